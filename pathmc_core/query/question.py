@@ -1,0 +1,69 @@
+"""What every question and every answer has in common."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from msgspec import Struct
+from numpy.typing import NDArray
+
+
+class Formula(Struct, frozen=True):
+    """A value that depends on the row, in the language of rules: `fare * 1.05`."""
+
+    text: str
+
+
+# A number, a category by its own text, or a formula.
+type Value = float | str | Formula
+type Estimator = Literal["structural", "regression_adjustment"]
+
+
+class Question(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
+    """A small record that JSON can hold. Each kind registers the function that answers it."""
+
+
+@dataclass(frozen=True)
+class Flag:
+    holds: bool | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The badges of an answer, each with its reason in words."""
+
+    interventional: Flag
+    identifiable: Flag
+    causal: Flag
+    estimator: Estimator
+    estimator_reason: str
+    assumptions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something the reader of a number must know."""
+
+    text: str
+    level: Literal["info", "warning"] = "info"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Answer:
+    """Posterior draws of one or more numbers, with what is needed to read them."""
+
+    question: Question
+    # One row for each number; the columns say which (grid values, subgroup, period). A lone number has none.
+    cells: pd.DataFrame
+    # (chain, draw, cell)
+    draws: NDArray[np.float64]
+    verdict: Verdict
+    # What the numbers measure, such as "wt82_71" or "chance that survived is yes".
+    quantity: str
+    is_probability: bool = False
+    held: dict[str, float | str] = field(default_factory=dict)
+    # For each cell, whether it lies outside the data; None where that has no meaning.
+    extrapolated: NDArray[np.bool_] | None = None
+    notices: tuple[Notice, ...] = ()
