@@ -1,0 +1,1 @@
+"""Answers as figures, tables, sentences and the report."""

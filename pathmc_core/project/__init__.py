@@ -1,0 +1,1 @@
+"""Saved projects, fit workers and the command line."""
