@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -66,8 +67,13 @@ class Covariance:
 @dataclass(frozen=True)
 class Definition:
     name: str
-    expression: Expression
+    expression: Expression = field(compare=False)
     span: Span = field(default=Span(), compare=False, repr=False)
+    # `==` on expressions builds a comparison, so equality and hashing go by this instead.
+    key: Hashable = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", self.expression.key)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The diagram of a model, and what can be learned under it."""

@@ -1,0 +1,1 @@
+"""Text to records: the model language, and the expressions of formulas and rules."""
