@@ -2,11 +2,11 @@
 
 from pathmc_core.errors import Span, SpecError, nearest, unknown
 from pathmc_core.spec.expression import MAX_DEPTH, TOO_DEEP, Apply, Constant, Expression, Reference
+from pathmc_core.spec.functions import MAX_LAG
 from pathmc_core.spec.operators import ATOM, CHOICE, COMPARISON, FUNCTIONS, NOT, OPERATORS, POWER, SIGN
 from pathmc_core.spec.tokens import KEYWORDS, Cursor, Token, mistake, tokenize
 
 MAX_LENGTH = 10_000
-MAX_LAG = 1000
 _INFIX = {name: name for name, operator in OPERATORS.items() if operator.arity == 2 and operator.binding != ATOM} | {
     "^": "**",
     "=": "==",

@@ -55,6 +55,8 @@ class Equation:
     intercept: bool = True
     part: Literal["mean", "gate"] = "mean"
     span: Span = field(default=Span(), compare=False, repr=False)
+    # Where each line names the outcome. `span` is that of the first line.
+    mentions: tuple[Name, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class Covariance:
     left: str
     right: str
     span: Span = field(default=Span(), compare=False, repr=False)
+    # Where the two variables are named.
+    mentions: tuple[Name, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
