@@ -1,0 +1,1 @@
+"""Files to typed tables, with a receipt of how each was read."""
