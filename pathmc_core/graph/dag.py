@@ -29,6 +29,8 @@ class Dag:
     nonlinear: frozenset[str] = frozenset()
     # The (parent, child) pairs of `lagged` that adstock carries over many periods.
     carried: frozenset[Pair] = field(default=frozenset(), repr=False)
+    # The arrows that one slope does not describe: through a transform, an interaction, categories or a gate.
+    bent: frozenset[Pair] = field(default=frozenset(), repr=False)
 
     @cached_property
     def exogenous(self) -> tuple[str, ...]:
@@ -107,6 +109,7 @@ def build_dag(spec: Spec, latent: Collection[str] = ()) -> Dag:
         latent=frozenset(latent),
         nonlinear=frozenset(equation.outcome for equation in spec.equations if _bends(equation)),
         carried=frozenset(carried),
+        bent=frozenset(arrow for equation in spec.equations for arrow in _bent_arrows(equation)),
     )
 
 
@@ -118,6 +121,12 @@ def _carried_over(factor: Factor) -> Iterator[tuple[Name, int]]:
 
 def _bends(equation: Equation) -> bool:
     return equation.part == "gate" or not all(map(_is_linear, equation.terms))
+
+
+def _bent_arrows(equation: Equation) -> Iterator[Pair]:
+    for term in equation.terms:
+        if equation.part == "gate" or len(term.factors) > 1 or not isinstance(term.factors[0], Name):
+            yield from ((name.name, equation.outcome) for name, lag in mentions(term) if not lag)
 
 
 def _is_linear(term: Term) -> bool:

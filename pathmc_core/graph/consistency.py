@@ -1,0 +1,94 @@
+"""Whether the structural estimator survives a `~~` that is in the diagram but cannot be fitted."""
+
+from collections.abc import Collection, Sequence
+
+import networkx as nx
+
+from pathmc_core.errors import listed
+from pathmc_core.graph.adjustment import BackDoors
+from pathmc_core.graph.causal import CausalGraph, causal_arrows, causal_graph, is_linear
+from pathmc_core.graph.dag import Dag, Pair, reach
+
+
+def structural_bias(
+    dag: Dag,
+    treatments: Sequence[str],
+    outcome: str,
+    unfitted: Collection[Pair],
+    *,
+    given: Sequence[str] = (),
+    nonlinear: Collection[str] | None = None,
+) -> str | None:
+    """Why the estimate of an identified effect may be biased, or None if it is consistent.
+
+    `nonlinear` lists the outcomes whose family is not linear-Gaussian; left out, any of them may be.
+    """
+    left_out = {frozenset(pair) for pair in unfitted}
+    if not left_out:
+        return None
+    graph = causal_graph(dag)
+    recomputed = {name for name in dag.order if name in graph.on_paths(treatments, outcome)}
+    fitted = [pair for pair in dag.covariances if frozenset(pair) not in left_out]
+    subgroup = [name for name in given if name in dag.graph and name not in treatments]
+    blocks = fitted_together(dag, recomputed, fitted)
+    read = _read_by(dag, blocks) | dag.ancestors(subgroup)
+    if any(name not in dag.graph for name in given):
+        # A subgroup from outside the model may be related to any exogenous variable.
+        read.update(dag.exogenous)
+    arrows = causal_arrows(graph, treatments, outcome)
+    harmful = [
+        pair
+        for pair in dag.covariances
+        if frozenset(pair) in left_out and read.issuperset(pair) and not blocks.isdisjoint(pair)
+        if nonlinear is None or not _only_added_up(dag, pair, fitted, recomputed, arrows, nonlinear)
+    ]
+    plain = blocks == recomputed and not any(recomputed.intersection(pair) for pair in fitted)
+    if not harmful or (plain and _acts_as_adjustment(graph, treatments, outcome, subgroup)):
+        return None
+    pairs = listed(f"{left} ~~ {right}" for left, right in harmful)
+    return (
+        f"The diagram has {pairs}, but a ~~ can only be fitted between Gaussian variables. The equations were "
+        f"fitted as if that hidden cause were not there, which can bias the effect of {listed(treatments)} on {outcome}."
+    )
+
+
+def fitted_together(dag: Dag, names: Collection[str], pairs: Collection[Pair]) -> set[str]:
+    """The names, and all that a chain of the given `~~` pairs ties to them."""
+    links = nx.Graph(list(pairs))
+    links.add_nodes_from(dag.order)
+    return reach(links.adj, names)
+
+
+def _read_by(dag: Dag, block: set[str]) -> set[str]:
+    """All on which a block's fit depends. An exogenous member is fitted on the other exogenous variables."""
+    return dag.ancestors(block) | set(() if block.isdisjoint(dag.exogenous) else dag.exogenous)
+
+
+def _only_added_up(
+    dag: Dag, pair: Pair, fitted: list[Pair], recomputed: set[str], arrows: list[Pair], nonlinear: Collection[str]
+) -> bool:
+    """Whether two mediators are each fitted rightly alone, and only their separate means reach the outcome."""
+    if not recomputed.issuperset(pair):
+        return False
+    if any(other in _read_by(dag, fitted_together(dag, [one], fitted)) for one, other in (pair, pair[::-1])):
+        return False
+    after_both = dag.descendants(pair[:1]) & dag.descendants(pair[1:])
+    return is_linear(
+        dag, [(tail, head) for tail, head in arrows if head in after_both and tail in recomputed], nonlinear
+    )
+
+
+def _acts_as_adjustment(graph: CausalGraph, treatments: Sequence[str], outcome: str, given: list[str]) -> bool:
+    """Whether the chain of regressions is P(outcome | treatments, kept values), and those are a valid set."""
+    doors = BackDoors(graph, treatments, outcome)
+    inputs = graph.parents(doors.on_paths)
+    if any(isinstance(node, str) for node in inputs & graph.hidden):
+        return False
+    kept = (inputs - graph.hidden - doors.on_paths - set(treatments)).union(given)
+    earlier = kept.union(treatments)
+    for name in graph.ordered(doors.on_paths):
+        parents = graph.parents([name]) - graph.hidden
+        if earlier - parents and not graph.separated([name], earlier - parents, parents):
+            return False
+        earlier.add(name)
+    return doors.is_valid(kept)
