@@ -1,0 +1,41 @@
+"""PathMC Workbench: the pages and their order."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from components.server import lifespan
+from components.shell import run_page
+
+# Section, then each page's file, title and icon.
+SECTIONS = {
+    "": [("start", "Start", "home"), ("projects", "Projects", "folder_open")],
+    "Build": [("data", "Data", "table"), ("guide", "Ask a question", "help"), ("model", "Model", "account_tree")],
+    "Check": [("diagnostics", "Diagnostics", "stethoscope"), ("compare", "Compare", "balance")],
+    "Answers": [
+        ("paths", "Paths", "route"),
+        ("predictions", "Predictions", "show_chart"),
+        ("contrasts", "Contrasts", "compare_arrows"),
+        ("slopes", "Slopes", "trending_up"),
+        ("benefits", "Who benefits", "groups"),
+        ("policies", "Policies", "rule"),
+        ("did", "Before and after", "history"),
+    ],
+    "Conclude": [("credibility", "Can it be believed", "verified"), ("report", "Report", "description")],
+}
+
+
+def main() -> None:
+    st.set_page_config(page_title="PathMC Workbench", layout="wide")
+    sections = {
+        section: [
+            st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
+            for name, title, icon in pages
+            if (Path(__file__).parent / "pages" / f"{name}.py").exists()
+        ]
+        for section, pages in SECTIONS.items()
+    }
+    run_page(sections)
+
+
+app = st.App(main, lifespan=lifespan)

@@ -1,0 +1,86 @@
+"""The state of a fit, in the sidebar and on a page."""
+
+import time
+from dataclasses import dataclass
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from components import tab
+from components.server import jobs, workspace
+from pathmc_core.present.escape import escape_markdown
+from pathmc_core.project.jobs import Job
+from pathmc_core.project.records import FitInputs, Project
+from pathmc_core.project.workspace import staleness
+
+# A run waits this long for a fit before it draws the page without it.
+PATIENCE_SECONDS = 1.0
+POLL_SECONDS = 0.5
+_STATUS = f"{tab.SHELL}status"
+
+
+@dataclass
+class _Status:
+    """The sidebar's places in this run, and the fits that the run has already put on show."""
+
+    badge: DeltaGenerator
+    progress: DeltaGenerator
+    watching: bool = False
+    bars: int = 0
+
+
+def reserve_status() -> None:
+    """Keep the place in the sidebar. It is filled before the page runs and again after, as the page may fit."""
+    st.session_state[_STATUS] = _Status(st.empty(), st.container())
+
+
+def draw_status() -> None:
+    status: _Status = st.session_state[_STATUS]
+    if (open_tab := tab.current()) is None:
+        return
+    project = open_tab.project
+    status.badge.markdown(_badge(project))
+    latest = (jobs().latest(project, name) for name in project.variants)
+    if not status.watching and (job := next((job for job in latest if job and job.state == "active"), None)):
+        status.watching = True
+        with status.progress:
+            _watch(job, "sidebar")
+
+
+def show_job(job: Job, inputs: FitInputs) -> None:
+    if job.state == "active":
+        status: _Status = st.session_state[_STATUS]
+        status.bars += 1
+        _watch(job, f"page_{status.bars}")
+    elif job.state == "failed" and job.inputs == inputs:
+        st.error(escape_markdown(job.words), icon=":material/error:")
+
+
+def wait_briefly(job: Job) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not job.ended.wait(0.05) and time.monotonic() < deadline:
+        # Reading session state lets Streamlit end this run in favour of a newer one.
+        tab.current()
+
+
+@st.fragment(run_every=POLL_SECONDS)
+def _watch(job: Job, place: str) -> None:
+    if job.state != "active":
+        st.rerun()
+    st.progress(job.share, escape_markdown(job.words))
+    st.button("Cancel", key=f"cancel_fit_{place}", icon=":material/stop_circle:", on_click=job.cancel)
+
+
+def _badge(project: Project) -> str:
+    if project.data is None:
+        return ":gray-badge[No data yet]"
+    job, last = jobs().latest(project), workspace().last_fit(project)
+    if job and job.state == "active":
+        return ":blue-badge[:material/hourglass_top: Fitting]"
+    if job and job.state == "failed" and job.inputs == project.inputs():
+        return ":red-badge[:material/error: The fit failed]"
+    if last is None:
+        return ":gray-badge[Not fitted yet]"
+    if stale := staleness(last.inputs, project.inputs()):
+        return f":orange-badge[:material/history: Fit is of {stale}]"
+    return ":green-badge[:material/check: Fit is up to date]"

@@ -1,0 +1,55 @@
+"""What all browser sessions share, and who may see what."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from threading import Lock
+
+import streamlit as st
+from cachetools import cached
+
+from pathmc_core.project.jobs import Jobs
+from pathmc_core.project.store import Listing, Store, default_home
+from pathmc_core.project.workspace import Workspace
+
+LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+PROXY_HEADERS = {"forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"}
+
+
+@cached({}, lock=Lock())
+def workspace() -> Workspace:
+    return Workspace(Store(default_home()))
+
+
+@cached({}, lock=Lock())
+def jobs() -> Jobs:
+    return Jobs(workspace())
+
+
+@asynccontextmanager
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    try:
+        yield
+    finally:
+        jobs().close()
+
+
+def needs_login() -> bool:
+    # Streamlit gives `is_logged_in` only where its secrets have an [auth] section.
+    return st.user.get("is_logged_in") is False
+
+
+def person() -> str | None:
+    """Who is logged in. The provider's subject is used because, unlike an e-mail address, it is never reassigned."""
+    return f"{st.user['iss']} {st.user['sub']}" if st.user.get("is_logged_in") else None
+
+
+def is_private(address: str | None, allowed_hosts: Sequence[str], headers: Iterable[str]) -> bool:
+    """Whether only this computer can reach the server, directly or through a proxy."""
+    proxied = any(header.lower() in PROXY_HEADERS for header in headers)
+    return bool(allowed_hosts) and {address, *allowed_hosts} <= LOOPBACK and not proxied
+
+
+def recent_projects() -> list[Listing] | None:
+    """This person's projects, newest first; None on a shared server with no login, where none is listed."""
+    private = is_private(st.get_option("server.address"), st.get_option("server.allowedHosts"), st.context.headers)
+    return workspace().store.recent(person()) if person() or private else None

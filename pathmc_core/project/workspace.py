@@ -1,0 +1,156 @@
+"""From a project's records to its tables, models, fits and answers, each worked out once and kept in memory."""
+
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+from threading import Condition
+from typing import Any, Literal
+
+import msgspec
+import pandas as pd
+from cachetools import LRUCache, cached
+from msgspec.structs import replace
+
+from pathmc_core.data.options import AmbiguousFileError, ReadOptions
+from pathmc_core.data.read import read_table
+from pathmc_core.data.steps import apply_steps
+from pathmc_core.data.table import Table
+from pathmc_core.errors import SpecError
+from pathmc_core.fit.result import Fit
+from pathmc_core.fit.settings import Progress
+from pathmc_core.model.build import Model, build_model
+from pathmc_core.model.recipe import Recipe
+from pathmc_core.project.cache import DiskCache
+from pathmc_core.project.formats import fit_from_bytes, fit_to_bytes, frame_from_bytes, frame_to_bytes
+from pathmc_core.project.records import Data, FitInputs, Project, SavedFit
+from pathmc_core.project.store import Store
+from pathmc_core.query.question import Answer, Question
+from pathmc_core.query.registry import ask
+from pathmc_core.spec.parser import parse_spec
+
+type Staleness = Literal["older data", "an older model", "older fit settings"]
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A variant's last fit. `saved.inputs` is what it was made from; `stale` says how that differs from now."""
+
+    variant: str
+    fit: Fit
+    saved: SavedFit
+    stale: Staleness | None
+
+
+def staleness(then: FitInputs, now: FitInputs) -> Staleness | None:
+    if then.data != now.data:
+        return "older data"
+    if then.recipe != now.recipe and not _same_model(then.recipe, now.recipe):
+        return "an older model"
+    return "older fit settings" if then.settings != now.settings else None
+
+
+def _same_model(then: Recipe, now: Recipe) -> bool:
+    """Comments and layout make no difference."""
+    try:
+        return replace(then, spec=now.spec) == now and parse_spec(then.spec) == parse_spec(now.spec)
+    except SpecError:
+        return False
+
+
+class _Memo[T]:
+    """Keeps between 4 and `most` recent values, as many as fit in `megabytes`. Threads share one computation."""
+
+    def __init__(self, most: int, megabytes: int, size: Callable[[T], int]) -> None:
+        room = megabytes * 2**20
+        kept: LRUCache[Any, T] = LRUCache(room, getsizeof=lambda value: min(max(size(value), room // most), room // 4))
+        self._get = cached(kept, key=lambda key, _: key, condition=Condition())(lambda _, compute: compute())
+
+    def __call__(self, key: Hashable, compute: Callable[[], T]) -> T:
+        return self._get(key, compute)
+
+
+def _bytes_in(frame: pd.DataFrame) -> int:
+    return int(frame.memory_usage().sum())
+
+
+class Workspace:
+    """One for each process. Every key starts with the project's id, so no project can reach another's values."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.blocks = DiskCache(store.home / "cache")
+        self._tables = _Memo[Table](48, 2000, lambda table: _bytes_in(table.frame))
+        self._models = _Memo[Model](48, 500, lambda model: _bytes_in(model.frame))
+        self._fits = _Memo[Fit](48, 1000, lambda fit: _bytes_in(fit.model.frame))
+        self._answers = _Memo[Answer](512, 500, lambda answer: answer.draws.nbytes)
+        # Fits that can be used already, while they are being written; by project and variant id.
+        self._being_saved: dict[tuple[str, str], SavedFit] = {}
+
+    def table(self, project_id: str, data: Data) -> Table:
+        """The file as read, with its steps applied."""
+
+        def work_out() -> Table:
+            if data.steps:
+                return apply_steps(self.table(project_id, replace(data, steps=())), data.steps)
+            return read_table(self.store.read(project_id, data.source_file), name=data.file_name, options=data.options)
+
+        return self._tables((project_id, data.key), work_out)
+
+    def take_file(self, project: Project, name: str, content: bytes, options: ReadOptions | None = None) -> Data:
+        """The Data with which a file would replace the project's own. Raises if it is no table at all.
+
+        Steps and reading decisions carry over, except row numbers, which mean nothing in another file.
+        """
+        data = Data(file_name=name, source=self.store.put_source(project.id, content))
+        if old := project.data:
+            kept = old.options if old.source == data.source else replace(old.options, keep_rows=(), drop_rows=())
+            data = replace(data, options=kept, steps=old.steps)
+        data = replace(data, options=options or data.options)
+        with suppress(AmbiguousFileError):
+            self.table(project.id, replace(data, steps=()))
+        return data
+
+    def model(self, project_id: str, recipe: Recipe, data: Data) -> Model:
+        key = (project_id, data.key, msgspec.json.encode(recipe))
+        return self._models(key, lambda: build_model(recipe, self.table(project_id, data).frame))
+
+    def last_fit(self, project: Project, variant: str | None = None) -> SavedFit | None:
+        """The record of a variant's last fit, which may be newer than `project` knows. Loads no draws."""
+        variant_id = project.variant(variant).id
+        return self._being_saved.get((project.id, variant_id)) or self.store.load(project.id).fits.get(variant_id)
+
+    def fitted(self, project: Project, variant: str | None = None) -> Fitted | None:
+        """A variant's last fit, on the model and the data that it was made from. Never refits."""
+        if (saved := self.last_fit(project, variant)) is None:
+            return None
+        stale = staleness(saved.inputs, project.inputs(variant))
+        return Fitted(project.variant(variant).name, self.load_fit(project.id, saved), saved, stale)
+
+    def load_fit(self, project_id: str, saved: SavedFit) -> Fit:
+        def load() -> Fit:
+            frame = frame_from_bytes(self.store.read(project_id, saved.table_file))
+            model = build_model(saved.inputs.recipe, frame)
+            return fit_from_bytes(model, self.store.read(project_id, saved.posterior_file))
+
+        return self._fits((project_id, saved.posterior), load)
+
+    def keep_fit(
+        self, project_id: str, variant_id: str, inputs: FitInputs, fit: Fit, ready: Callable[[], None] = lambda: None
+    ) -> None:
+        """Make this the variant's last fit. `ready` is called once it can be used, before it is written."""
+        saved = SavedFit(inputs=inputs, table=inputs.data.key)
+        self._fits((project_id, saved.posterior), lambda: fit)
+        self._being_saved[project_id, variant_id] = saved
+        try:
+            ready()
+            self.store.put(project_id, saved.posterior_file, lambda: fit_to_bytes(fit))
+            self.store.put(
+                project_id, saved.table_file, lambda: frame_to_bytes(self.table(project_id, inputs.data).frame)
+            )
+            self.store.change(project_id, lambda project: replace(project, fits=project.fits | {variant_id: saved}))
+        finally:
+            del self._being_saved[project_id, variant_id]
+
+    def answer(self, project_id: str, fitted: Fitted, question: Question, progress: Progress | None = None) -> Answer:
+        key = (project_id, fitted.saved.posterior, msgspec.json.encode(question))
+        return self._answers(key, lambda: ask(fitted.fit, question, progress=progress))
