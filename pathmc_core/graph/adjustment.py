@@ -12,7 +12,7 @@ from pathmc_core.graph.separators import Separation
 type Role = Literal["confounder", "mediator", "collider", "descendant", "harmless"]
 
 _EXPLANATIONS: dict[Role, str] = {
-    "confounder": "{z} is a confounder: it lies on a path that links {x} and {y} without being an effect of {x}. "
+    "confounder": "{z} is a confounder: it lies on a path that can link {x} and {y} other than by an effect. "
     "Adjusting for it closes that path.",
     "mediator": "{z} is a mediator: {x} affects {y} through it. Adjusting for it takes that part out of the effect.",
     "collider": "{z} is a collider, or follows from one: arrows from the side of {x} and from the side of {y} meet "
@@ -29,7 +29,8 @@ class BackDoors:
     def __init__(self, graph: CausalGraph, treatments: Sequence[str], outcome: str) -> None:
         self.treatments, self.outcome = treatments, outcome
         self.on_paths = graph.on_paths(treatments, outcome)
-        self.allowed: set[Node] = set(graph.measured) - graph.descendants(self.on_paths) - {*treatments, outcome}
+        forbidden = graph.descendants(self.on_paths) | {*treatments, outcome}
+        self.allowed: set[Node] = {name for name in graph.measured if name not in forbidden}
         # Without the first arrow of each causal path, whatever still links the two ends is bias.
         self.graph = graph.without((tail, head) for tail in treatments for head in self.on_paths)
 

@@ -48,7 +48,7 @@ def structural_bias(
     pairs = listed(f"{left} ~~ {right}" for left, right in harmful)
     return (
         f"The diagram has {pairs}, but a ~~ can only be fitted between Gaussian variables. The equations were "
-        f"fitted as if that hidden cause were not there, which can bias the effect of {listed(treatments)} on {outcome}."
+        f"fitted as if that hidden cause were absent, which can bias the effect of {listed(treatments)} on {outcome}."
     )
 
 

@@ -71,20 +71,22 @@ def identify(
     set_now = tuple(dict.fromkeys(dag.require(treatments)))
     dag.require(outcome)
     subgroup = tuple(name for name in dict.fromkeys(given) if name not in set_now)
-    dag = replace(dag, order=(*(name for name in subgroup if name not in dag.graph), *dag.order))
+    outside = [name for name in subgroup if name not in dag.graph]
+    settled = tuple(f"{name}, which is not in the model, is settled before {listed(set_now)}." for name in outside)
+    dag = replace(dag, order=(*outside, *dag.order))
     if verdict := _verdict_on_sight(dag, set_now, outcome, given):
         return verdict
     query = _Query(dag, set_now, outcome, subgroup, len(subgroup) < len(set(given)), nonlinear)
-    graphs = candidate_graphs(dag)
+    graphs = _candidate_graphs(dag)
     for route in _ROUTES:
         for graph, assumptions in graphs:
             if found := route(query, graph):
                 found = found if graph.on_paths(set_now, outcome) else _as_zero(query, found)
-                return with_assumptions(found, assumptions)
+                return _with_assumptions(found, (*assumptions, *settled))
     return _refusal(query, graphs[-1][0])
 
 
-def candidate_graphs(dag: Dag) -> list[tuple[CausalGraph, tuple[str, ...]]]:
+def _candidate_graphs(dag: Dag) -> list[tuple[CausalGraph, tuple[str, ...]]]:
     """The graph with all exogenous variables related; then, if it differs, the one that is fitted."""
     graphs: list[tuple[CausalGraph, tuple[str, ...]]] = [(causal_graph(dag), ())]
     written = {frozenset(pair) for pair in dag.covariances}
@@ -95,7 +97,7 @@ def candidate_graphs(dag: Dag) -> list[tuple[CausalGraph, tuple[str, ...]]]:
     return graphs
 
 
-def with_assumptions(found: Identification, assumptions: tuple[str, ...]) -> Identification:
+def _with_assumptions(found: Identification, assumptions: tuple[str, ...]) -> Identification:
     reason = " ".join([found.reason, *(f"This assumes that {assumption}" for assumption in assumptions)])
     return replace(found, reason=reason, assumptions=(*found.assumptions, *assumptions))
 
@@ -190,7 +192,7 @@ def _refusal(query: _Query, graph: CausalGraph) -> Identification:
     adjusted = doors.graph.ancestors([*query.treatments, query.outcome, *query.given]) & doors.allowed
     path = open_path(doors.graph, query.treatments, query.outcome, adjusted)
     reason = (
-        f"The data cannot separate {query.effect} from the path {path_text(graph, path)}, which also links them "
+        f"The data cannot separate {query.effect} from the path {_path_text(graph, path)}, which also links them "
         "and which no adjustment closes without opening another."
     )
     if any(isinstance(node, Hidden) and not node.drawn for node in path):
@@ -201,7 +203,7 @@ def _refusal(query: _Query, graph: CausalGraph) -> Identification:
     return Identification(None, reason, open_path=names, to_measure=_to_measure(query, graph, path))
 
 
-def path_text(graph: CausalGraph, path: Sequence[Node]) -> str:
+def _path_text(graph: CausalGraph, path: Sequence[Node]) -> str:
     """A path as in "x ← z ↔ y"."""
     words = [str(node) for node in path[:1]]
     for left, right in pairwise(path):

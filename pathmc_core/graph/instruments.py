@@ -1,6 +1,6 @@
 """Instruments: what identifies a confounded effect when the equations along it are straight lines."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import networkx as nx

@@ -98,8 +98,7 @@ def _assumptions(split: _Split) -> tuple[str, ...]:
     return (
         f"Nothing unmeasured affects both a mediator and {split.y}. Randomising {split.x} does not ensure this.",
         f"Nothing that {split.x} changes, other than what is drawn, affects both a mediator and {split.y}.",
-        f"The mediators act on {split.y} in the same way whatever brought them to their values. "
-        "No experiment can check this.",
+        f"The mediators act on {split.y} alike whatever brought them to their values. No experiment can check this.",
     )
 
 
