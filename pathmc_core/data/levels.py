@@ -71,7 +71,7 @@ _MONTHS = (
 )
 _WEEKDAYS = "mon|monday, tue|tues|tuesday, wed|wednesday, thu|thur|thurs|thursday, fri|friday, sat|saturday, sun|sunday"
 _REFERENCE = "^(control|ctrl|placebo|untreated|unexposed|holdout|baseline|none|usual care|no|not|non|did not)( |$)"
-_MOST_SCALE_POINTS = 40
+MOST_SCALE_POINTS = 40
 
 
 def _ranks(scale: str) -> dict[str, int]:
@@ -90,7 +90,7 @@ def folded(label: str) -> str:
 
 def scale_ranks(labels: Sequence[str], scales: Iterable[dict[str, int]] = _SCALE_RANKS) -> list[int] | None:
     """Each label's rank, if all of them belong to one known scale such as disagree..agree."""
-    if not 0 < len(labels) <= _MOST_SCALE_POINTS:
+    if not 0 < len(labels) <= MOST_SCALE_POINTS:
         return None
     words = [folded(label) for label in labels]
     return next(([scale[word] for word in words] for scale in scales if set(words) <= scale.keys()), None)
@@ -98,7 +98,7 @@ def scale_ranks(labels: Sequence[str], scales: Iterable[dict[str, int]] = _SCALE
 
 def label_order(labels: pa.Array) -> np.ndarray:
     """The positions that put distinct labels in order: by a known scale, or else naturally with controls first."""
-    if len(labels) <= _MOST_SCALE_POINTS:
+    if len(labels) <= MOST_SCALE_POINTS:
         words = labels.to_pylist()
         if ranks := scale_ranks(words, [*_SCALE_RANKS, MONTH_RANKS, WEEKDAY_RANKS]):
             return np.lexsort((words, ranks))

@@ -110,14 +110,21 @@ def _date_clock(dates: pd.DatetimeIndex) -> Clock:
     if by_day.step > 1:
         return by_day
     weeks = np.round((by_day.ticks - by_day.ticks.min()) / 7).astype(np.int64)
-    if closest >= 5 and len(np.unique(weeks)) == len(days) and local.dayofweek.value_counts(normalize=True).max() > 0.7:
+    if (
+        closest >= 5
+        and len(np.unique(weeks)) == len(days)
+        and local.day_of_week.value_counts(normalize=True).max() > 0.7
+    ):
         return Clock(weeks, lambda ticks: days.min() + 7 * ticks * _DAY)  # weekly, with a few days moved by holidays
-    return _working_days(days, set(local.dayofweek)) or by_day
+    return _working_days(days, set(local.day_of_week)) or by_day
 
 
 def _day_in(months: np.ndarray, like: pd.DatetimeIndex) -> np.ndarray:
     day = 31 if like.is_month_end.all() else like.day.max()
-    return np.minimum(months.astype("datetime64[D]") + (day - 1) * _DAY, (months + 1).astype("datetime64[D]") - _DAY)
+    return np.minimum(
+        months.astype("datetime64[D]") + (day - 1) * _DAY,
+        (months + np.timedelta64(1, "M")).astype("datetime64[D]") - _DAY,
+    )
 
 
 def _working_days(days: np.ndarray, weekdays: set[int]) -> Clock | None:

@@ -1,21 +1,58 @@
 """A file to a typed table."""
 
-import io
+import re
 from os import PathLike
+from pathlib import Path
 from typing import IO
 
-import pandas as pd
+from pathmc_core.data.delimited import read_delimited
+from pathmc_core.data.layout import table_from_grid
+from pathmc_core.data.limits import MAX_BYTES, check_bytes
+from pathmc_core.data.options import AmbiguousFileError, ReadOptions
+from pathmc_core.data.table import Receipt, Table
+from pathmc_core.data.typed_files import read_typed
+from pathmc_core.data.workbook import read_workbook
+from pathmc_core.errors import DataError
 
-from pathmc_core.data.levels import ordered_levels
-from pathmc_core.data.options import ReadOptions
-from pathmc_core.data.table import ColumnNote, Receipt, Table, kind_of
+__all__ = ["EXTENSIONS", "AmbiguousFileError", "ReadOptions", "read_table"]
+
+EXTENSIONS = ("csv", "tsv", "txt", "xlsx", "xlsm", "xlsb", "xls", "ods", "parquet", "sav", "zsav", "dta")
+# A format is known by how its files start, since names are often wrong.
+_SIGNATURES = {
+    "Excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "Parquet": rb"PAR1\x15",
+    "SPSS": rb"\$FL[23]",
+    "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+}
+
+Source = str | PathLike[str] | bytes | IO[bytes] | IO[str]
 
 
-def read_table(
-    source: str | PathLike[str] | bytes | IO[bytes], *, name: str | None = None, options: ReadOptions | None = None
-) -> Table:
-    frame = pd.read_csv(io.BytesIO(source) if isinstance(source, bytes) else source)
-    for column in frame.select_dtypes(exclude="number"):
-        frame[column] = pd.Categorical(frame[column], ordered_levels(frame[column]))
-    notes = tuple(ColumnNote(column, kind_of(frame[column])) for column in frame.columns)
-    return Table(frame, Receipt(name=name or "", format="CSV", rows=len(frame), columns=notes))
+def read_table(source: Source, *, name: str | None = None, options: ReadOptions | None = None) -> Table:
+    """Read a CSV, Excel, Parquet, SPSS or Stata file, given as a path, as bytes or as an open file.
+
+    A file that could mean two things raises `AmbiguousFileError`, each of whose choices holds options to try again with.
+    """
+    options = options or ReadOptions()
+    name = name or Path(str(source if isinstance(source, str | PathLike) else getattr(source, "name", ""))).name
+    data = _contents(source)
+    kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data)), "CSV")
+    if kind == "CSV":
+        grid, decided = read_delimited(data, options)
+        return table_from_grid(grid, options, Receipt(name=name, format=kind, decided=decided))
+    if kind == "Excel":
+        grid, decided, sheets = read_workbook(data, options)
+        return table_from_grid(grid, options, Receipt(name=name, format=kind, decided=decided, sheets=sheets))
+    return read_typed(data, options, Receipt(name=name, format=kind, decided=options))
+
+
+def _contents(source: Source) -> bytes:
+    if isinstance(source, str | PathLike):
+        try:
+            check_bytes(Path(source).stat().st_size)
+            return Path(source).read_bytes()
+        except OSError as error:
+            raise DataError(f"The file '{source}' cannot be opened: {error.strerror}. Check its path.") from error
+    data = source if isinstance(source, bytes) else source.read(MAX_BYTES + 1)
+    check_bytes(len(data))
+    return data.encode() if isinstance(data, str) else data

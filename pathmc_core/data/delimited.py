@@ -1,0 +1,166 @@
+"""CSV and its relatives: bytes to a grid of text."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+from charset_normalizer import from_bytes
+from msgspec.structs import replace
+
+from pathmc_core.data.grid import HEAD_ROWS, Body, Grid, body_of
+from pathmc_core.data.limits import check_shape
+from pathmc_core.data.options import AmbiguousFileError, Choice, ReadOptions
+from pathmc_core.errors import DataError
+
+ENCODINGS = {
+    "utf-8": "Unicode (UTF-8)",
+    "utf-16": "Unicode (UTF-16)",
+    "utf-16-be": "Unicode (UTF-16, big-endian)",
+    "cp1252": "Western European (Windows)",
+    "cp1250": "Central European (Windows)",
+    "cp1251": "Cyrillic (Windows)",
+    "cp1253": "Greek (Windows)",
+    "cp1254": "Turkish (Windows)",
+    "mac-roman": "Western European (Mac)",
+    "cp850": "Western European (DOS)",
+    "cp932": "Japanese",
+    "gb18030": "Simplified Chinese",
+    "cp950": "Traditional Chinese",
+    "cp949": "Korean",
+}
+_DETECTED = ["utf_8", "utf_16", "cp1252"]
+# In order of preference: where two fit equally well, the commas are decimal commas.
+_SEPARATORS = "\t;|,"
+_NO_SEPARATOR = "\x1f"
+_HEAD_BYTES = 2**20
+
+
+def read_delimited(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions]:
+    """The file's grid, and the options with the encoding and the separator filled in."""
+    data, encoding = _as_utf8(data, options)
+    start = data[:_HEAD_BYTES].decode(errors="ignore")
+    if "\0" in start:
+        raise _unreadable(options)
+    if start.lstrip().startswith(("{", "[{", "[\n", "<?xml", "<!", "<html", "<table", "%PDF")):
+        raise DataError("This file is JSON, a web page or a PDF, not a table. Save the table as CSV or Excel.")
+    separator = options.separator or _find_separator(start)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+        raise DataError(f"The separator must be one character, such as a comma or a tab, not {separator!r}.")
+    head = _head(start, separator)
+    check_shape(0, max(map(len, head), default=0))
+    decided = replace(options, encoding=encoding, separator=None if separator == _NO_SEPARATOR else separator)
+    return Grid(head, partial(_body, data, start, separator)), decided
+
+
+def _as_utf8(data: bytes, options: ReadOptions) -> tuple[bytes, str]:
+    encoding = options.encoding
+    if encoding is None:
+        # Tables are full of symbols, so nothing is ruled out for looking unlike prose.
+        matches = from_bytes(data, steps=1, cp_isolation=_DETECTED, threshold=1e3, preemptive_behaviour=False)
+        fitting = {name for match in matches for name in match.could_be_from_charset}
+        encoding = next((name for name in _DETECTED if name in fitting), "utf_8")
+    try:
+        encoding = codecs.lookup(encoding).name
+        if encoding != "utf-8" or options.encoding or not fitting:
+            data = data.decode(encoding).encode()
+    except (LookupError, ValueError) as error:
+        raise _unreadable(options) from error
+    return data.removeprefix(codecs.BOM_UTF8), encoding
+
+
+def _unreadable(options: ReadOptions) -> AmbiguousFileError:
+    tried = options.encoding or "Unicode or Western European"
+    return AmbiguousFileError(
+        f"The file is not {tried} text, nor an Excel, Parquet, SPSS or Stata file. If it is text, in which encoding?",
+        [Choice(label, replace(options, encoding=name)) for name, label in ENCODINGS.items() if name != tried],
+    )
+
+
+def _reader(lines: Any, separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _head(start: str, separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # reported with its row when the body is read
+        rows.extend(islice(_reader(io.StringIO(start, newline=""), separator), HEAD_ROWS))
+    return rows
+
+
+def _find_separator(start: str) -> str:
+    if declared := re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', start, re.IGNORECASE):
+        return declared[1]
+    lines = [line for line in start[: 2**16].splitlines()[:HEAD_ROWS] if line.strip()]
+    start = start[: 2**16] if len(lines) > 20 else start
+
+    def agreement(separator: str) -> float:
+        widths = [len(row) for row in _head(start, separator) if row]
+        usual = max(Counter(width for width in widths if width > 1).values(), default=0)
+        return usual / len(widths) if usual and (widths[0] > 1 or 2 * usual >= len(widths)) else 0
+
+    best = max(_SEPARATORS, key=agreement)
+    if lines and "," not in lines[0] and all(re.fullmatch(r"[-\d. ]*(,\d+)?", line) for line in lines[1:]):
+        best = _NO_SEPARATOR if best == "," else best  # one column of numbers with decimal commas
+    if agreement(best):
+        return best
+    aligned = agreement(" ") == 1 and all(re.search(r" -?[\d.,]+( |$)", line) for line in lines[1:])
+    return " " if aligned and len(lines) > 1 else _NO_SEPARATOR
+
+
+def _body(data: bytes, start: str, separator: str, first: int) -> Body:
+    """pyarrow reads a rectangle with one row to a line; the csv module reads everything else."""
+    reader = _reader(io.StringIO(start, newline=""), separator)
+    above = list(islice(reader, max(first, 1)))
+    width, skipped = len(above[-1]), reader.line_num if first else 0
+    lines = (data.count(b"\n") or data.count(b"\r")) + (not data.endswith((b"\n", b"\r"))) - skipped
+    check_shape(lines, width)
+    if width and separator != " " and f'{separator} "' not in start:
+        names = [str(i) for i in range(width)]
+        with suppress(pa.ArrowInvalid):
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(column_names=names, skip_rows=skipped),
+                pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            )
+            if table.num_rows == lines:
+                return Body(table.columns)
+    return body_of(islice(_rows(data, separator), first, None), width)
+
+
+def _rows(data: bytes, separator: str) -> Iterator[list[str]]:
+    """Every row. A quote that is never closed would swallow the rows after it, so it is refused."""
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline=""):
+            taken.append(line)
+            yield line
+
+    number = 1
+    try:
+        for row in _reader(lines(), separator):
+            if len(taken) > 1:
+                list(_reader(taken, separator, strict=True))
+            taken.clear()
+            number += 1
+            yield row
+    except csv.Error as error:
+        raise DataError(
+            f'Row {number:,} opens a quotation mark (") that is never closed, or has a cell of more than '
+            f"{csv.field_size_limit():,} characters. Mend that row and save the file again."
+        ) from error

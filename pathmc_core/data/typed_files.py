@@ -1,0 +1,121 @@
+"""Parquet, SPSS and Stata files, whose columns come with their types."""
+
+import io
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pyreadstat
+from msgspec.structs import replace
+
+from pathmc_core.data.categories import as_labels, cells_of, to_category
+from pathmc_core.data.cells import MISSING
+from pathmc_core.data.convert import convert
+from pathmc_core.data.header import column_names
+from pathmc_core.data.layout import NO_ROWS
+from pathmc_core.data.levels import scale_ranks
+from pathmc_core.data.limits import MAX_ROWS, check_bytes, check_shape
+from pathmc_core.data.numbers import number_text, tidy_numbers
+from pathmc_core.data.options import ReadOptions
+from pathmc_core.data.table import ColumnNote, LeftOut, Receipt, Table, kind_of
+from pathmc_core.errors import DataError, listed
+
+Remarks = dict[str, list[str]]
+
+
+def read_typed(data: bytes, options: ReadOptions, receipt: Receipt) -> Table:
+    try:
+        frame, remarks = _parquet(data) if receipt.format == "Parquet" else _labelled(data, receipt.format, options)
+    except DataError:
+        raise
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise DataError(f"The {receipt.format} file is damaged. Export it again, or save it as CSV.") from error
+    dropped = tuple(row for row in options.drop_rows if 1 <= row <= len(frame))
+    frame = frame.reset_index(drop=True).drop([row - 1 for row in dropped]).reset_index(drop=True)
+    if frame.empty:
+        raise DataError(NO_ROWS)
+    names, renamed = column_names([str(name) for name in frame.columns])
+    columns, notes = {}, []
+    for name, (written, series) in zip(names, frame.items(), strict=True):
+        values, tidied = _conventional(series)
+        column = pd.Series(values, name=name)
+        kind = options.types.get(name, kind_of(column))
+        columns[name], converted = convert(column, kind, options)
+        notes.append(ColumnNote(name, kind, (*remarks.get(written, ()), *tidied, *converted)))
+    left_out = (LeftOut("left out by you", dropped),) * bool(dropped)
+    receipt = replace(receipt, rows=len(frame), columns=tuple(notes), remarks=tuple(renamed), left_out=left_out)
+    return Table(pd.DataFrame(columns), receipt)
+
+
+def _parquet(data: bytes) -> tuple[pd.DataFrame, Remarks]:
+    layout = pyarrow.parquet.read_metadata(pa.BufferReader(data))
+    check_shape(layout.num_rows, layout.num_columns)
+    check_bytes(sum(layout.row_group(i).total_byte_size for i in range(layout.num_row_groups)), unpacked=True)
+    # Text stays a dictionary, or one long value repeated in every row would fill the memory.
+    texts = [field.name for field in layout.schema.to_arrow_schema() if "string" in str(field.type)]
+    table = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read()
+    columns = []
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_nested(column.type):
+            raise DataError(f"The column '{name}' holds lists or records. Export the table without it.")
+        if not name.startswith("__index_level_"):
+            column.validate(full=True)
+            exact = column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
+            columns.append(exact.to_pandas(date_as_object=False).rename(name))
+    return pd.concat(columns, axis=1), {}
+
+
+def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataFrame, Remarks]:
+    """Values declared missing are read as blanks, and codes become their labels."""
+    read: Any = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
+    _, about = read(io.BytesIO(data), metadataonly=True, user_missing=True, encoding=options.encoding)
+    check_shape(about.number_rows or 0, about.number_columns)
+    frame, _ = read(io.BytesIO(data), encoding=options.encoding, row_limit=MAX_ROWS + 1)
+    check_shape(*frame.shape)
+    remarks: Remarks = {name: [] for name in frame.columns}
+    for name, ranges in about.missing_ranges.items():
+        codes = [" to ".join(dict.fromkeys(str(r[end]).removesuffix(".0") for end in ("lo", "hi"))) for r in ranges]
+        remarks[name].append(f"{listed(codes)} declared missing in the file")
+    for name, labels in about.variable_value_labels.items():
+        frame[name], remark = _with_labels(frame[name], labels)
+        remarks[name] += remark
+    return frame, remarks
+
+
+def _with_labels(codes: pd.Series, labels: dict[Any, str]) -> tuple[Any, list[str]]:
+    """Categories if every code has a label. Otherwise numbers, as in a scale that labels only its ends."""
+    used = sorted(code for code in codes.dropna().unique() if code != "")
+    if used and all(code in labels for code in used):
+        levels = list(dict.fromkeys(labels[code] for code in used))
+        ranks = scale_ranks(levels)
+        levels = [level for _, level in sorted(zip(ranks, levels, strict=True))] if ranks else levels
+        return pd.Categorical(codes.map(labels), levels, ordered=True), []
+    shown = {code: labels[code] for code in used if code in labels}
+    if kind_of(codes) != "number" or not shown:
+        return codes, []
+    absent = [code for code, label in shown.items() if code and re.match(MISSING, label) and label.lower() != "none"]
+    return codes.mask(codes.isin(absent)), [
+        f"{number_text(code)} is labelled '{label}'" + " and was read as blank" * (code in absent)
+        for code, label in shown.items()
+    ]
+
+
+def _conventional(series: pd.Series) -> tuple[Any, list[str]]:
+    if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
+        labels = as_labels(series).remove_unused_categories()
+        return labels.as_ordered() if len(labels.categories) > 2 else labels.as_unordered(), []
+    content = pd.api.types.infer_dtype(series)
+    if content in ("datetime64", "datetime", "date"):
+        return pd.to_datetime(series).dt.tz_localize(None).dt.as_unit("us").to_numpy(), []
+    if content == "timedelta64":
+        return tidy_numbers(series.dt.total_seconds().to_numpy()), ["durations read as seconds"]
+    if content == "integer" and series.notna().all():
+        return tidy_numbers(series.to_numpy(dtype=np.int64)), []
+    if content in ("integer", "floating", "mixed-integer-float", "empty"):
+        values = series.to_numpy(dtype=float, na_value=np.nan)
+        infinite = np.isinf(values)
+        return tidy_numbers(np.where(infinite, np.nan, values)), ["infinities read as blank"] * bool(infinite.any())
+    return to_category(cells_of(series))
