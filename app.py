@@ -7,6 +7,8 @@ import streamlit as st
 from components.server import lifespan
 from components.shell import run_page
 
+HERE = Path(__file__).parent
+
 # Section, then each page's file, title and icon.
 SECTIONS = {
     "": [("start", "Start", "home"), ("projects", "Projects", "folder_open")],
@@ -26,12 +28,13 @@ SECTIONS = {
 
 
 def main() -> None:
-    st.set_page_config(page_title="PathMC Workbench", layout="wide")
+    # Without an icon of its own, the browser would fetch each page's icon from Google.
+    st.set_page_config(page_title="PathMC Workbench", page_icon=HERE / "static" / "icon.svg", layout="wide")
     sections = {
         section: [
             st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
             for name, title, icon in pages
-            if (Path(__file__).parent / "pages" / f"{name}.py").exists()
+            if (HERE / "pages" / f"{name}.py").exists()
         ]
         for section, pages in SECTIONS.items()
     }

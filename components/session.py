@@ -26,7 +26,6 @@ from typing import Concatenate, NoReturn
 
 import streamlit as st
 from msgspec.structs import replace
-from pathmc_core.model.build import Model
 from pathmc_core.query.registry import question_to_json
 
 from components import tab
@@ -36,6 +35,7 @@ from pathmc_core.data.options import ReadOptions
 from pathmc_core.data.table import Table
 from pathmc_core.errors import PathError
 from pathmc_core.fit.settings import Progress
+from pathmc_core.model.build import Model
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
 from pathmc_core.project.jobs import Job

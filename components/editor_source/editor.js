@@ -8,6 +8,8 @@ import { completion, highlighting } from "./language.js";
 import { theme } from "./theme.js";
 
 const PAUSE_MS = 200;
+const LONGEST_HOLD_MS = 2000;
+const RESEND_MS = 3000;
 const mounted = new WeakMap();
 // By the editor's key, so that what was typed outlasts a page switch or a lost connection that the server missed it in.
 const drafts = new Map();
@@ -72,6 +74,25 @@ class Editor {
     });
     // Streamlit cannot see into the shadow root, and would take letters for its own shortcuts.
     for (const kind of ["keydown", "keyup"]) this.view.dom.addEventListener(kind, (event) => event.stopPropagation());
+    this.holdClick = this.holdClick.bind(this);
+    document.addEventListener("click", this.holdClick, true);
+  }
+
+  // A page switch or a button would overtake the last keystrokes, so it waits until the server has them.
+  holdClick(event) {
+    if (!this.view.dom.isConnected) return document.removeEventListener("click", this.holdClick, true);
+    const target = event.target.closest?.('[data-testid="stPageLink"] a, [data-testid="stButton"] button');
+    if (!target || !event.isTrusted || event.ctrlKey || event.metaKey || this.draft.text === this.draft.known) return;
+    event.preventDefault();
+    event.stopPropagation();
+    this.flush();
+    this.held = target;
+    setTimeout(() => this.releaseClick(), LONGEST_HOLD_MS);
+  }
+
+  releaseClick() {
+    this.held?.click();
+    this.held = null;
   }
 
   edited() {
@@ -86,7 +107,14 @@ class Editor {
     const { revision, text } = this.draft;
     if (text === this.sent) return this.showProblems();
     this.sent = text;
-    this.send("typed", { revision, text });
+    this.send("typed", { revision, text, at: Date.now() });
+    // Streamlit drops what is sent while it is disconnected.
+    clearTimeout(this.retry);
+    this.retry = setTimeout(() => {
+      if (!this.view.dom.isConnected || this.draft.text === this.draft.known) return;
+      this.sent = null;
+      this.flush();
+    }, RESEND_MS);
   }
 
   receive({ data, setStateValue }) {
@@ -108,6 +136,7 @@ class Editor {
       this.flush();
     }
     this.showProblems();
+    if (draft.text === draft.known) this.releaseClick();
   }
 
   showProblems() {

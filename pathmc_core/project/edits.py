@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pathmc_core.errors import ProjectError
-from pathmc_core.project.records import EarlierSpec, Pin, Project, Variant, new_token
+from pathmc_core.project.records import EarlierSpec, Pin, Project, Variant, as_saved, new_token
 
 MAX_NAME_LENGTH = 120
 MAX_EARLIER_SPECS = 50
@@ -94,9 +94,9 @@ def update_report(project: Project, **fields: Any) -> Project:
 def add_pin(project: Project, pin: Pin) -> Project:
     """Add a pin at the end, unless the report already has that answer."""
     project.variant(pin.variant)
-    if any(replace(other, note=pin.note) == pin for other in project.report.pins):
-        return project
-    return update_report(project, pins=(*project.report.pins, pin))
+    added = as_saved(update_report(project, pins=(*project.report.pins, pin)))
+    *others, pin = added.report.pins
+    return project if any(replace(other, note=pin.note) == pin for other in others) else added
 
 
 def update_pin(project: Project, index: int, **fields: Any) -> Project:

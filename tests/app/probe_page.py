@@ -1,0 +1,28 @@
+"""The least page that uses the editor and the session, for the tests of those."""
+
+import streamlit as st
+
+from components import session
+from components.editor import spec_editor, typed_text
+from pathmc_core.errors import SpecError
+from pathmc_core.present.escape import escape_markdown
+from pathmc_core.project import edits
+
+st.title("Probe")
+columns = session.require_table().frame.columns
+session.type_spec(typed_text(session.variant().recipe.spec, session.spec_revision(), key="spec"))
+problems = ()
+with st.container(), session.showing_errors():
+    try:
+        session.model()
+    except SpecError as error:
+        problems = error.problems
+spec_editor(session.variant().recipe.spec, session.spec_revision(), columns, problems, key="spec")
+st.button("Replace", on_click=session.change, args=(edits.update_recipe,), kwargs={"spec": "y ~ region"})
+st.button("Add variant", on_click=session.change, args=(edits.add_variant, "Second"))
+session.change(edits.update, live_fit=st.checkbox("Live", session.project().live_fit, key="live"))
+with st.container(key="notes"):
+    for line in session.project().report.notes.splitlines():
+        st.markdown(escape_markdown(line))
+fitted = session.require_fit()
+st.text(f"Fitted: {fitted.fit.model.recipe.spec}")

@@ -1,0 +1,59 @@
+"""Ready-made projects for tests, and waiting for other threads and processes."""
+
+import time
+
+import numpy as np
+import pandas as pd
+import psutil
+from pathmc_core.query.registry import question_to_json
+
+from pathmc_core.fit.run import fit_model
+from pathmc_core.project import edits
+from pathmc_core.project.records import Pin, Project
+
+SPEC = "y ~ b*x + region"
+
+
+def sample_frame(effect=2.0, rows=120):
+    rng = np.random.default_rng(0)
+    x, region = rng.normal(size=rows), rng.choice(["North", "South"], rows)
+    return pd.DataFrame({"x": x, "region": region, "y": effect * x + rng.normal(0, 0.3, rows)}).round(3)
+
+
+def as_csv(frame):
+    return frame.to_csv(index=False).encode()
+
+
+def seed_project(workspace, frame=None, spec=SPEC, *, fit=False, settings=None, pins=(), recipe=None, **fields):
+    """Save a project and return it. `recipe` and `settings` are dicts of fields; `fields` are the Project's own."""
+    project = workspace.store.create(Project(**fields))
+    data = workspace.take_file(project, "data.csv", as_csv(sample_frame() if frame is None else frame))
+
+    def fill(project):
+        project = edits.update_recipe(edits.update(project, data=data), spec=spec, **(recipe or {}))
+        for question in pins:
+            project = edits.add_pin(project, Pin(variant=project.current, question=question_to_json(question)))
+        return edits.update_settings(project, **(settings or {}))
+
+    project = workspace.store.change(project.id, fill)
+    if fit:
+        inputs = project.inputs()
+        fitted = fit_model(workspace.model(project.id, inputs.recipe, data), inputs.settings)
+        workspace.keep_fit(project.id, project.variant().id, inputs, fitted)
+    return workspace.store.load(project.id)
+
+
+def eventually(condition, seconds=120):
+    """The first true value of `condition()`. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

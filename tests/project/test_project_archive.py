@@ -1,0 +1,120 @@
+import json
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import arviz as az
+import h5py
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+from pathmc_core.query.registry import question_from_json
+
+from pathmc_core.errors import ProjectError
+from pathmc_core.project import archive
+from pathmc_core.project.archive import pack, unpack
+from pathmc_core.project.records import FORMAT_VERSION
+from tests.project.seeding import SPEC, seed_project
+
+FIXTURES = Path(__file__).parent / "fixtures"
+SAVED = FIXTURES / f"version_{FORMAT_VERSION}.pathmc"
+
+
+def altered(alter):
+    with ZipFile(SAVED) as original:
+        files = {name: original.read(name) for name in original.namelist()}
+    alter(files)
+    with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as copy:
+        for name, content in files.items():
+            copy.writestr(name, content)
+    return packed.getvalue()
+
+
+def named(files, suffix):
+    return next(name for name in files if name.endswith(suffix))
+
+
+def record(alter):
+    def alter_files(files):
+        alter(fields := json.loads(files["project.json"]))
+        files["project.json"] = json.dumps(fields).encode()
+
+    return alter_files
+
+
+def posterior(alter):
+    def alter_files(files):
+        with h5py.File(content := BytesIO(files[named(files, ".nc")]), "r+") as file:
+            alter(file)
+        files[named(files, ".nc")] = content.getvalue()
+
+    return alter_files
+
+
+def cut(suffix):
+    return lambda files: files.update({named(files, suffix): files[named(files, suffix)][:100]})
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_project_of_every_format_version_opens_and_answers(workspace, version):
+    project = unpack(workspace, (FIXTURES / f"version_{version}.pathmc").read_bytes())
+    fitted, frame = workspace.fitted(project), workspace.table(project.id, project.data).frame
+    assert (project.variant().recipe.spec, fitted.stale, len(frame)) == (SPEC, None, 100)
+    answer = workspace.answer(project.id, fitted, question_from_json(project.report.pins[0].question))
+    design = np.column_stack([frame.x, frame.region == "South", np.ones(len(frame))])
+    assert answer.draws.mean() == pytest.approx(np.linalg.lstsq(design, frame.y)[0][0], abs=0.01)
+
+
+def test_a_round_trip_keeps_everything_but_the_id_and_owner(store, workspace, tmp_path):
+    project = seed_project(workspace, fit=True, owner="someone")
+    content = pack(store, project.id)
+    copy = unpack(workspace, content, "another")
+    assert copy == replace(project, id=copy.id, owner="another")
+    assert copy.id != project.id
+    with ZipFile(BytesIO(content)) as packed:
+        assert not any(secret.encode() in packed.read("project.json") for secret in (project.id, "someone"))
+        path = packed.extract(named(packed.namelist(), ".nc"), tmp_path)
+    assert az.from_netcdf(path).posterior.sizes["draw"] == 1000
+
+
+@pytest.mark.parametrize(
+    ("alter", "message"),
+    [
+        (lambda files: files.update({"../outside.txt": b"x"}), "not those that it lists"),
+        (lambda files: files.pop(named(files, ".nc")), "not those that it lists"),
+        (lambda files: files.pop("project.json"), "not a whole project"),
+        (record(lambda fields: fields["data"].update(source="../../outside")), "damaged"),
+        (record(lambda fields: fields.update(current="Missing")), "damaged"),
+        (record(lambda fields: fields["report"]["pins"][0].update(question={"kind": "?"})), "damaged"),
+        (record(lambda fields: fields.update(format_version=FORMAT_VERSION + 1)), "newer"),
+        (posterior(lambda file: file.update(link=h5py.ExternalLink("outside.nc", "/"))), "outside itself"),
+        (posterior(lambda file: file.create_dataset("raw", (4,), "i1", external="outside.txt")), "outside itself"),
+        (posterior(lambda file: file.create_dataset("vast", (2**40,), "f8", chunks=(8,))), "more than 4 GB"),
+        (posterior(lambda file: file.pop("posterior")), "damaged"),
+        *[(cut(suffix), "damaged") for suffix in (".json", ".source", ".parquet", ".nc")],
+    ],
+)
+def test_a_damaged_or_escaping_file_is_refused_and_leaves_nothing(workspace, tmp_path, alter, message):
+    with pytest.raises(ProjectError, match=message):
+        unpack(workspace, altered(alter))
+    assert {path.name for path in tmp_path.rglob("*")} <= {"home", "projects", "cache", "lock"}
+
+
+def test_a_file_that_unpacks_too_large_is_refused(workspace, monkeypatch):
+    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 2**20)
+    with pytest.raises(ProjectError, match="would unpack to more"):
+        unpack(workspace, altered(lambda files: files.update({named(files, ".source"): bytes(2**21)})))
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(place=st.integers(-400, 400), flip=st.integers(1, 255))
+def test_a_flipped_byte_is_refused_or_harmless(workspace, place, flip):
+    content = bytearray(SAVED.read_bytes())
+    content[place] ^= flip
+    try:
+        project = unpack(workspace, bytes(content))
+    except ProjectError:
+        return
+    assert project.variant().recipe.spec == SPEC

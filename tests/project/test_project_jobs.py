@@ -1,0 +1,142 @@
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from threading import Event
+
+import psutil
+import pytest
+
+from pathmc_core.errors import ModelError
+from pathmc_core.fit.run import NeedsSlowSampler, fit_model
+from pathmc_core.project import edits
+from pathmc_core.project import jobs as jobs_module
+from pathmc_core.project.jobs import Jobs
+from pathmc_core.project.workspace import Workspace
+from tests.project.seeding import eventually, is_gone, seed_project
+
+SLOW = {"sampler": "nuts", "draws": 200, "chains": 2}
+ENDLESS = {"sampler": "nuts", "draws": 20_000, "chains": 8}
+
+SERVER = """
+import sys, time
+from pathlib import Path
+from pathmc_core.project.jobs import Jobs
+from pathmc_core.project.store import Store
+from pathmc_core.project.workspace import Workspace
+
+store = Store(Path(sys.argv[1]))
+job = Jobs(Workspace(store)).start(store.load(sys.argv[2]))
+while job.share == 0 and job.state == "active":
+    time.sleep(0.01)
+print(job.state, flush=True)
+time.sleep(600)
+"""
+
+
+@pytest.fixture
+def jobs(workspace, monkeypatch):
+    monkeypatch.setenv("PATHMC_WORKERS", "1")
+    jobs = Jobs(workspace)
+    yield jobs
+    jobs.close()
+    assert workers() == []
+
+
+def workers():
+    return [p for p in psutil.Process().children() if not is_gone(p) and "pathmc_core.project.worker" in p.cmdline()]
+
+
+def settled(job):
+    eventually(job.settled.is_set)
+    return job
+
+
+def test_a_quick_fit_is_saved_without_a_worker(store, workspace, jobs):
+    project = seed_project(workspace)
+    assert settled(jobs.start(project)).state == "done"
+    assert Workspace(store).fitted(project).stale is None
+    assert any(workspace.blocks.folder.iterdir())
+
+
+def test_a_newer_edit_supersedes_a_running_fit(store, workspace, jobs, monkeypatch):
+    started, go_on = Event(), Event()
+
+    def held_back(model, settings, **options):
+        fit = fit_model(model, settings, quick_only=True)
+        if model.recipe.spec == "y ~ x":
+            started.set()
+            go_on.wait()
+        return fit
+
+    monkeypatch.setattr(jobs_module, "fit_model", held_back)
+    project = seed_project(workspace, spec="y ~ x")
+    older = jobs.start(project, live=True)
+    eventually(started.is_set)
+    assert jobs.start(project, live=True) is older
+    newer = settled(jobs.start(store.change(project.id, partial(edits.type_spec, text="y ~ region")), live=True))
+    go_on.set()
+    assert (settled(older).state, newer.state) == ("cancelled", "done")
+    assert workspace.last_fit(project).inputs.recipe.spec == "y ~ region"
+
+
+def test_a_fit_that_proves_slow_waits_for_the_button_and_then_matches_a_local_one(workspace, jobs, monkeypatch):
+    def not_quick(*args, **options):
+        raise NeedsSlowSampler
+
+    monkeypatch.setattr(jobs_module, "fit_model", not_quick)
+    project = seed_project(workspace)
+    assert settled(jobs.start(project, live=True)).state == "slow"
+    assert settled(jobs.start(project)).state == "done"
+    fit = workspace.fitted(project).fit
+    assert fit.to_datatree()["posterior"].equals(fit_model(fit.model, fit.settings).to_datatree()["posterior"])
+
+
+def test_a_failure_is_a_message_and_a_live_fit_does_not_retry_it(workspace, jobs, monkeypatch):
+    def refuse(*args, **options):
+        raise ModelError("No good.")
+
+    monkeypatch.setattr(jobs_module, "fit_model", refuse)
+    project = seed_project(workspace)
+    job = settled(jobs.start(project, live=True))
+    assert (job.state, job.words) == ("failed", "No good.")
+    assert jobs.start(project, live=True) is job
+
+
+def test_slow_fits_queue_cancel_and_reuse_a_warm_worker(workspace, jobs):
+    endless = seed_project(workspace, settings=ENDLESS)
+    running, queued = jobs.start(endless), jobs.start(seed_project(workspace, settings=SLOW))
+    assert jobs.start(edits.update_settings(endless, sampler="auto", draws=500), live=True) is running
+    eventually(lambda: running.share > 0)
+    assert queued.words == "Waiting for other fits to finish"
+    running.cancel()
+    assert (settled(running).state, settled(queued).state) == ("cancelled", "done")
+    assert workspace.last_fit(endless) is None
+    warm = workers()
+    assert settled(jobs.start(seed_project(workspace, settings=SLOW | {"seed": 1}))).state == "done"
+    assert workers() == warm
+
+
+def test_a_killed_worker_gives_a_message_loses_nothing_and_is_replaced(store, workspace, jobs):
+    project = seed_project(workspace, fit=True)
+    job = jobs.start(edits.update_settings(project, **ENDLESS))
+    eventually(lambda: job.share > 0)
+    workers()[0].kill()
+    assert (settled(job).state, store.load(project.id)) == ("failed", project)
+    assert "Your work is safe" in job.words
+    assert settled(jobs.start(edits.update_settings(project, **SLOW))).state == "done"
+
+
+def test_a_worker_past_its_memory_limit_gives_a_message(workspace, jobs, monkeypatch):
+    monkeypatch.setenv("PATHMC_WORKER_MB", "50")
+    assert "ran out of memory" in settled(jobs.start(seed_project(workspace, settings=ENDLESS))).words
+
+
+def test_a_busy_worker_does_not_outlive_a_killed_server(store, workspace):
+    command = [sys.executable, "-c", SERVER, str(store.home), seed_project(workspace, settings=ENDLESS).id]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) as server:
+        state, children = server.stdout.readline(), psutil.Process(server.pid).children(recursive=True)
+        server.kill()
+    assert state.strip() == b"active"
+    assert children
+    eventually(lambda: all(map(is_gone, children)), 20)
