@@ -43,7 +43,7 @@ def read_typed(data: bytes, options: ReadOptions, receipt: Receipt) -> Table:
         values, tidied = _conventional(series)
         column = pd.Series(values, name=name)
         kind = options.types.get(name, kind_of(column))
-        columns[name], converted = convert(column, kind, options)
+        columns[name], converted = convert(column, kind, options, frame)
         notes.append(ColumnNote(name, kind, (*remarks.get(written, ()), *tidied, *converted)))
     left_out = (LeftOut("left out by you", dropped),) * bool(dropped)
     receipt = replace(receipt, rows=len(frame), columns=tuple(notes), remarks=tuple(renamed), left_out=left_out)

@@ -1,0 +1,1 @@
+"""Example tables: two public studies, and generated data whose truth is known."""

@@ -1,0 +1,99 @@
+"""Generated examples, each with the truth that a good model should recover."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from pathmc_core.data.examples.example import GENERATED, Example
+
+# Passengers against fares, in logs: on one route from year to year, and between routes' usual levels.
+FARE_ELASTICITY_WITHIN = -1.2
+FARE_ELASTICITY_ACROSS = -0.4
+
+
+def ad_spend(rows: int = 300, seed: int = 42) -> Example:
+    rng = np.random.default_rng(seed)
+    income = rng.normal(size=rows)
+    spend = 0.5 * income + rng.normal(scale=0.5, size=rows)
+    converted = 0.4 * spend + 0.6 * income + rng.normal(scale=0.5, size=rows) > 0
+    return Example(
+        "Ad spend and conversion",
+        "Richer customers see more advertising and also buy more. How much does ad spend itself raise conversion?",
+        GENERATED,
+        pd.DataFrame({"income": income, "ad_spend": spend, "converted": converted.astype(np.int64)}),
+    )
+
+
+def _active_share(roas: np.ndarray) -> np.ndarray:
+    return expit(-0.2 + 2.2 * np.tanh(roas / 2.5))
+
+
+def stores_mean_budget(roas: ArrayLike, cohort_age: ArrayLike, month_of_year: ArrayLike) -> np.ndarray:
+    """The true mean of `budget_next` in `stores`, paused months included."""
+    roas = np.asarray(roas, dtype=float)
+    curve = 0.9 * np.exp(-(((roas - 3.6) / 2.2) ** 2)) + 0.3 * np.tanh(roas / 2)
+    season = 0.2 * np.sin(2 * np.pi * (np.asarray(month_of_year, dtype=float) - 8) / 12)
+    return _active_share(roas) * np.exp(6 + curve + season - 0.01 * np.asarray(cohort_age, dtype=float))
+
+
+def stores(units: int = 100, months: int = 24, seed: int = 2) -> Example:
+    rng = np.random.default_rng(seed)
+    store, month = np.indices((units, months)).reshape(2, -1)
+    month_of_year = month % 12 + 1
+    cohort_age = rng.integers(0, 24, units)[store] + month
+    roas = (8 * rng.beta(2, 3, len(store)) * rng.uniform(0.85, 1.15, units)[store]).round(2)
+    share = _active_share(roas)
+    booked = rng.gamma(6, stores_mean_budget(roas, cohort_age, month_of_year) / share / 6)
+    columns = {"store": store + 1, "month": month + 1, "month_of_year": month_of_year, "cohort_age": cohort_age}
+    return Example(
+        "Store budgets and return on ad spend",
+        f"{units:,} stores over {months} months. How does this month's return on ad spend (roas) move next month's "
+        "budget? Stores often pause, and budgets fall again once a store cannot make more than it sells.",
+        GENERATED,
+        pd.DataFrame(columns | {"roas": roas, "budget_next": (booked * (rng.random(len(store)) < share)).round(2)}),
+    )
+
+
+def greenhouse(units: int = 40, periods: int = 30, seed: int = 4) -> Example:
+    """stress = 0.3 + 0.6 lag(stress) - 0.4 lag(water) + 0.25 heat; growth = 1 - stress - 0.1 water + 0.6 stress water."""
+    rng = np.random.default_rng(seed)
+    heat = 0.6 * np.sin(2 * np.pi * np.arange(periods) / 15) + rng.normal(0, 0.5, (units, periods))
+    stress, water = np.zeros((2, units, periods + 1))
+    for time in range(periods):
+        stress[:, time + 1] = 0.3 + 0.6 * stress[:, time] - 0.4 * water[:, time] + 0.25 * heat[:, time]
+        stress[:, time + 1] += rng.normal(0, 0.2, units)
+        water[:, time + 1] = rng.random(units) < expit(2 * (stress[:, time] - 0.4))
+    stress, water = stress[:, 1:], water[:, 1:]
+    growth = 1 - stress - 0.1 * water + 0.6 * stress * water + rng.normal(0, 0.2, (units, periods))
+    plant, times = np.indices((units, periods))
+    columns = {"plant": plant + 1, "time": times + 1, "heat": heat, "stress": stress, "water": water.astype(np.int64)}
+    return Example(
+        "Watering a greenhouse",
+        f"{units:,} plants over {periods} days. Plants that were stressed get watered more often, and water eases the "
+        "next day's stress. Is it better to water on a schedule, or when a plant needs it?",
+        f"{GENERATED} It is not advice on growing plants.",
+        pd.DataFrame({name: values.ravel().round(4) for name, values in (columns | {"growth": growth}).items()}),
+    )
+
+
+def fares(routes: int = 200, years: int = 6, seed: int = 6) -> Example:
+    rng = np.random.default_rng(seed)
+    route, year = np.indices((routes, years)).reshape(2, -1)
+    usual, change = rng.normal(0, 0.45, routes)[route], rng.normal(0, 0.1, len(route))
+    demand = 6.5 + rng.normal(0, 0.25, routes)[route] + FARE_ELASTICITY_ACROSS * usual
+    passengers = np.exp(demand + FARE_ELASTICITY_WITHIN * change + rng.normal(0, 0.06, len(route)))
+    return Example(
+        "Air fares and passengers",
+        f"{routes:,} routes over {years} years. Dear routes carry nearly as many passengers as cheap ones, yet a route "
+        "that raises its fare loses many. What would fares 5% higher do to revenue?",
+        GENERATED,
+        pd.DataFrame(
+            {
+                "route": pd.Categorical([f"R{number + 1:0{len(str(routes))}}" for number in route]),
+                "year": 2018 + year,
+                "fare": (180 * np.exp(usual + change)).round(2),
+                "passengers": passengers.round().astype(np.int64),
+            }
+        ),
+    )

@@ -1,0 +1,85 @@
+"""A short summary of each column, for the preview."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.data.categories import as_labels
+from pathmc_core.data.options import Kind
+from pathmc_core.data.table import counted, kind_of
+from pathmc_core.errors import listed
+
+BARS = 16
+_USUAL_CODES = (-9999, -999, -99, -98, -9, 99, 999, 9999, 99999)
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    """`histogram` counts rows in equal bins, or in the first levels. `warning` is empty unless something looks wrong."""
+
+    name: str
+    kind: Kind
+    blanks: int
+    summary: str
+    histogram: tuple[int, ...]
+    warning: str = ""
+
+
+def profile_table(frame: pd.DataFrame) -> list[ColumnProfile]:
+    return [profile_column(series) for _, series in frame.items()]
+
+
+def profile_column(series: pd.Series) -> ColumnProfile:
+    name, kind, blanks = str(series.name), kind_of(series), int(series.isna().sum())
+    known = series.dropna() if blanks else series
+    if known.empty:
+        return ColumnProfile(name, kind, blanks, "all blank", ())
+    if kind == "category":
+        labels = as_labels(known)
+        counts = np.bincount(labels.codes, minlength=len(labels.categories))
+        return ColumnProfile(name, kind, blanks, _levels(labels), tuple(counts[:BARS].tolist()))
+    if kind == "date":
+        days = ((known - known.min()) / pd.Timedelta(days=1)).to_numpy()
+        return ColumnProfile(name, kind, blanks, f"{known.min().date()} to {known.max().date()}", _histogram(days))
+    values = known.to_numpy(dtype=float)
+    summary = f"{short_number(values.min())} to {short_number(values.max())}, mean {short_number(values.mean())}"
+    return ColumnProfile(name, kind, blanks, summary, _histogram(values), _suspect_code(values))
+
+
+def short_number(value: float) -> str:
+    """Three or four digits, with years left ungrouped."""
+    if 1000 <= abs(value) < 1e15:
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+    return f"{value:.{4 if abs(value) >= 100 else 3}g}"
+
+
+def _levels(labels: pd.Categorical) -> str:
+    levels = labels.categories
+    if labels.ordered:
+        return " < ".join(levels if len(levels) <= 7 else [levels[0], levels[1], "…", levels[-1]])
+    if len(levels) == 2:
+        return f"{levels[0]} (reference), {levels[1]} (event)"
+    shown = (
+        listed([f"{levels[0]} (reference)", *levels[1:4]])
+        if len(levels) <= 4
+        else f"{levels[0]} (reference), {levels[1]}, …"
+    )
+    return f"{counted(len(levels), 'level')}: {shown}"
+
+
+def _histogram(values: np.ndarray) -> tuple[int, ...]:
+    low, spread = values.min() / 2, values.max() / 2 - values.min() / 2  # halves cannot overflow
+    bars = BARS
+    if spread < BARS and (values[:1000] % 1 == 0).all():
+        bars = int(2 * spread) + 1  # one for each whole number
+    bins = np.minimum(((values / 2 - low) / (spread or 1) * bars).astype(int), bars - 1)
+    return tuple(np.bincount(bins, minlength=bars).tolist())
+
+
+def _suspect_code(values: np.ndarray) -> str:
+    for code in {values.min(), values.max()}.intersection(_USUAL_CODES):
+        rest = values[values != code]
+        if len(rest) and (np.abs(rest - code).min() > np.ptp(rest) / 2 > 0 or code < 0 <= rest.min()):
+            return f"{code:.0f} lies far from the other values. If it means 'no answer', declare it missing in a step."
+    return ""
