@@ -1,6 +1,7 @@
 """Whether the structural estimator survives a `~~` that is in the diagram but cannot be fitted."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import networkx as nx
 
@@ -8,6 +9,7 @@ from pathmc_core.errors import listed
 from pathmc_core.graph.adjustment import BackDoors
 from pathmc_core.graph.causal import CausalGraph, causal_arrows, causal_graph, is_linear
 from pathmc_core.graph.dag import Dag, Pair, reach
+from pathmc_core.graph.identify import identify
 
 
 def structural_bias(
@@ -24,32 +26,50 @@ def structural_bias(
     `nonlinear` lists the outcomes whose family is not linear-Gaussian; left out, any of them may be.
     """
     left_out = {frozenset(pair) for pair in unfitted}
-    if not left_out:
+    dropped = [pair for pair in dag.covariances if frozenset(pair) in left_out]
+    if not dropped:
         return None
-    graph = causal_graph(dag)
-    recomputed = {name for name in dag.order if name in graph.on_paths(treatments, outcome)}
-    fitted = [pair for pair in dag.covariances if frozenset(pair) not in left_out]
-    subgroup = [name for name in given if name in dag.graph and name not in treatments]
-    blocks = fitted_together(dag, recomputed, fitted)
-    read = _read_by(dag, blocks) | dag.ancestors(subgroup)
-    if any(name not in dag.graph for name in given):
-        # A subgroup from outside the model may be related to any exogenous variable.
-        read.update(dag.exogenous)
-    arrows = causal_arrows(graph, treatments, outcome)
-    harmful = [
-        pair
-        for pair in dag.covariances
-        if frozenset(pair) in left_out and read.issuperset(pair) and not blocks.isdisjoint(pair)
-        if nonlinear is None or not _only_added_up(dag, pair, fitted, recomputed, arrows, nonlinear)
-    ]
-    plain = blocks == recomputed and not any(recomputed.intersection(pair) for pair in fitted)
-    if not harmful or (plain and _acts_as_adjustment(graph, treatments, outcome, subgroup)):
+    as_fitted = replace(dag, covariances=tuple(pair for pair in dag.covariances if pair not in dropped))
+    harmful = _harmful(dag, treatments, outcome, as_fitted.covariances, given, nonlinear)
+    if not harmful and identify(as_fitted, treatments, outcome).method is None:
+        # An instrument that was tied to the treatment only by a `~~` is lost with it.
+        harmful = dropped if identify(dag, treatments, outcome).method else []
+    if not harmful:
         return None
     pairs = listed(f"{left} ~~ {right}" for left, right in harmful)
     return (
         f"The diagram has {pairs}, but a ~~ can only be fitted between Gaussian variables. The equations were "
         f"fitted as if that hidden cause were absent, which can bias the effect of {listed(treatments)} on {outcome}."
     )
+
+
+def _harmful(
+    dag: Dag,
+    treatments: Sequence[str],
+    outcome: str,
+    fitted: Sequence[Pair],
+    given: Sequence[str],
+    nonlinear: Collection[str] | None,
+) -> list[Pair]:
+    """The unfitted pairs that tie a residual of the recomputed equations' blocks to something those read."""
+    graph = causal_graph(dag)
+    recomputed = set(map(str, graph.on_paths(treatments, outcome)))
+    subgroup = [name for name in given if name in dag.graph and name not in treatments]
+    blocks = fitted_together(dag, recomputed, fitted)
+    plain_regressions = not any(recomputed.intersection(pair) for pair in fitted)
+    if plain_regressions and _acts_as_adjustment(graph, treatments, outcome, subgroup):
+        return []
+    read = _read_by(dag, blocks) | dag.ancestors(subgroup)
+    if any(name not in dag.graph for name in given):
+        # A subgroup from outside the model may be related to any exogenous variable.
+        read.update(dag.exogenous)
+    arrows = causal_arrows(graph, treatments, outcome)
+    return [
+        pair
+        for pair in dag.covariances
+        if pair not in fitted and read.issuperset(pair) and not blocks.isdisjoint(pair)
+        if nonlinear is None or not _only_added_up(dag, pair, fitted, recomputed, arrows, nonlinear)
+    ]
 
 
 def fitted_together(dag: Dag, names: Collection[str], pairs: Collection[Pair]) -> set[str]:
@@ -65,7 +85,7 @@ def _read_by(dag: Dag, block: set[str]) -> set[str]:
 
 
 def _only_added_up(
-    dag: Dag, pair: Pair, fitted: list[Pair], recomputed: set[str], arrows: list[Pair], nonlinear: Collection[str]
+    dag: Dag, pair: Pair, fitted: Sequence[Pair], recomputed: set[str], arrows: list[Pair], nonlinear: Collection[str]
 ) -> bool:
     """Whether two mediators are each fitted rightly alone, and only their separate means reach the outcome."""
     if not recomputed.issuperset(pair):

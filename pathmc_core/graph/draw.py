@@ -135,12 +135,14 @@ def _edges(
 
 
 def _open_links(dag: Dag, path: Sequence[str]) -> set[tuple[str, str, str]]:
-    """The links of a back-door path. Where a pair has both an arrow and a `~~`, the `~~` is the open one."""
+    """The links of a back-door path. Of an arrow and a `~~`, the `~~` is the open one, unless it leaves a mediator."""
     covarying = {frozenset(pair) for pair in dag.covariances}
+    names = [name for name in path if name in dag.graph]
+    mediators = dag.descendants(names[:1]) - set(names[:1])
     links = set()
-    for left, right in pairwise(name for name in path if name in dag.graph):
+    for left, right in pairwise(names):
         arrow = next((pair for pair in [(left, right), (right, left)] if dag.graph.has_edge(*pair)), None)
-        if arrow and frozenset(arrow) not in covarying:
+        if arrow and (frozenset(arrow) not in covarying or (arrow[0] == left and left in mediators)):
             links.add((*arrow, "->"))
         elif left != right:
             links.add((left, right, "<->"))

@@ -51,6 +51,7 @@ def read_dagitty(text: str, position: int) -> Drawing:
     """The graph whose body starts at `position`, just inside its opening brace."""
     drawing, link = Drawing(), ""
     last: list[str] = []
+    untagged: list[str] = []
     while (piece := _PIECE.match(text, position)) and not (piece.lastgroup in ("close", "link") and link):
         kind, position = piece.lastgroup, piece.end()
         if kind == "close":
@@ -59,13 +60,13 @@ def read_dagitty(text: str, position: int) -> Drawing:
             link = piece["link"]
         elif kind == "tags":
             tags = set(re.findall(r"\w+", re.sub(_QUOTED, "", piece["tags"])))
-            for name in last:
-                drawing.arrows.nodes[name].setdefault("tags", set()).update(tags)
+            while untagged:
+                drawing.arrows.nodes[untagged.pop()].setdefault("tags", set()).update(tags)
         elif kind in ("name", "group"):
             names = [_unquote(name) for name in re.findall(_NAME, piece[kind]) if name != '""']
             drawing.arrows.add_nodes_from(names)
             drawing.join(last if link else [], link, names)
-            last, link = names, ""
+            last, untagged, link = names, list(names), ""
     raise mistake(
         "This DAGitty graph cannot be read from here on. Copy its model code again, from dag { to the last }.",
         Span(position, min(position + 1, len(text))),

@@ -45,15 +45,17 @@ def deletions(text: str, statement: Span, parts: Sequence[Span], removed: Collec
         return [*((token.span, "") for token in tokens), *ending]
     starts = {token.start: index for index, token in enumerate(tokens)}
     ends = {token.end: index for index, token in enumerate(tokens)}
-    doomed: set[Token] = set()
-    for part in (part for part in parts if part in removed):
-        first, last = starts[part.start], ends[part.end]
-        before, after = tokens[first - 1], tokens[min(last + 1, len(tokens) - 1)]
-        # In a list with + at the ends of the lines, the term's own line goes whole.
-        trailing = before.word == after.word == "+" and "\n" in text[before.end : part.start]
-        takes_next = part.start < kept[0].start or (trailing and part.start < kept[-1].start) or before in doomed
-        plus = after if takes_next else before
-        doomed.update(tokens[first : last + 1], [plus] if plus.word == "+" else [])
+    # The stretches before, between and after the parts that stay.
+    firsts = [starts[parts[0].start], *(ends[part.end] + 1 for part in kept)]
+    stops = [*(starts[part.start] for part in kept), len(tokens)]
+    doomed: list[Token] = []
+    for first, stop in zip(firsts, stops, strict=True):
+        gap = tokens[first:stop]
+        if gap and first != firsts[0] and stop < len(tokens) and gap[-1].word == "+":
+            # One + still joins the two. Where pluses end the lines, it is the first.
+            trailing = len(gap) > 1 and gap[0].word == "+" and "\n" in text[gap[0].end : gap[1].start]
+            gap = gap[1:] if trailing else gap[:-1]
+        doomed += gap
     return [(token.span, "") for token in doomed]
 
 

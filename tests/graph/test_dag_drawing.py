@@ -50,3 +50,9 @@ def test_drawing_on_threads():
     dots = [dag_dot(dag_of(f"m ~ x{index}; y ~ m")) for index in range(8)]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(dag_svg, dots)) == [dag_svg(dot) for dot in dots]
+
+
+def test_an_open_path_leaves_a_mediator_by_its_arrow():
+    drawn = pygraphviz.AGraph(string=dag_dot(dag_of("m ~ x; y ~ m; x ~~ m; m ~~ y"), open_path=["x", "m", "y"]))
+    opened = {(edge[0].attr["label"], edge.attr["dir"] == "both") for edge in drawn.edges() if edge.attr["label"]}
+    assert opened == {("x", True), ("m", False)}

@@ -174,6 +174,12 @@ def test_unfitted_covariances(text, nonlinear, biased):
     assert structural_bias(dag, ["x"], "y", []) is None
 
 
+def test_an_instrument_is_lost_with_its_unfitted_covariance():
+    dag = dag_of("x ~ w; y ~ x + w; x ~~ y; z ~~ x")
+    assert identify(dag, ["x"], "y").instruments == ("z",)
+    assert "z ~~ x" in structural_bias(dag, ["x"], "y", [("z", "x")])
+
+
 def test_claims_and_what_rests_on_them():
     dag = dag_of("m ~ x; y ~ m + w; q ~ w")
     assert ("x", "y", ("m", "w")) in implied_independences(dag)
