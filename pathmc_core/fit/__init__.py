@@ -1,0 +1,1 @@
+"""Sampling block by block, with diagnostics and a cache."""

@@ -12,14 +12,14 @@ class Prior(Struct, frozen=True):
     arguments: dict[str, float]
 
 
-class Panel(Struct, frozen=True, kw_only=True):
+class Panel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The columns that say whose row it is and when. A single series has no unit; groups have no time."""
 
     unit: str | None = None
     time: str | None = None
 
 
-class Pooling(Struct, frozen=True, kw_only=True):
+class Pooling(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What each unit, and each period, gets of its own."""
 
     intercept: Literal["partial", "fixed", "none"] = "partial"

@@ -1,0 +1,1 @@
+"""The one propagation engine, and the questions that are answered with it."""

@@ -8,6 +8,8 @@ import pandas as pd
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from pathmc_core.model.notice import Notice
+
 
 class Formula(Struct, frozen=True):
     """A value that depends on the row, in the language of rules: `fare * 1.05`."""
@@ -22,6 +24,22 @@ type Estimator = Literal["structural", "regression_adjustment"]
 
 class Question(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
     """A small record that JSON can hold. Each kind registers the function that answers it."""
+
+
+class Over(Struct, frozen=True, kw_only=True):
+    """Whom a question is about. By default: the average over the fitted rows."""
+
+    # An answer for each combination of these values. The first is the x axis, then colour, then panels.
+    grid: dict[str, tuple[float | str, ...]] = {}
+    # The other variables are either held at their mean or mode, or left as they are in each row.
+    others: Literal["rows", "typical"] = "rows"
+    # An answer for each value of this column; a number with many values is cut into quarters.
+    by: str | None = None
+    # Only the rows where this condition holds.
+    among: Formula | None = None
+    # The sum over the rows, in place of their average.
+    total: bool = False
+    each_row: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,14 +60,6 @@ class Verdict:
     assumptions: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Notice:
-    """Something the reader of a number must know."""
-
-    text: str
-    level: Literal["info", "warning"] = "info"
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Answer:
     """Posterior draws of one or more numbers, with what is needed to read them."""
@@ -66,4 +76,6 @@ class Answer:
     held: dict[str, float | str] = field(default_factory=dict)
     # For each cell, whether it lies outside the data; None where that has no meaning.
     extrapolated: NDArray[np.bool_] | None = None
+    # The posterior mean for each fitted row, where the question asked for it.
+    per_row: NDArray[np.float64] | None = None
     notices: tuple[Notice, ...] = ()

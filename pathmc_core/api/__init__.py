@@ -1,0 +1,1 @@
+"""PathModel and AdjustmentModel: a thin front over the other layers."""

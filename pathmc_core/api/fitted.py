@@ -1,0 +1,210 @@
+"""What both kinds of model can do: be fitted, and give predictions, comparisons and slopes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from pathmc_core.api.inputs import as_pair, as_settings
+from pathmc_core.api.results import EstimandResult, InterpretResult
+from pathmc_core.errors import ModelError, QueryError
+from pathmc_core.fit.result import Fit
+from pathmc_core.fit.run import fit_model
+from pathmc_core.fit.settings import FitSettings
+from pathmc_core.model.build import Model
+from pathmc_core.model.generative import generative_model, observations
+from pathmc_core.model.ops import Floats
+from pathmc_core.query.contrast import Contrast, default_values
+from pathmc_core.query.engine import Job, membership
+from pathmc_core.query.grids import model_grid
+from pathmc_core.query.interpret import Interpretation, rows_of
+from pathmc_core.query.parameter import Parameter
+from pathmc_core.query.prediction import Prediction
+from pathmc_core.query.question import Answer, Formula, Over, Question
+from pathmc_core.query.registry import answer
+from pathmc_core.query.slope import Slope
+from pathmc_core.query.subject import Adjustment, Subject
+from pathmc_core.query.verdict import standing_notices
+from pathmc_core.spec.expression import Expression
+
+type Result = EstimandResult | InterpretResult
+type Settings = Mapping[str, Any] | None
+
+
+class Fitted:
+    def __init__(self, model: Model | None, adjustment: Adjustment | None = None) -> None:
+        self._model, self._adjustment = model, adjustment
+        self._fit: Fit | None = None
+        self._idata: Any = None
+        self._pymc_model: Any = None
+
+    @property
+    def built(self) -> Model:
+        if self._model is None:
+            raise ModelError("This model has a diagram but no data. Pass data= to fit it or to ask for numbers.")
+        return self._model
+
+    @property
+    def subject(self) -> Subject:
+        if self._fit is None:
+            raise QueryError("The model is not fitted yet. Call fit() first.")
+        return Subject(self._fit, self._adjustment)
+
+    @property
+    def n_used(self) -> int:
+        return self.built.n_used
+
+    @property
+    def pymc_model(self) -> Any:
+        """The generative model. `pm.observe(m.pymc_model, m.observed)` conditions it on the data."""
+        if self._pymc_model is None:
+            self._pymc_model = generative_model(self.built)
+        return self._pymc_model
+
+    @property
+    def observed(self) -> dict[str, Floats]:
+        return observations(self.built)
+
+    @property
+    def idata(self) -> Any:
+        if self._idata is None:
+            self._idata = self.subject.fit.to_datatree()
+        return self._idata
+
+    @property
+    def problems(self) -> list[str]:
+        """Why the draws cannot be trusted; none for a sound fit."""
+        return self.subject.fit.problems
+
+    def fit(
+        self, draws: int = 1000, chains: int = 4, random_seed: int = 0, sampler: Literal["auto", "nuts"] = "auto"
+    ) -> Any:
+        draws, chains, seed = (v.item() if isinstance(v, np.generic) else v for v in (draws, chains, random_seed or 0))
+        self._fit = fit_model(self.built, FitSettings(draws=draws, chains=chains, seed=seed, sampler=sampler))
+        self._idata = None
+        return self.idata
+
+    def datagrid(self, /, **axes: Any) -> pd.DataFrame:
+        return model_grid(self.built, axes)
+
+    def ask(self, question: Question, newdata: pd.DataFrame | None = None) -> Answer:
+        """Answer a question record, as the app does."""
+        return answer(replace(self.subject, newdata=newdata), question)
+
+    def parameter(self, name: str) -> EstimandResult:
+        """A label, a `:=` name, or a name from `summary()` such as "y ~ x"."""
+        return EstimandResult(self.ask(Parameter(name=name)))
+
+    def summary(self) -> pd.DataFrame:
+        """Every parameter, label and `:=` value."""
+        fit = self.subject.fit
+        names = [*fit.quantities, *fit.named]
+        table = pd.concat([self.parameter(name).summary() for name in names]).set_axis(names)
+        return table.assign(determined=[name not in fit.undetermined for name in names])
+
+    def predictions(
+        self,
+        outcome: str | Expression | None = None,
+        *,
+        set: Settings = None,  # noqa: A002
+        newdata: pd.DataFrame | None = None,
+        part: str | None = None,
+    ) -> InterpretResult:
+        values, grid = as_settings(set)
+        if grid:
+            raise QueryError("set= takes one value for each variable. For several, pass newdata=datagrid(...).")
+        return self._by_row(Prediction(outcome=self._outcome(outcome), set=values, part=part), newdata)
+
+    def comparisons(
+        self,
+        outcome: str | Expression | None = None,
+        variable: str | None = None,
+        *,
+        contrast: Sequence[Any] | None = None,
+        comparison: str = "diff",
+        conditional: Settings = None,
+        average_by: str | None = "all",
+        **options: Any,
+    ) -> Any:
+        """Options: newdata, part, among (a condition on rows) and total."""
+        variable = self._treatment(variable)
+        values = default_values(self.built, variable) if contrast is None else as_pair(contrast)
+        question = Contrast(outcome=self._outcome(outcome), variable=variable, values=values, comparison=comparison)
+        if average_by is None and comparison.endswith("_of_means"):
+            raise QueryError(f"{comparison} compares averages, so it has no value for each row. Set average_by.")
+        return self._result(question, conditional, average_by, **options)
+
+    def slopes(
+        self,
+        outcome: str | Expression | None = None,
+        wrt: str | None = None,
+        *,
+        slope: str = "dydx",
+        eps: float | None = None,
+        conditional: Settings = None,
+        average_by: str | None = "all",
+        **options: Any,
+    ) -> Any:
+        question = Slope(outcome=self._outcome(outcome), variable=self._treatment(wrt), slope=slope, eps=eps)
+        return self._result(question, conditional, average_by, **options)
+
+    def ate(
+        self,
+        outcome: str | Expression | None = None,
+        treatment: str | None = None,
+        values: Sequence[Any] | None = None,
+        **options: Any,
+    ) -> EstimandResult:
+        return self.comparisons(outcome, treatment, contrast=values, **options)
+
+    def _outcome(self, outcome: str | Expression | None) -> str:
+        if outcome is None and self._adjustment is None:
+            raise QueryError("Name the outcome to ask about.")
+        return self._adjustment.outcome if outcome is None and self._adjustment else str(outcome)
+
+    def _treatment(self, treatment: str | None) -> str:
+        if treatment is None and self._adjustment is None:
+            raise QueryError("Name the variable to change.")
+        return self._adjustment.treatment if treatment is None and self._adjustment else str(treatment)
+
+    def _result(
+        self,
+        question: Interpretation,
+        conditional: Settings,
+        average_by: str | None,
+        newdata: pd.DataFrame | None = None,
+        part: str | None = None,
+        among: Expression | str | None = None,
+        total: bool = False,
+    ) -> Result:
+        values, grid = as_settings(conditional)
+        by = None if average_by == "all" else average_by
+        over = Over(grid=grid, by=by, among=None if among is None else Formula(str(among)), total=total)
+        question = structs.replace(question, set=values, part=part, over=over)
+        if average_by is None and grid:
+            raise QueryError("Several conditional values give one average each. Set average_by, or give one value.")
+        return self._by_row(question, newdata) if average_by is None else EstimandResult(self.ask(question, newdata))
+
+    def _by_row(self, question: Interpretation, newdata: pd.DataFrame | None) -> InterpretResult:
+        subject = replace(self.subject, newdata=newdata)
+        target, rows, origins = rows_of(subject, question)
+        job = question.job(subject, target, rows, {})
+        job.check()
+        return InterpretResult(
+            question.outcome,
+            question.verdict(subject, target),
+            (*question.notices(subject, target), *standing_notices(subject)),
+            subject.fit.settings.chains,
+            job.by_row if len(origins) == origins[-1] + 1 else _over_units(job, origins),
+            lambda: EstimandResult(answer(subject, question)),
+        )
+
+
+def _over_units(job: Job, origins: np.ndarray) -> Callable[[Callable[[Floats], Floats]], Floats]:
+    """Rows that name no unit stand for the average over the units."""
+    weights = job.population.weights
+    averaging = membership(origins, origins[-1] + 1, weights / np.bincount(origins, weights)[origins])
+    return lambda reduce: reduce(job.sums(averaging))

@@ -1,0 +1,100 @@
+"""The two kinds of model."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from pathmc_core.api.fitted import Fitted, Settings
+from pathmc_core.api.inputs import as_recipe, as_settings
+from pathmc_core.api.intervention import intervene
+from pathmc_core.errors import QueryError
+from pathmc_core.graph.adjustment import adjustment_sets
+from pathmc_core.graph.draw import dag_dot
+from pathmc_core.graph.identify import Identification, identify
+from pathmc_core.model.build import build_model, read_diagram
+from pathmc_core.model.estimable import undetermined
+from pathmc_core.model.recipe import Recipe
+from pathmc_core.query.subject import Adjustment, make_adjustment
+from pathmc_core.query.verdict import not_gaussian
+
+
+class Questions(Fitted):
+    """The questions that both kinds of model answer."""
+
+    def do(
+        self,
+        set: Settings = None,  # noqa: A002
+        *,
+        kind: str = "mean",
+        random_seed: int | None = None,
+    ) -> Any:
+        values, grid = as_settings(set)
+        if grid:
+            raise QueryError('A list of values is a schedule. Pass simulate_over="time" with it.')
+        return intervene(self.subject, values, kind, random_seed)
+
+
+class AdjustmentModel(Questions):
+    """One regression of the outcome on the treatment and a valid adjustment set. Both default in every question."""
+
+    def __init__(self, adjustment: Adjustment) -> None:
+        super().__init__(adjustment.model, adjustment)
+        self.treatment, self.outcome = adjustment.treatment, adjustment.outcome
+        self.adjustment_set, self.formula = set(adjustment.adjusted_for), adjustment.model.recipe.spec
+
+
+class PathModel(Questions):
+    def __init__(self, recipe: Recipe, data: pd.DataFrame | None) -> None:
+        super().__init__(None if data is None else build_model(recipe, data))
+        self.recipe = recipe
+        self.spec, self.dag = (self._model.spec, self._model.dag) if self._model else read_diagram(recipe, None)
+
+    @property
+    def undetermined(self) -> frozenset[str]:
+        """The parameters that the data cannot separate. Known before fitting."""
+        return undetermined(self.built)
+
+    def graph(self) -> Any:
+        import graphviz
+
+        drawn = graphviz.Digraph()
+        drawn.body.append(dag_dot(self.dag).partition("{")[2].rpartition("}")[0])
+        return drawn
+
+    def adjustment_sets(self, treatment: str, outcome: str) -> list[set[str]]:
+        """All minimal sets: [set()] if none is needed, [] if none works."""
+        return adjustment_sets(self.dag, treatment, outcome)
+
+    def identify(self, treatment: str | Sequence[str], outcome: str, given: Sequence[str] = ()) -> Identification:
+        curved = (
+            not_gaussian(self._model)
+            if self._model
+            else [n for n, f in self.recipe.families.items() if f != "gaussian"]
+        )
+        treatments = [treatment] if isinstance(treatment, str) else treatment
+        return identify(self.dag, treatments, outcome, given=given, nonlinear=curved)
+
+    def adjustment_model(self, query: str) -> AdjustmentModel:
+        """For "treatment -> outcome"."""
+        names = [name.strip().strip("`") for name in query.split("->")]
+        if len(names) != 2:
+            raise QueryError('Name the effect as "treatment -> outcome".')
+        return AdjustmentModel(make_adjustment(self.built, *names))
+
+
+def model(
+    spec: str,
+    data: pd.DataFrame | None = None,
+    *,
+    families: Mapping[str, str] | None = None,
+    latent: Sequence[str] | None = None,
+    priors: Mapping[str, Any] | None = None,
+    panel: Mapping[str, str] | None = None,
+    pooling: str | Mapping[str, Any] | None = None,
+    cluster: str | bool | None = None,
+    weights: str | None = None,
+) -> PathModel:
+    """A path model. Without data it has its diagram and its identification, and no numbers."""
+    options = {"families": families, "latent": latent, "priors": priors, "panel": panel, "pooling": pooling}
+    return PathModel(as_recipe(spec, options | {"cluster": cluster, "weights": weights}), data)

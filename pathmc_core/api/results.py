@@ -1,0 +1,135 @@
+"""What the API's questions return."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.errors import QueryError
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.ops import Floats
+from pathmc_core.query.question import Answer, Estimator, Verdict
+from pathmc_core.query.summary import HDI_PROB, flat_draws, hdi, summarise
+
+
+class Badged:
+    """The flags of a result. `verdict` has each one's reason."""
+
+    verdict: Verdict
+
+    @property
+    def interventional(self) -> bool:
+        return bool(self.verdict.interventional.holds)
+
+    @property
+    def identifiable(self) -> bool | None:
+        return self.verdict.identifiable.holds
+
+    @property
+    def causal(self) -> bool:
+        return bool(self.verdict.causal.holds)
+
+    @property
+    def estimator(self) -> Estimator:
+        return self.verdict.estimator
+
+
+def weaker(a: Verdict, b: Verdict) -> Verdict:
+    """A difference is causal only if both of its sides are."""
+    return b if a.causal.holds else a
+
+
+def as_dataset(name: str, draws: Floats, dims: tuple[str, ...], coords: Any = None) -> Any:
+    import xarray as xr
+
+    sample = {"chain": np.arange(draws.shape[0]), "draw": np.arange(draws.shape[1])}
+    return xr.Dataset({name: (("chain", "draw", *dims), draws)}, sample | (coords or {}))
+
+
+class EstimandResult(Badged):
+    """One number in each posterior draw, or one for each subgroup or grid point."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.answer, self.verdict, self.notices = answer, answer.verdict, answer.notices
+        self._lone = answer.cells.columns.empty
+
+    def draws(self) -> Floats:
+        """(samples,) or (samples, cells)."""
+        draws = flat_draws(self.answer)
+        return draws[:, 0] if self._lone else draws
+
+    def mean(self) -> Any:
+        return float(self.draws().mean()) if self._lone else self.draws().mean(axis=0)
+
+    def hdi(self, prob: float = HDI_PROB) -> Floats:
+        return hdi(self.draws(), prob)
+
+    def prob_above(self, threshold: float = 0.0) -> Any:
+        return (self.draws() > threshold).mean(axis=0)
+
+    def summary(self, prob: float = HDI_PROB) -> pd.DataFrame:
+        return pd.concat([self.answer.cells, summarise(self.answer, prob)], axis=1)
+
+    @property
+    def dataset(self) -> Any:
+        name, cells = getattr(self.answer.question, "outcome", "value"), self.answer.cells
+        if self._lone:
+            return as_dataset(name, self.answer.draws[..., 0], ())
+        dim = cells.columns[0] if cells.shape[1] == 1 else "cell"
+        return as_dataset(
+            name, self.answer.draws, (dim,), {column: (dim, cells[column].to_numpy()) for column in cells}
+        )
+
+    def __sub__(self, other: "EstimandResult") -> "EstimandResult":
+        if type(other) is not type(self) or self.answer.draws.shape != other.answer.draws.shape:
+            raise QueryError("Only results of one kind, with the same draws and cells, can be subtracted.")
+        verdict = weaker(self.verdict, other.verdict)
+        return EstimandResult(replace(self.answer, draws=self.answer.draws - other.answer.draws, verdict=verdict))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.answer.quantity}, causal={self.causal})\n{self.summary().to_string(index=False)}"
+
+
+type RowSummary = Callable[[Callable[[Floats], Floats]], Floats]
+
+
+@dataclass(repr=False)
+class InterpretResult(Badged):
+    """One number for each row in each draw. Those are only held in memory when `draws` or `dataset` is asked for."""
+
+    name: str
+    verdict: Verdict
+    notices: tuple[Notice, ...]
+    chains: int
+    # Applies a summary over draws to each row.
+    _by_row: RowSummary
+    _average: Callable[[], EstimandResult]
+
+    def draws(self) -> Floats:
+        """(samples, rows)"""
+        return self._by_row(lambda draws: draws)
+
+    def mean(self, dim: str | None = None) -> Any:
+        """Each row's posterior mean; with "unit", the average over the rows as an EstimandResult."""
+        if dim not in (None, "unit"):
+            raise QueryError('mean() gives each row\'s mean, and mean("unit") the average over the rows.')
+        return self._average() if dim else self._by_row(lambda draws: draws.mean(axis=0))
+
+    def hdi(self, prob: float = HDI_PROB) -> Floats:
+        """(rows, 2)"""
+        return self._by_row(lambda draws: hdi(draws, prob).T).T
+
+    def summary(self, prob: float = HDI_PROB) -> pd.DataFrame:
+        found = self._by_row(lambda draws: np.vstack([draws.mean(axis=0), draws.std(axis=0), hdi(draws, prob).T]))
+        return pd.DataFrame(found.T, columns=["mean", "sd", "lower", "upper"])
+
+    @cached_property
+    def dataset(self) -> Any:
+        draws = self.draws()
+        return as_dataset(self.name, draws.reshape(self.chains, -1, draws.shape[1]), ("unit",))
+
+    def __repr__(self) -> str:
+        return f"InterpretResult({self.name}, causal={self.causal})"

@@ -1,0 +1,64 @@
+"""Blocks' draws, kept by content, so that an edit refits only what it touched."""
+
+import threading
+from dataclasses import dataclass
+from typing import Protocol
+
+import msgspec
+import numpy as np
+from cachetools import LRUCache
+
+from pathmc_core.fit.diagnostics import BlockReport
+from pathmc_core.model.ops import Floats
+
+MEMORY_CACHE_BYTES = 256 << 20
+
+
+class BlockCache(Protocol):
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, value: bytes) -> None: ...
+
+
+class MemoryCache:
+    def __init__(self) -> None:
+        self._entries: LRUCache[str, bytes] = LRUCache(MEMORY_CACHE_BYTES, getsizeof=len)
+        self._lock = threading.Lock()
+
+    def get(self, key: str) -> bytes | None:
+        with self._lock:
+            return self._entries.get(key)
+
+    def put(self, key: str, value: bytes) -> None:
+        with self._lock:
+            if len(value) <= MEMORY_CACHE_BYTES:
+                self._entries[key] = value
+
+
+class _Packed(msgspec.Struct):
+    report: BlockReport
+    params: dict[str, memoryview]
+    log_prior: memoryview
+    diverging: memoryview
+
+
+@dataclass(frozen=True, eq=False)
+class BlockDraws:
+    """Draws lie chain after chain on the first axis."""
+
+    report: BlockReport
+    params: dict[str, Floats]
+    log_prior: Floats
+    diverging: np.ndarray
+
+    def to_bytes(self) -> bytes:
+        params = {name: np.ascontiguousarray(value).data for name, value in self.params.items()}
+        return msgspec.msgpack.encode(_Packed(self.report, params, self.log_prior.data, self.diverging.data))
+
+    @classmethod
+    def from_bytes(cls, packed: bytes) -> "BlockDraws":
+        found = msgspec.msgpack.decode(packed, type=_Packed)
+        # Copied, because the bytes are not aligned for floats.
+        count, floats = len(found.diverging), lambda buffer: np.frombuffer(buffer).copy()
+        params = {name: floats(buffer).reshape(count, -1) for name, buffer in found.params.items()}
+        return cls(found.report, params, floats(found.log_prior), np.frombuffer(found.diverging, bool))

@@ -1,0 +1,80 @@
+"""Proposals for a linear Gaussian block: only its few scales are sampled, and the coefficients follow exactly."""
+
+from itertools import product
+
+import numpy as np
+
+from pathmc_core.fit.linear import empty_unit_sums, linear_form, unit_designs, unit_products
+from pathmc_core.fit.mixture import adapt
+from pathmc_core.fit.quadratic import Quadratic, Solved
+from pathmc_core.model.block import Block
+from pathmc_core.model.ops import Floats, Params
+
+# No prior has weight this far out on the real line, and the algebra would overflow there.
+FARTHEST = 18.0
+
+
+class Collapsed:
+    def __init__(self, block: Block, rng: np.random.Generator) -> None:
+        self.block = block
+        self.outer = len(block.hypers) + len(block.extras)
+        self.quadratic = self._sums_of_squares()
+        self.counts = np.array([each.weights.sum() for each in block.likelihoods for _ in each.parts])
+        self.mixture = adapt(self._log_marginal, np.zeros(self.outer), rng)
+
+    def propose(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        points = self.mixture.draw(count, rng)
+        return points, self._log_marginal(points) - self.mixture.log_density(points)
+
+    def complete(self, points: Floats, rng: np.random.Generator) -> Floats:
+        noise = rng.standard_normal((len(points), self.quadratic.size))
+        return np.hstack([points, self._solve(points, noise)[0].normals])
+
+    def _log_marginal(self, points: Floats) -> Floats:
+        inside = np.abs(points).max(axis=1) < FARTHEST
+        found = np.full(len(points), -np.inf)
+        solved, log_density = self._solve(points[inside], None)
+        found[inside] = np.nan_to_num(solved.log_marginal + log_density, nan=-np.inf, neginf=-np.inf)
+        return found
+
+    def _solve(self, points: Floats, noise: Floats | None) -> tuple[Solved, Floats]:
+        """The algebra at these scales, and the rest of their log density."""
+        block, padded = self.block, np.pad(points, ((0, 0), (0, len(self.block.normals))))
+        scalars = block.scalar_values(padded)
+        whiten = self._inverse_roots(scalars, len(points))
+        scales, unit_scales = block.scales(scalars, len(points))
+        precision = np.einsum("ski,skj->sij", whiten, whiten)
+        solved = self.quadratic.solve(precision, scales[:, self.outer :], unit_scales, noise)
+        return solved, block.log_prior(padded) + np.log(np.diagonal(whiten, axis1=1, axis2=2)) @ self.counts
+
+    def _inverse_roots(self, scalars: Params, count: int) -> Floats:
+        """The inverse Cholesky factor of the residuals' covariance."""
+        found, start = np.zeros((count, len(self.counts), len(self.counts))), 0
+        for likelihood in self.block.likelihoods:
+            at = slice(start, start := start + len(likelihood.parts))
+            if likelihood.residuals:
+                found[:, at, at] = np.linalg.inv(likelihood.residuals.root_matrices(scalars))
+            else:
+                found[:, at, at] = 1 / scalars[likelihood.parts[0].outcome.extras["sigma"]][:, None]
+        return found
+
+    def _sums_of_squares(self) -> Quadratic:
+        block, equations, width = self.block, len(self.block.parts), self.block.dense_size - self.outer + 1
+        dense = np.zeros((equations, equations, width, width))
+        cross, own = empty_unit_sums(block, equations, width)
+        for likelihood in block.likelihoods:
+            columns, designs, weights = {}, {}, likelihood.weights
+            for part in likelihood.parts:
+                slopes, offset = linear_form(block, part)
+                columns[block.parts.index(part)] = np.column_stack([slopes[:, self.outer :], part.response - offset])
+                designs |= unit_designs(block, likelihood, part)
+            for j, right in columns.items():
+                weighted = right * weights[:, None]
+                for i, left in columns.items():
+                    dense[i, j] = left.T @ weighted
+                for a, design in designs.items():
+                    cross[:, a, j] = design @ weighted
+            for a, b in product(designs, repeat=2):
+                own[:, a, b] = unit_products(designs[a], designs[b], weights)
+        owner = np.array([i for i, part in enumerate(block.parts) for _ in part.predictor.units], np.intp)
+        return Quadratic(dense, cross, own, owner, scaled=bool(block.scale_names))

@@ -1,0 +1,74 @@
+"""Each row's gradient and curvature, by differences on the family's one log density."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from pathmc_core.model.block import Block
+from pathmc_core.model.families.base import State
+from pathmc_core.model.likelihood import Part
+from pathmc_core.model.ops import Floats
+from pathmc_core.model.tiles import TILE_CELLS, spans
+
+STEP = 1e-3
+
+
+@dataclass(frozen=True)
+class RowDerivatives:
+    """With respect to the linear predictor, then the position's `entries` for the family's own parameters."""
+
+    entries: list[int]
+    # (channels, rows), and minus the second derivatives as (channels, channels, rows).
+    gradient: Floats
+    curvature: Floats
+
+    def scores(self, slopes: Floats) -> Floats:
+        """Each row's gradient over the dense entries, given the predictor's `slopes` over them."""
+        scores = slopes * self.gradient[0][:, None]
+        scores[:, self.entries] += self.gradient[1:].T
+        return scores
+
+    def coupling(self, slopes: Floats) -> Floats:
+        """Each row's curvature between the predictor and the dense entries."""
+        coupling = slopes * self.curvature[0, 0][:, None]
+        coupling[:, self.entries] += self.curvature[0, 1:].T
+        return coupling
+
+    def information(self, slopes: Floats) -> Floats:
+        total = slopes.T @ self.coupling(slopes)
+        total[self.entries] += self.curvature[0, 1:] @ slopes
+        total[np.ix_(self.entries, self.entries)] += self.curvature[1:, 1:].sum(axis=-1)
+        return total
+
+
+def row_derivatives(
+    block: Block, part: Part, state: State, position: Floats, weights: Floats, blur: Floats | None = None
+) -> RowDerivatives:
+    """`blur` averages over that much uncertainty in each row's predictor."""
+    names = [parameter.name for parameter in block.scalars]
+    entries = [names.index(part.outcome.extras[role]) for role in part.extras]
+    unit = np.eye(1 + len(entries))
+    pairs = list(combinations(range(len(unit)), 2))
+    diagonals = np.array([unit[i] + unit[j] for i, j in pairs]).reshape(-1, len(unit))
+    offsets = np.vstack([unit, diagonals])
+    offsets = np.vstack([np.zeros(len(unit)), offsets, -offsets])
+    steps = STEP * np.array([np.mean(state.get("sigma", 1.0)), *[1.0] * len(entries)])
+
+    def log_densities(moves: Floats) -> Floats:
+        moved = dict(state)
+        for i, (role, entry) in enumerate(zip(part.extras, entries, strict=True), 1):
+            moved[role] = block.scalars[entry].value(position[entry] + moves[:, i : i + 1])
+        etas = [state["eta"]] if blur is None else [state["eta"] - blur, state["eta"] + blur]
+        return sum(part.family.logp(part.response, moved | {"eta": eta + moves[:, :1]}) for eta in etas) / len(etas)
+
+    batches = spans(len(offsets), TILE_CELLS // len(weights))
+    values = np.vstack([log_densities(offsets[at] * steps) for at in batches]) * weights
+    ahead, behind = np.split(values[1:], 2)
+    bends = 2 * values[0] - ahead - behind
+    curvature = np.zeros((len(unit), len(unit), len(weights)))
+    curvature[np.diag_indices(len(unit))] = bends[: len(unit)]
+    for (i, j), bend in zip(pairs, bends[len(unit) :], strict=True):
+        curvature[i, j] = curvature[j, i] = (bend - bends[i] - bends[j]) / 2
+    gradient = (ahead - behind)[: len(unit)] / (2 * steps[:, None])
+    return RowDerivatives(entries, gradient, curvature / np.outer(steps, steps)[:, :, None])

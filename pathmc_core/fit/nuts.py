@@ -1,0 +1,104 @@
+"""nutpie's NUTS on one block."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pathmc_core.errors import ModelError
+from pathmc_core.fit.diagnostics import BlockReport, worst_mixing
+from pathmc_core.fit.kernel import compile_density
+from pathmc_core.fit.settings import FitSettings, Progress
+from pathmc_core.model.block import Block
+from pathmc_core.model.ops import Floats
+
+# Tuning steps, target acceptance and draws made for each one kept: a quick run, then if need be a careful one.
+ATTEMPTS = ((400, 0.85, 1), (1000, 0.98, 2))
+ENTRIES_CHECKED = 100
+
+
+def sample_with_nuts(
+    block: Block, settings: FitSettings, rng: np.random.Generator, progress: Progress, handed_over: str | None
+) -> tuple[Floats, NDArray[np.bool_], BlockReport]:
+    """Positions, chain after chain, and which of them followed a divergence."""
+    progress(0.0, "Preparing the sampler")
+    compiled = _for_nutpie(block)
+    for tune, target, thin in ATTEMPTS:
+        trace = _sample(compiled, block, settings, tune, target, thin * settings.draws, rng, progress)
+        positions = trace.posterior["position"].to_numpy()[:, ::thin].reshape(-1, block.size)
+        diverging = trace.sample_stats["diverging"].to_numpy().reshape(-1, thin).any(axis=1)
+        mixing = worst_mixing(block.parameters(positions), settings.chains, ENTRIES_CHECKED)
+        report = BlockReport(
+            name=block.name, sampler="nuts", mixing=mixing, divergences=int(diverging.sum()), handed_over=handed_over
+        )
+        # A run too short to pass is not made careful in vain.
+        if not (report.problems if len(positions) >= 2000 else report.divergences):
+            break
+    return positions, diverging, report
+
+
+def _for_nutpie(block: Block) -> Any:
+    from nutpie.compiled_pyfunc import from_pyfunc
+
+    density = compile_density(block)
+
+    def start(seed: int) -> Floats:
+        spread = np.where(np.arange(block.size) < block.dense_size, 0.3, 0.001)
+        return spread * np.random.default_rng(seed).standard_normal(block.size)
+
+    return from_pyfunc(
+        block.size,
+        lambda: density,
+        lambda *_: lambda point: {"position": point.copy()},
+        [np.dtype("float64")],
+        [(block.size,)],
+        ["position"],
+        make_initial_point_fn=start,
+    )
+
+
+def _sample(
+    compiled: Any,
+    block: Block,
+    settings: FitSettings,
+    tune: int,
+    target: float,
+    draws: int,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Any:
+    import nutpie
+
+    done = [0.0]
+
+    def note(chains: list[Any]) -> None:
+        done[0] = sum(chain.finished_draws for chain in chains) / (settings.chains * (tune + draws))
+
+    sampler = nutpie.sample(
+        compiled,
+        draws=draws,
+        tune=tune,
+        chains=settings.chains,
+        # The density is called through Python, so a second thread would only wait for the interpreter.
+        cores=1,
+        seed=int(rng.integers(2**31)),
+        adaptation="low_rank",
+        target_accept=target,
+        save_warmup=False,
+        progress_bar=False,
+        progress_callback=note,
+        blocking=False,
+    )
+    try:
+        while True:
+            with suppress(TimeoutError):
+                return sampler.wait(timeout=0.2)
+            progress(done[0], "Drawing with NUTS")
+    except RuntimeError as error:
+        raise ModelError(
+            f"The sampler could not start on {block.name}. Look for extreme values in its columns, or simplify it."
+        ) from error
+    finally:
+        with suppress(ValueError, RuntimeError):
+            sampler.cancel()

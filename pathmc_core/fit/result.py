@@ -1,0 +1,128 @@
+"""A fitted model: its draws in the user's units, and how far they can be trusted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from pathmc_core.errors import ProjectError, QueryError, unknown
+from pathmc_core.fit.cache import BlockDraws
+from pathmc_core.fit.diagnostics import BlockReport
+from pathmc_core.fit.settings import FitSettings
+from pathmc_core.model.build import Model
+from pathmc_core.model.catalog import Quantity, named_draws, quantities
+from pathmc_core.model.estimable import undetermined
+from pathmc_core.model.generative import safe_name
+from pathmc_core.model.ops import Floats
+from pathmc_core.model.variables import level_text
+
+type _Record = tuple[FitSettings, tuple[BlockReport, ...], float]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    model: Model
+    settings: FitSettings
+    # Each as (draws, k), chain after chain.
+    params: dict[str, Floats]
+    reports: tuple[BlockReport, ...]
+    log_prior: Floats
+    diverging: np.ndarray
+    seconds: float
+
+    @classmethod
+    def from_blocks(cls, model: Model, settings: FitSettings, blocks: Sequence[BlockDraws], seconds: float) -> "Fit":
+        params = {name: value for block in blocks for name, value in block.params.items()}
+        log_prior = np.sum([block.log_prior for block in blocks], axis=0)
+        diverging = np.any([block.diverging for block in blocks], axis=0)
+        return cls(model, settings, params, tuple(block.report for block in blocks), log_prior, diverging, seconds)
+
+    @property
+    def n_draws(self) -> int:
+        return self.settings.chains * self.settings.draws
+
+    @property
+    def problems(self) -> list[str]:
+        """Why the draws cannot be trusted, each with the next step; none for a sound fit."""
+        return [problem for report in self.reports for problem in report.problems]
+
+    @cached_property
+    def quantities(self) -> dict[str, Quantity]:
+        return {quantity.name: quantity for quantity in quantities(self.model)}
+
+    @cached_property
+    def named(self) -> dict[str, Floats]:
+        """The draws of each label and each `:=` name."""
+        return named_draws(self.model, self.params)
+
+    @cached_property
+    def undetermined(self) -> frozenset[str]:
+        return undetermined(self.model)
+
+    def parameter(self, name: str) -> Floats:
+        """The draws of a label, a `:=` name or a quantity such as "y ~ x"."""
+        if name in self.named:
+            return self.named[name]
+        if name not in self.quantities:
+            raise QueryError(unknown("parameter", name, [*self.named, *self.quantities]))
+        return self.quantities[name].draws(self.params)
+
+    def by_chain(self, draws: np.ndarray) -> np.ndarray:
+        """(draws, ...) as (chain, draw, ...)."""
+        return draws.reshape(self.settings.chains, self.settings.draws, *draws.shape[1:])
+
+    def thinned(self, step: int) -> "Fit":
+        """Every `step`th draw of each chain."""
+        kept = self.by_chain(np.arange(self.n_draws))[:, ::step]
+        settings, at = msgspec.structs.replace(self.settings, draws=kept.shape[1]), kept.ravel()
+        params = {name: value[at] for name, value in self.params.items()}
+        return replace(
+            self, settings=settings, params=params, log_prior=self.log_prior[at], diverging=self.diverging[at]
+        )
+
+    def to_datatree(self) -> Any:
+        """As ArviZ data, which NetCDF can hold."""
+        import xarray as xr
+
+        sample = ("chain", "draw")
+        coords = {"chain": np.arange(self.settings.chains), "draw": np.arange(self.settings.draws)}
+        posterior = xr.Dataset({safe_name(name): (sample, self.by_chain(v)) for name, v in self.named.items()}, coords)
+        entries = _entry_labels(self.model)
+        for name, value in self.params.items():
+            key, draws = safe_name(name), self.by_chain(value)
+            if name in entries:
+                posterior[key] = xr.DataArray(draws, {f"{key}_dim": entries[name]}, (*sample, f"{key}_dim"))
+            else:
+                posterior[key] = (sample, draws[..., 0])
+        stats = {"diverging": self.diverging, "log_prior": self.log_prior}
+        sample_stats = xr.Dataset({name: (sample, self.by_chain(value)) for name, value in stats.items()}, coords)
+        sample_stats.attrs["fit"] = msgspec.json.encode((self.settings, self.reports, self.seconds)).decode()
+        outcomes = (name for name, outcome in self.model.outcomes.items() if outcome.family)
+        observed = xr.Dataset({safe_name(name): ("__row__", self.model.sample.values[name, 0]) for name in outcomes})
+        return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": sample_stats, "observed_data": observed})
+
+    @classmethod
+    def from_datatree(cls, model: Model, tree: Any) -> "Fit":
+        try:
+            stats = tree["sample_stats"]
+            settings, reports, seconds = msgspec.json.decode(stats.attrs["fit"], type=_Record.__value__)
+            count, params = settings.chains * settings.draws, {}
+            for block in model.blocks:
+                for name, example in block.parameters(np.zeros((1, block.size))).items():
+                    params[name] = tree["posterior"][safe_name(name)].to_numpy().reshape(count, example.shape[1])
+            log_prior, diverging = (stats[name].to_numpy().reshape(count) for name in ("log_prior", "diverging"))
+        except (KeyError, ValueError, msgspec.MsgspecError) as error:
+            raise ProjectError("The saved draws do not belong to this model. Fit it again.") from error
+        return cls(model, settings, params, reports, log_prior, diverging.astype(bool), seconds)
+
+
+def _entry_labels(model: Model) -> dict[str, list[str]]:
+    labels = {}
+    for predictor in (each.predictor for block in model.blocks for each in block.coefficients):
+        labels[predictor.name] = list(predictor.coefficient_names)
+        for effect in predictor.units:
+            labels[effect.name] = [level_text(level) for level in model.sample.variables[effect.unit[0]].levels]
+    return labels

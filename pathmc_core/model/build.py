@@ -1,0 +1,118 @@
+"""A recipe and a table, made into a model that is ready to fit."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+
+import msgspec
+import pandas as pd
+
+from pathmc_core.errors import DataError, ModelError, listed
+from pathmc_core.graph.dag import Dag, build_dag
+from pathmc_core.model.block import Block
+from pathmc_core.model.equations import Made, make_latent, make_observed
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.parameters import Register
+from pathmc_core.model.partition import make_blocks
+from pathmc_core.model.plan import Plan, make_plan
+from pathmc_core.model.recipe import Recipe
+from pathmc_core.model.sample import Sample, take_sample
+from pathmc_core.model.variables import level_text
+from pathmc_core.spec.check import check_spec
+from pathmc_core.spec.nodes import Spec
+from pathmc_core.spec.parser import parse_spec
+
+FEW_CLUSTERS = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    recipe: Recipe
+    spec: Spec
+    dag: Dag
+    plan: Plan
+    sample: Sample
+    # In causal order. Exogenous variables named in `~~` are here too, though the diagram gives them no equation.
+    outcomes: dict[str, Outcome]
+    blocks: tuple[Block, ...]
+    notices: tuple[Notice, ...]
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The rows used, with all of the table's columns."""
+        return self.sample.frame
+
+    @property
+    def n_used(self) -> int:
+        return len(self.sample.rows)
+
+    @property
+    def n_incomplete(self) -> int:
+        """Rows left out for a blank cell or a weight of zero."""
+        return len(self.sample.source) - self.n_used - self.sample.n_starting
+
+    @property
+    def unit(self) -> str | None:
+        return self.recipe.panel.unit if self.recipe.panel else None
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of the recipe and of the data that it uses."""
+        recipe = msgspec.json.encode(self.recipe, order="sorted")
+        return sha256(recipe + "".join(block.key for block in self.blocks).encode()).hexdigest()
+
+    def event(self, outcome: str) -> str | None:
+        """The value of a yes-or-no outcome whose chance is modelled."""
+        is_binary = self.plan.families.get(outcome) == "bernoulli"
+        return level_text(self.sample.variables[outcome].levels[-1]) if is_binary else None
+
+
+def read_diagram(recipe: Recipe, columns: list[str] | None) -> tuple[Spec, Dag]:
+    spec = parse_spec(recipe.spec)
+    check_spec(spec, columns, recipe.latent)
+    return spec, build_dag(spec, recipe.latent)
+
+
+def build_model(recipe: Recipe, frame: pd.DataFrame) -> Model:
+    frame = _named(frame)
+    spec, dag = read_diagram(recipe, list(frame.columns))
+    if not spec.equations:
+        raise ModelError("The model has no equation yet. Write one, such as: outcome ~ cause")
+    plan = make_plan(recipe, spec, dag, frame)
+    sample = take_sample(frame, plan.needs)
+    uses = Counter(term.label for equation in spec.equations for term in equation.terms if term.label)
+    register = Register(recipe.priors, frozenset(label for label, count in uses.items() if count > 1))
+    made: list[Made] = []
+    notices = [*plan.notices, *_cluster_notices(plan, sample)]
+    for name, family in plan.families.items():
+        if family is None:
+            made.append(make_latent(name, plan, sample, register))
+        else:
+            predictors, found = make_observed(name, plan, sample, register)
+            made, notices = made + predictors, notices + found
+    register.refuse_unused_priors()
+    outcomes = {each.outcome.name: each.outcome for each in made}
+    blocks = tuple(make_blocks(made, plan, sample, register))
+    return Model(recipe, spec, dag, plan, sample, outcomes, blocks, tuple(notices))
+
+
+def _named(frame: pd.DataFrame) -> pd.DataFrame:
+    """A view whose columns have text names, and that later changes to the caller's table do not reach."""
+    if not isinstance(frame, pd.DataFrame):
+        raise DataError("The data must be a pandas DataFrame, such as read_table(path).frame.")
+    frame = frame.rename(columns=str)
+    if not frame.columns.is_unique:
+        raise DataError(f"Columns share the name {listed(frame.columns[frame.columns.duplicated()])}. Rename them.")
+    return frame
+
+
+def _cluster_notices(plan: Plan, sample: Sample) -> list[Notice]:
+    if sample.clusters is None:
+        return []
+    name, count = plan.needs.cluster, int(sample.clusters.max()) + 1
+    if count == 1:
+        raise DataError(f"'{name}' is the same in every row used, so rows cannot be clustered by it.")
+    few = Notice(f"There are only {count} different values of '{name}', so intervals are wide and rough.", "warning")
+    return [few] if count < FEW_CLUSTERS else []

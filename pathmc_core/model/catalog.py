@@ -1,0 +1,97 @@
+"""The numbers of a model that have a meaning for its user, by name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pathmc_core.model.block import Block
+from pathmc_core.model.build import Model
+from pathmc_core.model.coefficients import Coefficients
+from pathmc_core.model.ops import Floats, Params
+from pathmc_core.model.priors import Parameter, Support, prior
+from pathmc_core.model.recipe import Prior
+from pathmc_core.model.terms.base import Term
+from pathmc_core.model.terms.category import Category
+from pathmc_core.spec.expression import evaluate
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    # "y ~ x", "y ~ region[North]", "sigma_y", "x ~~ y". A prior is set under this name or under the label.
+    name: str
+    kind: Literal["intercept", "coefficient", "correlation", "other"]
+    meaning: str
+    # The parameter that holds it, and the weights that pick it from a vector.
+    source: str
+    weights: Floats | None = None
+    label: str | None = None
+    # For a coefficient: its predictor's text ("y", "gate(y)") and its term.
+    predictor: str | None = None
+    term: Term | None = None
+    # The prior in force, the user's or the default's margin; None where none can be set.
+    prior: Prior | None = None
+    support: Support = "real"
+
+    def draws(self, params: Params) -> Floats:
+        values = params[self.source]
+        return values[:, 0] if self.weights is None else values @ self.weights
+
+
+def quantities(model: Model) -> list[Quantity]:
+    """Coefficients, then the rest, block by block. Curves' weights and units' own effects are left out."""
+    return [quantity for block in model.blocks for quantity in _of_block(block)]
+
+
+def named_draws(model: Model, params: Params) -> dict[str, Floats]:
+    """The draws of each label and each `:=` name."""
+    found = {quantity.label: quantity.draws(params) for quantity in quantities(model) if quantity.label}
+    count = len(next(iter(params.values())))
+    for definition in model.spec.definitions:
+        found[definition.name] = evaluate(definition.expression, lambda name, _: found[name]) * np.ones(count)
+    return found
+
+
+def _of_block(block: Block) -> Iterator[Quantity]:
+    for each in block.coefficients:
+        yield from _coefficients(each)
+    residuals = [likelihood.residuals for likelihood in block.likelihoods if likelihood.residuals]
+    hidden = {parameter.name for group in residuals for parameter in group.parameters}
+    hidden |= {parameter.name for each in block.coefficients for _, parameter in each.pinned}
+    for p in (*block.extras, *block.hypers):
+        if p.name not in hidden:
+            yield Quantity(p.name, "other", p.meaning, p.name, label=p.label, prior=p.prior, support=p.support)
+    for name in (group.correlation_name(*pair) for group in residuals for pair in group.pairs):
+        yield Quantity(name, "correlation", "correlation of the residuals", name)
+
+
+def _coefficients(each: Coefficients) -> Iterator[Quantity]:
+    predictor, pinned = each.predictor, dict(each.pinned)
+    # With fixed effects, the units' own levels stand for the intercept.
+    absorbed = any(not isinstance(effect.scale, Parameter) for effect in predictor.units)
+    for term, at in predictor.placed():
+        if term.shrunk or (absorbed and not term.factors):
+            continue
+        names, rows, settable = term.names, np.eye(term.width), term.fixed is None
+        if len(term.bases) == 1 and isinstance(category := term.bases[0], Category) and category.zero_sum:
+            names, rows, settable = tuple(f"{term.text}[{level}]" for level in category.levels), category.coding, False
+        for j, (name, row) in enumerate(zip(names, rows, strict=True), at.start):
+            weights = np.zeros(predictor.width)
+            weights[at] = row
+            yield Quantity(
+                f"{predictor.text} ~ {name}",
+                "coefficient" if term.factors else "intercept",
+                f"coefficient of {name} for {predictor.text}" if term.factors else f"intercept of {predictor.text}",
+                predictor.name,
+                weights,
+                term.label,
+                predictor.text,
+                term,
+                None if not settable else pinned[j].prior if j in pinned else _margin(each, j),
+            )
+
+
+def _margin(each: Coefficients, j: int) -> Prior:
+    typical = np.array([parameter.value(np.zeros(1))[0] for _, parameter in each.pinned])
+    return prior("normal", mu=each.constant[j] + each.follow[j] @ typical, sigma=float(np.linalg.norm(each.root[j])))

@@ -1,0 +1,169 @@
+"""The prior of a predictor's coefficients, as a map from standard normals.
+
+The default is a prior on the predictor itself: along each direction that the columns span, it swings by a few of the
+outcome's spreads. So it is the same prior whatever the units, the centring or the reference level, even under
+interactions and squares. A coefficient with a prior of its own is "pinned", and the rest follow it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from pathmc_core.errors import DataError, listed
+from pathmc_core.model import ops
+from pathmc_core.model.ops import Array, Floats, Ints, Lift, Params, Values
+from pathmc_core.model.predictor import Predictor
+from pathmc_core.model.priors import Parameter, prior
+from pathmc_core.model.terms.base import Setting, Term
+
+PRIOR_WIDTH = 3.0
+ANCHOR_ROWS = 256
+COLLINEAR = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Anchor:
+    """A few rows on which terms with parameters inside are measured.
+
+    Such a term's coefficient is scaled by the term's own spread there, and the plain terms give way to it. That keeps
+    the default prior a prior on the predictor, and leaves the sampler no curved ridge to follow.
+    """
+
+    values: Values
+    terms: tuple[tuple[Term, slice, bool], ...]
+    # (coefficients, rows): how the plain coefficients would mimic a column.
+    mimic: Floats
+
+    def adjust(self, coefficients: Array, values: Values, params: Params, lift: Lift) -> Array:
+        for term, at, scaled in self.terms:
+            columns, place = term.columns(values, params), lift(np.eye(len(self.mimic))[at])
+            if scaled:
+                centred = columns - columns.mean(axis=-2)[..., None, :]
+                spread = ((centred**2).mean(axis=-2) + 1e-8 * (columns**2).mean(axis=-2)) ** 0.5
+                coefficients = coefficients * ((1 / spread) @ place + (1 - place.sum(axis=0)))
+            coefficients = coefficients - ops.combine(columns, coefficients @ place.T) @ lift(self.mimic).T
+        return coefficients
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients:
+    """coefficients = constant + root @ (z * scales) + follow @ pinned values."""
+
+    predictor: Predictor
+    constant: Floats
+    root: Floats
+    pinned: tuple[tuple[int, Parameter], ...]
+    follow: Floats
+    anchor: Anchor | None
+
+    @property
+    def size(self) -> int:
+        return self.root.shape[1]
+
+    @property
+    def plain_size(self) -> int:
+        """How many of the standard normals, from the first on, have no estimated scale."""
+        return self.size - sum(term.width for term in self.predictor.terms if term.shrunk)
+
+    def scales(self, params: Params, ones: Array, lift: Lift = ops.as_is) -> Array:
+        """What each standard normal is multiplied by. `ones` has the shape of a scalar parameter."""
+        shrunk = [term.scales(params, lift) * ones for term in self.predictor.terms if term.shrunk]
+        return ops.join([ones * lift(np.ones(self.plain_size)), *shrunk])
+
+    def value(self, z: Array, params: Params, lift: Lift) -> Array:
+        """Before the anchor's adjustment."""
+        if self.plain_size < self.size:
+            z = z * self.scales(params, z.sum(axis=-1, keepdims=True) * 0 + 1, lift)
+        total = lift(self.constant) + z @ lift(self.root).T
+        if self.pinned:
+            total = total + ops.join([params[parameter.name] for _, parameter in self.pinned]) @ lift(self.follow).T
+        return total
+
+
+def make_coefficients(
+    predictor: Predictor, design: Floats, setting: Setting, rows: Ints, defaults: Mapping[int, Parameter]
+) -> Coefficients:
+    """`design` is the predictor on the sample's `rows`. `defaults` pins coefficients unless the user does."""
+    terms = [term for term in predictor.terms for _ in range(term.width)]
+    moving = [bool(term.parameters) or not term.keys <= setting.sample.values.keys() for term in terms]
+    pinned = _pinned(predictor, setting, defaults)
+    estimated = [j for j, term in enumerate(terms) if term.fixed is None]
+    plain = sorted(
+        (j for j in estimated if not terms[j].shrunk and not moving[j]), key=lambda j: not terms[j].indicator
+    )
+    default = [j for j in plain if j not in pinned]
+    order = default + [j for j in plain if j in pinned]
+    triangle = _triangle(design, order, predictor)[: len(default), : len(default)]
+    inverse = linalg.solve_triangular(triangle, np.eye(len(default)))
+    basis = design[:, default] @ inverse
+
+    constant = np.array([term.fixed or 0.0 for term in terms])
+    target = setting.scale.centre - design @ constant
+    constant[default] = inverse @ (basis.T @ target)
+    width = PRIOR_WIDTH * np.sqrt(setting.scale.spread**2 + np.mean((target - basis @ (basis.T @ target)) ** 2))
+
+    scaled = [j for j in estimated if moving[j] and j not in pinned]
+    shrunk = [j for j in estimated if terms[j].shrunk]
+    root = np.zeros((len(terms), len(default) + len(scaled) + len(shrunk)))
+    root[default, : len(default)] = width * inverse @ _root(basis, sum(terms[j].indicator for j in default))
+    root[scaled + shrunk, np.arange(len(default), root.shape[1])] = [width] * len(scaled) + [1.0] * len(shrunk)
+
+    follow = np.eye(len(terms))[:, list(pinned)]
+    follow[default] = -inverse @ (basis.T @ design[:, list(pinned)])
+
+    anchor = None
+    if any(moving):
+        picks = np.random.default_rng(0).permutation(len(rows))[: max(ANCHOR_ROWS, 4 * len(default))]
+        mimic = np.zeros((len(terms), len(picks)))
+        mimic[default] = inverse @ np.linalg.pinv(basis[picks], rcond=1e-3)
+        inside = tuple((term, at, at.start in scaled) for term, at in predictor.placed() if moving[at.start])
+        anchor = Anchor({key: column[rows[picks]] for key, column in setting.sample.values.items()}, inside, mimic)
+    return Coefficients(predictor, constant, root, tuple(pinned.items()), follow, anchor)
+
+
+def _root(basis: Floats, indicators: int) -> Floats:
+    """A square root of the prior covariance on orthonormal columns, for a width of 1."""
+    root = np.sqrt(len(basis)) * np.eye(basis.shape[1])
+    # Weighing rows by leverage gives a rare category the same prior as a common one, instead of a far wider one.
+    groups = basis[:, :indicators]
+    precision = (groups.T * np.einsum("ij,ij->i", groups, groups)) @ groups
+    root[:indicators, :indicators] = np.linalg.inv(np.linalg.cholesky(precision)).T
+    return root
+
+
+def _pinned(predictor: Predictor, setting: Setting, defaults: Mapping[int, Parameter]) -> dict[int, Parameter]:
+    pinned, register = {}, setting.register
+    for term, at in predictor.placed():
+        if term.fixed is not None or term.shrunk:
+            continue
+        for j, column in enumerate(term.names, at.start):
+            names = (f"{predictor.text} ~ {column}", f"{predictor.text} ~ {term.text}")
+            if register.user_prior(term.label, *names) or term.label in register.shared or j in defaults:
+                size = float(setting.typical(term).std()) or 1.0
+                wide = prior("normal", mu=0, sigma=2 * PRIOR_WIDTH * setting.scale.spread / size)
+                default = Parameter(term.label or names[0], wide, "coefficient", "real")
+                pinned[j] = register.add(defaults.get(j, default), *names)
+    return pinned
+
+
+def _triangle(design: Floats, order: list[int], predictor: Predictor) -> Floats:
+    """The R of the columns' QR factors. Refuses columns that the data cannot tell apart, by name."""
+    names = [predictor.coefficient_names[j] for j in order]
+    if len(order) >= len(design):
+        raise DataError(
+            f"The equation of {predictor.text} has {len(order):,} coefficients but only {len(design):,} rows. "
+            "Remove some terms, or merge rare categories."
+        )
+    triangle = np.linalg.qr(design[:, order], mode="r")
+    sizes = np.linalg.norm(triangle, axis=0)
+    for j in np.flatnonzero(np.abs(np.diag(triangle)) <= COLLINEAR * sizes):
+        shares = np.abs(linalg.solve_triangular(triangle[:j, :j], triangle[:j, j])) * sizes[:j]
+        others = [f"'{names[i]}'" for i in np.flatnonzero(shares > 1e-6 * sizes[j]) if names[i] != "1"]
+        cause = f"can be worked out exactly from {listed(others)}" if others else "is the same in every row used"
+        raise DataError(
+            f"In the equation of {predictor.text}, '{names[j]}' {cause}, so it can have no effect of its own. "
+            f"Remove {'one of them' if others else 'it'}."
+        )
+    return triangle

@@ -1,0 +1,188 @@
+"""One variable's equations, made into predictors, priors and parts of the likelihood on the fitted rows."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pathmc_core.errors import DataError, ModelError, listed
+from pathmc_core.model.coefficients import PRIOR_WIDTH, Coefficients, make_coefficients
+from pathmc_core.model.families import FAMILIES
+from pathmc_core.model.families.base import Family, Piece, Scale
+from pathmc_core.model.families.ordinal import MOST_ANSWERS, Ordinal
+from pathmc_core.model.likelihood import Part
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.ops import Floats, Ints
+from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.parameters import Register
+from pathmc_core.model.plan import Plan
+from pathmc_core.model.pooling import Grouping, add_units
+from pathmc_core.model.predictor import Bound, Predictor
+from pathmc_core.model.priors import Parameter, prior
+from pathmc_core.model.sample import Sample
+from pathmc_core.model.suggest import family_for
+from pathmc_core.model.terms.assemble import make_factor, make_terms, trials_of
+from pathmc_core.model.terms.base import Setting
+from pathmc_core.model.variables import level_text, rows_text
+from pathmc_core.spec.inspect import variables
+from pathmc_core.spec.nodes import Equation
+
+MOST_COEFFICIENTS = 2000
+MOST_DESIGN_CELLS = 250_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Made:
+    """One predictor with its prior. A latent variable's has no part."""
+
+    outcome: Outcome
+    coefficients: Coefficients
+    part: Part | None
+    rows: Ints
+
+
+def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> tuple[list[Made], list[Notice]]:
+    family, y = _family(name, plan, sample), sample.values[name, 0]
+    pieces = family.pieces(y)
+    extras, built, notices = {}, {}, []
+    for piece in pieces:
+        owner = name if piece.role == "eta" else f"{piece.role}_{name}"
+        rows = np.arange(len(y)) if piece.rows is None else np.flatnonzero(piece.rows)
+        setting = Setting(sample, register, owner, piece.family.scale(piece.response), "", make_factor)
+        predictor = _predictor(plan.equations[name][piece.role], setting)
+        if grouping := _grouping(name, plan, sample, rows):
+            assert plan.pooling is not None
+            predictor, found = add_units(predictor, piece, grouping, plan.pooling, setting, rows)
+            notices += found
+        roles = piece.family.parameters(piece.response)
+        for role, (default, meaning) in roles.items():
+            extras[role] = register.add(Parameter(f"{role}_{name}", default, f"{name}: {meaning}")).name
+        built[piece.role] = predictor, setting, rows, tuple(roles)
+    predictors = {role: predictor for role, (predictor, *_) in built.items()}
+    outcome = Outcome(name, family, predictors, extras, trials_of(plan.equations[name]["eta"]))
+    made = []
+    for piece in pieces:
+        predictor, setting, rows, own = built[piece.role]
+        bound = _bind(predictor, sample, rows)
+        coefficients = make_coefficients(predictor, bound.design, setting, rows, {})
+        _refuse_exact_fit(piece, bound, coefficients)
+        made.append(
+            Made(outcome, coefficients, Part(outcome, predictor, piece.family, own, bound, piece.response), rows)
+        )
+    return made, notices
+
+
+def make_latent(name: str, plan: Plan, sample: Sample, register: Register) -> Made:
+    """A latent has no scale or sign of its own, so unless something fixes them it swings by about 1, upwards."""
+    equation, size = plan.equations[name]["eta"], _size_set_by_children(name, plan, sample, register)
+    setting = Setting(sample, register, name, Scale(0.0, size or 1 / PRIOR_WIDTH), "", make_factor)
+    predictor, rows, defaults = _predictor(equation, setting), np.arange(len(sample.rows)), {}
+    causes = [(term, at) for term, at in predictor.placed() if term.keys]
+    if not causes:
+        raise ModelError(f"The latent '{name}' has no cause. Give its equation a predictor.")
+    term, at = causes[0]
+    if not (size or term.shrunk or any(each.fixed is not None for each, _ in causes)):
+        upwards = prior("lognormal", mu=-math.log(setting.typical(term).std() or 1.0), sigma=0.5)
+        defaults[at.start] = Parameter(term.label or f"{name} ~ {term.names[0]}", upwards, "coefficient", "real")
+    coefficients = make_coefficients(predictor, _bind(predictor, sample, rows).design, setting, rows, defaults)
+    return Made(Outcome(name, None, {"eta": predictor}, {}), coefficients, None, rows)
+
+
+def _size_set_by_children(name: str, plan: Plan, sample: Sample, register: Register) -> float | None:
+    """How far a latent must swing, if a coefficient on it is fixed or has the user's prior."""
+    for child, roles in plan.equations.items():
+        for term in roles["eta"].terms:
+            if plan.families[child] is None or (name, 0) not in variables(term):
+                continue
+            chosen = register.user_prior(term.label, f"{child} ~ {name}")
+            stated = Parameter(name, chosen, "").value(np.zeros(1))[0] if chosen else term.fixed
+            if stated:
+                piece = _family(child, plan, sample).pieces(sample.values[child, 0])[0]
+                return piece.family.scale(piece.response).spread / abs(stated)
+    return None
+
+
+def _predictor(equation: Equation, setting: Setting) -> Predictor:
+    text = equation.outcome if equation.part == "mean" else f"gate({equation.outcome})"
+    predictor = Predictor(text, f"beta_{setting.owner}", tuple(make_terms(equation, setting)))
+    if not predictor.terms:
+        raise ModelError(f"The equation of {text} is empty. Give it a predictor, or write {text} ~ 1.")
+    rows = len(setting.sample.rows)
+    if predictor.width > min(MOST_COEFFICIENTS, MOST_DESIGN_CELLS // rows):
+        widest = max(predictor.terms, key=lambda term: term.width)
+        raise ModelError(
+            f"The equation of {text} has {predictor.width:,} coefficients, {widest.width:,} of them for {widest.text}; "
+            f"with {rows:,} rows the most is {min(MOST_COEFFICIENTS, MOST_DESIGN_CELLS // rows):,}. Merge categories, "
+            "or give units their own levels under Groups."
+        )
+    return predictor
+
+
+def _bind(predictor: Predictor, sample: Sample, rows: Ints) -> Bound:
+    bound = predictor.bind(sample.values, len(sample.rows), predictor.keys - sample.values.keys())
+    return bound if len(rows) == len(sample.rows) else replace(bound, design=bound.design[rows])
+
+
+def _grouping(name: str, plan: Plan, sample: Sample, rows: Ints) -> Grouping | None:
+    """None where units add nothing: without pooling, with one unit, or if the outcome is the same within each."""
+    unit = plan.needs.panel.unit if plan.needs.panel else None
+    if plan.pooling is None or unit is None:
+        return None
+    codes, count = sample.values[unit, 0].astype(np.intp), len(sample.variables[unit].levels)
+    some = np.zeros(count)
+    some[codes] = sample.values[name, 0]
+    return (
+        Grouping(unit, name, codes[rows], count)
+        if count > 1 and (some[codes] != sample.values[name, 0]).any()
+        else None
+    )
+
+
+def _family(name: str, plan: Plan, sample: Sample) -> Family:
+    """The outcome's family, once it is known that the family can produce the data."""
+    family, variable, y = FAMILIES[plan.families[name] or ""], sample.variables[name], sample.values[name, 0]
+    labels, start = (
+        tuple(map(level_text, variable.levels)),
+        f"The family {family.name} needs {family.needs}, but '{name}'",
+    )
+    if variable.low == variable.high:
+        raise DataError(f"'{name}' is the same in every row used, so there is nothing to explain.")
+    counts = {"bernoulli": range(2, 3), "ordinal": range(3, MOST_ANSWERS + 1)}.get(family.name)
+    if counts and len(labels) not in counts:
+        raise DataError(
+            f"{start} has {len(labels):,} ({listed(labels, 5)}). Choose another family, or merge some values."
+        )
+    if variable.kind != "number" and not counts:
+        raise DataError(f"{start} holds {variable.kind}. Choose bernoulli for two labels, or ordinal for ordered ones.")
+    impossible = family.impossible(y)
+    if impossible.any():
+        where, example = rows_text(sample.frame.index[impossible]), level_text(y[impossible][0])
+        suited = "hurdle_gamma" if y.min() == 0 and not family.discrete else family_for(y)
+        raise DataError(f"{start} has others, such as {example}, in {where}. The family {suited} would suit it.")
+    if family.name == "hurdle_gamma" and min(np.sum(y == 0), np.sum(y > 0) - 2) < 1:
+        raise DataError(f"A hurdle needs both zeros and amounts in '{name}'. Without zeros, the family gamma suits it.")
+    if trials := trials_of(plan.equations[name]["eta"]):
+        _check_trials(y, sample.values[trials], name, trials[0], sample)
+    return Ordinal(variable.numbers, labels) if isinstance(family, Ordinal) else family
+
+
+def _check_trials(y: Floats, trials: Floats, name: str, column: str, sample: Sample) -> None:
+    if (impossible := (trials < y) | (trials != np.round(trials))).any():
+        where = rows_text(sample.frame.index[impossible])
+        raise DataError(f"'{column}' must be a whole number of trials, no less than '{name}', but is not in {where}.")
+
+
+def _refuse_exact_fit(piece: Piece, bound: Bound, coefficients: Coefficients) -> None:
+    """With no noise at all, its size has no posterior."""
+    if piece.family.link != "identity" or not coefficients.plain_size:
+        return
+    stride = max(1, len(piece.response) // (50 * coefficients.size + 500))
+    for rows in (slice(None, None, stride), slice(None)):
+        design, y = bound.design[rows], piece.response[rows]
+        columns, rest = design @ coefficients.root[:, : coefficients.plain_size], y - design @ coefficients.constant
+        if np.std(rest - columns @ np.linalg.lstsq(columns, rest)[0]) > 1e-6 * piece.response.std():
+            return
+    raise DataError(
+        f"{coefficients.predictor.text} can be worked out exactly from its predictors, so there is nothing to "
+        "estimate. It may be a total of them, or a copy of one; leave that predictor out."
+    )

@@ -1,0 +1,101 @@
+"""The likelihood of one predictor's outcome, or of several whose residuals are correlated, on their rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pathmc_core.model import ops
+from pathmc_core.model.families.base import Family, State
+from pathmc_core.model.families.gaussian import Gaussian
+from pathmc_core.model.ops import Array, Floats, Ints, Key, Lift, Params
+from pathmc_core.model.outcome import Outcome, with_latents
+from pathmc_core.model.predictor import Bound, Predictor
+from pathmc_core.model.residuals import Residuals
+from pathmc_core.model.sample import distinct_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    outcome: Outcome
+    predictor: Predictor
+    # A hurdle's parts are a gamma and a Bernoulli, and a lognormal's is a Gaussian on the logarithm.
+    family: Family
+    # The family's roles beside "eta", such as "sigma".
+    extras: tuple[str, ...]
+    bound: Bound
+    response: Floats
+
+    def take(self, rows: Any) -> "Part":
+        return replace(self, bound=replace(self.bound, design=self.bound.design[rows]), response=self.response[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    parts: tuple[Part, ...]
+    # Positions among the model's rows.
+    rows: Ints
+    values: dict[Key, Floats]
+    weights: Floats
+    latents: tuple[Outcome, ...] = ()
+    residuals: Residuals | None = None
+
+    @cached_property
+    def gaussian(self) -> bool:
+        return all(isinstance(part.family, Gaussian) for part in self.parts)
+
+    def take(self, rows: Any) -> "Likelihood":
+        return replace(
+            self,
+            parts=tuple(part.take(rows) for part in self.parts),
+            rows=self.rows[rows],
+            values={key: column[rows] for key, column in self.values.items()},
+            weights=self.weights[rows],
+        )
+
+    def states(self, params: Params, lift: Lift = ops.as_is) -> list[State]:
+        """Each part's state. With correlated residuals, it is given the residuals of the parts before it."""
+        values = with_latents(self.latents, {key: lift(column) for key, column in self.values.items()}, params)
+        states = [
+            {**part.outcome.state_from({"eta": part.bound(values, params, lift)}, values, params)}
+            for part in self.parts
+        ]
+        if self.residuals:
+            innovations: list[Array] = []
+            for part, state, row in zip(self.parts, states, self.residuals.root(params), strict=True):
+                state["eta"] = sum((a * b for a, b in zip(row, innovations, strict=False)), state["eta"])
+                state["sigma"] = row[-1]
+                innovations.append((lift(part.response) - state["eta"]) / row[-1])
+        return list(states)
+
+    def log_density(self, params: Params, lift: Lift = ops.as_is) -> Array:
+        pairs = zip(self.parts, self.states(params, lift), strict=True)
+        return sum(part.family.logp(lift(part.response), state) @ lift(self.weights) for part, state in pairs)
+
+    @cached_property
+    def compact(self) -> "Likelihood":
+        """The same log density from fewer rows, where that can be had exactly."""
+        plain = not any(part.bound.moving or part.bound.units for part in self.parts)
+        if self.gaussian and plain:
+            return self._triangular()
+        count = len(self.rows)
+        first, inverse = distinct_rows([*self.values.values(), *(part.response for part in self.parts)], count)
+        return (
+            self if len(first) > 0.9 * count else replace(self.take(first), weights=np.bincount(inverse, self.weights))
+        )
+
+    def _triangular(self) -> "Likelihood":
+        """Sums of squares survive a QR factorisation; a last row of zeros carries the count of the other rows."""
+        columns = np.column_stack([array for part in self.parts for array in (part.bound.design, part.response)])
+        if len(columns) <= columns.shape[1]:
+            return self
+        triangle = np.linalg.qr(columns * np.sqrt(self.weights)[:, None], mode="r")
+        pieces = np.vstack([triangle, np.zeros(triangle.shape[1])])
+        parts = []
+        for part in self.parts:
+            width = part.predictor.width
+            parts.append(replace(part, bound=replace(part.bound, design=pieces[:, :width]), response=pieces[:, width]))
+            pieces = pieces[:, width + 1 :]
+        weights = np.append(np.ones(len(triangle)), self.weights.sum() - len(triangle))
+        return replace(self, parts=tuple(parts), rows=self.rows[: len(weights)], values={}, weights=weights)

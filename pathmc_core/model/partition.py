@@ -1,0 +1,103 @@
+"""Which equations must be fitted together: those tied by `~~`, a latent variable or a shared parameter."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+
+import networkx as nx
+import numpy as np
+
+from pathmc_core.model.block import Block
+from pathmc_core.model.equations import Made
+from pathmc_core.model.likelihood import Likelihood
+from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.parameters import Register
+from pathmc_core.model.plan import Plan
+from pathmc_core.model.priors import Parameter
+from pathmc_core.model.sample import Sample, digest
+
+# Raise this when a change to the priors or the samplers must outdate cached draws.
+CACHE_VERSION = 1
+
+
+def make_blocks(made: list[Made], plan: Plan, sample: Sample, register: Register) -> Iterator[Block]:
+    ties = nx.Graph()
+    for index, each in enumerate(made):
+        latent = {name for name, _ in each.coefficients.predictor.keys - sample.values.keys()}
+        latent |= {each.outcome.name} if each.part is None else set()
+        ties.add_node(index)
+        ties.add_edges_from((index, f"latent {name}") for name in latent)
+        ties.add_edges_from((index, f"parameter {p.name}") for p in (*_hypers(each), *_pinned(each)))
+        ties.add_edges_from((index, group) for group in plan.residuals if each.outcome.name in group.members)
+    groups = (
+        sorted(node for node in component if isinstance(node, int)) for component in nx.connected_components(ties)
+    )
+    for indices in sorted(groups):
+        yield _block([made[index] for index in indices], plan, sample, register)
+
+
+def _hypers(each: Made) -> Iterator[Parameter]:
+    predictor = each.coefficients.predictor
+    for term in predictor.terms:
+        yield from term.parameters
+        yield from (parameter for basis in term.bases for parameter in basis.scale_parameters)
+    yield from (effect.scale for effect in predictor.units if isinstance(effect.scale, Parameter))
+
+
+def _pinned(each: Made) -> list[Parameter]:
+    return [parameter for _, parameter in each.coefficients.pinned]
+
+
+def _block(made: list[Made], plan: Plan, sample: Sample, register: Register) -> Block:
+    latents = tuple(each.outcome for each in made if each.part is None)
+    likelihoods = tuple(_likelihoods(made, latents, plan, sample))
+    pinned = {p.name: register.parameters[p.name] for each in made for p in _pinned(each)}
+    hypers = {p.name: register.parameters[p.name] for each in made for p in _hypers(each)}
+    hypers |= {p.name: p for each in likelihoods if each.residuals for p in each.residuals.parameters}
+    hypers |= {name: p for name, p in pinned.items() if p.prior.distribution != "normal"}
+    normals = tuple(p for name, p in pinned.items() if name not in hypers)
+    parts = [part for likelihood in likelihoods for part in likelihood.parts]
+    extras = tuple(register.parameters[part.outcome.extras[role]] for part in parts for role in part.extras)
+    clusters = (
+        np.arange(len(sample.rows)) if sample.clusters is None and sample.weights is not None else sample.clusters
+    )
+
+    content = sha256(repr((CACHE_VERSION, [(p.name, p.prior) for p in (*hypers.values(), *extras, *normals)])).encode())
+    for each in made:
+        predictor = each.coefficients.predictor
+        keys = sorted(
+            (predictor.keys | each.outcome.keys & {each.outcome.trials} | {(each.outcome.name, 0)})
+            & sample.values.keys()
+        )
+        described = (
+            (
+                predictor.text,
+                each.outcome.family,
+                predictor.coefficient_names,
+                [term.fixed for term in predictor.terms],
+            ),
+            [(at, parameter.name) for at, parameter in each.coefficients.pinned],
+            [(effect.name, isinstance(effect.scale, Parameter)) for effect in predictor.units],
+            [(key, sample.digests[key]) for key in keys],
+        )
+        content.update(repr(described).encode())
+    content.update(digest(sample.weights) + digest(clusters))
+    coefficients = tuple(each.coefficients for each in made)
+    return Block(
+        content.hexdigest(), tuple(hypers.values()), extras, normals, coefficients, likelihoods, latents, clusters
+    )
+
+
+def _likelihoods(made: list[Made], latents: tuple[Outcome, ...], plan: Plan, sample: Sample) -> Iterator[Likelihood]:
+    groups: dict[object, list[Made]] = {}
+    for each in made:
+        if each.part:
+            residuals = next((group for group in plan.residuals if each.outcome.name in group.members), None)
+            groups.setdefault(residuals or each, []).append(each)
+    for group, members in groups.items():
+        rows, parts = members[0].rows, tuple(each.part for each in members if each.part)
+        keys = frozenset().union(*(outcome.keys for outcome in (*latents, *(each.outcome for each in members))))
+        taken = slice(None) if len(rows) == len(sample.rows) else rows
+        values = {key: column[taken] for key, column in sample.values.items() if key in keys}
+        weights = np.ones(len(rows)) if sample.weights is None else sample.weights[taken]
+        residuals = next((each for each in plan.residuals if each is group), None)
+        yield Likelihood(parts, rows, values, weights, latents, residuals)

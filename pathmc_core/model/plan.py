@@ -1,0 +1,229 @@
+"""What a recipe means for a given table: the equations in full, their families, and the columns to read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import networkx as nx
+import pandas as pd
+
+from pathmc_core.data.structure import looks_like_code
+from pathmc_core.errors import DataError, ModelError, unknown
+from pathmc_core.graph.dag import Dag, Pair
+from pathmc_core.model.families import FAMILIES
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.ops import HISTORY, Key
+from pathmc_core.model.recipe import Panel, Pooling, Recipe
+from pathmc_core.model.residuals import Residuals
+from pathmc_core.model.sample import LONGEST_MEMORY, Needs
+from pathmc_core.model.suggest import beyond_the_model
+from pathmc_core.model.terms.assemble import stands_for
+from pathmc_core.model.terms.base import option, refusal
+from pathmc_core.model.variables import kind_of
+from pathmc_core.spec.inspect import calls, variables
+from pathmc_core.spec.nodes import Call, Equation, Name, Spec, Term
+
+
+@dataclass(frozen=True)
+class Plan:
+    # In causal order, by outcome and role, with the equations that gates and `~~` imply.
+    equations: dict[str, dict[str, Equation]]
+    # None for a latent variable.
+    families: dict[str, str | None]
+    residuals: tuple[Residuals, ...]
+    # `~~` pairs that stay in the graph but are not fitted.
+    unfitted: tuple[Pair, ...]
+    pooling: Pooling | None
+    needs: Needs
+    notices: tuple[Notice, ...]
+
+
+def make_plan(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame) -> Plan:
+    panel = recipe.panel or Panel()
+    cluster = _cluster(recipe, frame)
+    for name in filter(None, (panel.unit, panel.time, cluster, recipe.weights)):
+        if name not in frame.columns:
+            raise ModelError(unknown("column", name, frame.columns))
+    pooling = _pooling(recipe, dag, frame)
+    families = _families(recipe, dag, frame)
+    equations = {name: _equations(name, spec, families[name], panel, pooling) for name in dag.endogenous}
+    implied = _implied_equations(spec, dag, frame)
+    equations, families = implied | equations, dict.fromkeys(implied, "gaussian") | families
+    fitted = [pair for pair in dag.covariances if all(families.get(name) == "gaussian" for name in pair)]
+    unfitted = tuple(pair for pair in dag.covariances if pair not in fitted)
+    # Exogenous variables are free to be correlated, also once they have equations.
+    fitted += [(a, b) for a in implied for b in implied if a < b]
+    needs, notices = _needs(recipe, equations, families, pooling, cluster, frame)
+    notices += [
+        Notice(f"{a} ~~ {b} counts for the badges but is not fitted: that needs two Gaussian variables.", "warning")
+        for a, b in unfitted
+    ]
+    return Plan(
+        equations, families, tuple(_residuals(fitted, list(equations))), unfitted, pooling, needs, tuple(notices)
+    )
+
+
+def _cluster(recipe: Recipe, frame: pd.DataFrame) -> str | None:
+    unit = recipe.panel.unit if recipe.panel else None
+    if recipe.cluster is True and not unit:
+        raise ModelError("To cluster, name the column that says which rows belong together.")
+    if isinstance(recipe.cluster, str):
+        return recipe.cluster
+    return unit if recipe.cluster is not False and unit in frame.columns and frame[unit].nunique() > 1 else None
+
+
+def _pooling(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> Pooling | None:
+    panel, pooling = recipe.panel or Panel(), recipe.pooling
+    if pooling is None:
+        # With lags, a unit's past already stands for its level, and a comparison within units would be biased.
+        return Pooling(intercept="none") if panel.unit and not dag.lagged else None
+    if not panel.unit and (pooling.intercept != "none" or pooling.slopes):
+        raise ModelError("Pooling needs the column that names the units, such as stores or people.")
+    if pooling.periods and not panel.time:
+        raise ModelError("Period effects need the column that names the periods.")
+    for slope in pooling.slopes:
+        if slope not in (causes := {parent for parent, _ in dag.arrows} - dag.latent):
+            raise ModelError(unknown("measured predictor", slope, sorted(causes)))
+        if kind_of(frame[slope]) == "labels" and frame[slope].nunique() > 2:
+            raise ModelError(f"'{slope}' has several categories, so it has no one slope for units to differ in.")
+    return pooling
+
+
+def _families(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> dict[str, str | None]:
+    for name, family in recipe.families.items():
+        if name not in dag.endogenous:
+            raise ModelError(
+                f"A family is set for a variable with no equation. {unknown('outcome', name, dag.endogenous)}"
+            )
+        if family not in FAMILIES:
+            raise ModelError(unknown("family", family, FAMILIES))
+        if name in dag.latent:
+            raise ModelError(f"'{name}' is latent, so it has no noise and no family.")
+    for name, _, _ in dag.lagged:
+        if name in dag.latent:
+            raise ModelError(f"'{name}' is latent, so it has no earlier values. Put lag() or adstock() on its causes.")
+    for name in dag.latent:
+        if not dag.descendants([name]) - dag.latent:
+            raise ModelError(f"The latent '{name}' affects nothing that is measured. Add it to another equation.")
+    return {
+        name: None if name in dag.latent else recipe.families.get(name) or _default(frame, name)
+        for name in dag.endogenous
+    }
+
+
+def _default(frame: pd.DataFrame, outcome: str) -> str:
+    if reason := beyond_the_model(frame, outcome):
+        raise DataError(reason)
+    if kind_of(frame[outcome]) == "number":
+        return "gaussian"
+    return "bernoulli" if frame[outcome].nunique() <= 2 else "ordinal"
+
+
+def _equations(name: str, spec: Spec, family: str | None, panel: Panel, pooling: Pooling | None) -> dict[str, Equation]:
+    written = {equation.part: equation for equation in spec.equations if equation.outcome == name}
+    mean = written.get("mean", Equation(name, ()))
+    for term in (term for equation in written.values() for term in equation.terms):
+        if stands_for(term, "trials") and family != "binomial":
+            raise refusal(term, f"trials() belongs to successes out of trials. Give '{name}' the family binomial.")
+        if stands_for(term, "exposure") and not (family and FAMILIES[family].link == "log"):
+            raise refusal(term, f"exposure() belongs to counts. Give '{name}' the family poisson or negbinomial.")
+    if family == "binomial" and not any(stands_for(term, "trials") for term in mean.terms):
+        raise ModelError(f"The binomial '{name}' needs its number of trials. Add + trials(column) to its equation.")
+    equations = {"eta": mean}
+    if family and "gate" in FAMILIES[family].roles:
+        equations["gate"] = written.get("gate") or replace(mean, terms=tuple(map(_for_gate, mean.terms)), part="gate")
+    elif "gate" in written:
+        raise ModelError(f"gate({name}) is the zero part of a hurdle. Give '{name}' the family hurdle_gamma.")
+    return {
+        role: _with_periods(equation, panel, pooling) if family else equation for role, equation in equations.items()
+    }
+
+
+def _for_gate(term: Term) -> Term:
+    """The term with a coefficient of its own: a gate is on another scale than the amounts."""
+    first = term.factors[0]
+    factors = (
+        (replace(first, function="log"),) if isinstance(first, Call) and first.function == "exposure" else term.factors
+    )
+    return Term(factors, span=term.span)
+
+
+def _with_periods(equation: Equation, panel: Panel, pooling: Pooling | None) -> Equation:
+    """Unit and period effects take the place of terms that merely name the unit or the period."""
+    if pooling is None:
+        return equation
+    replaced = [panel.unit] * (pooling.intercept != "none") + [panel.time] * pooling.periods
+    stand_ins = {factors for name in filter(None, replaced) for factors in ((Name(name),), (Call("C", (Name(name),)),))}
+    terms = [term for term in equation.terms if term.label or term.factors not in stand_ins]
+    periods = [Term((Call("C", (Name(panel.time),)),))] if pooling.periods and panel.time else []
+    return replace(equation, terms=(*terms, *periods))
+
+
+def _implied_equations(spec: Spec, dag: Dag, frame: pd.DataFrame) -> dict[str, dict[str, Equation]]:
+    """An exogenous number named in `~~` is regressed on the other exogenous variables, to have a residual."""
+    named = {name for pair in dag.covariances for name in pair}
+    modelled = [name for name in dag.exogenous if name in named and kind_of(frame[name]) == "number"]
+    wrapped = _categories(spec.equations)
+    causes = {parent for parent, _ in dag.arrows}
+    others = [name for name in dag.exogenous if name in causes and name not in named]
+    terms = tuple(Term((Call("C", (Name(name),)) if name in wrapped else Name(name),)) for name in others)
+    return {name: {"eta": Equation(name, terms)} for name in modelled}
+
+
+def _residuals(pairs: list[Pair], order: list[str]) -> Iterator[Residuals]:
+    graph = nx.Graph(pairs)
+    for component in nx.connected_components(graph):
+        members = tuple(name for name in order if name in component)
+        linked = ((i, j) for i, a in enumerate(members) for j, b in enumerate(members[:i]) if graph.has_edge(a, b))
+        yield Residuals(members, tuple(linked))
+
+
+def _categories(equations: tuple[Equation, ...]) -> set[str]:
+    found = [call for equation in equations for term in equation.terms for call in calls(term)]
+    wrapped = {name for call in found if call.function == "C" for name, _ in variables(call)}
+    return wrapped | {by.name for call in found if (by := option(call, "by"))}
+
+
+def _needs(
+    recipe: Recipe,
+    equations: dict[str, dict[str, Equation]],
+    families: dict[str, str | None],
+    pooling: Pooling | None,
+    cluster: str | None,
+    frame: pd.DataFrame,
+) -> tuple[Needs, list[Notice]]:
+    every = tuple(equation for roles in equations.values() for equation in roles.values())
+    terms = [term for equation in every for term in equation.terms]
+    stocks = [call for term in terms for call in calls(term) if call.function == "adstock"]
+    unit = recipe.panel.unit if recipe.panel else None
+    keys: list[Key] = [(name, 0) for name in equations] + [key for term in terms for key in variables(term)]
+    keys += [(variables(call)[0][0], HISTORY) for call in stocks] + [(unit, 0) for unit in (unit,) if unit and pooling]
+    keys = [key for key in dict.fromkeys(keys) if key[0] not in recipe.latent]
+
+    labels = {name: 0 for name in (unit, cluster) if name and name not in equations}
+    for name, family in families.items():
+        if family == "bernoulli" and not (kind_of(frame[name]) == "number" and frame[name].dropna().isin((0, 1)).all()):
+            labels[name] = 0
+        elif family == "ordinal" and kind_of(frame[name]) == "labels":
+            labels[name] = 1
+    # A label or a transform shows that the number is meant as one.
+    numeric = {name for term in terms if term.label or term.fixed or any(calls(term)) for name, _ in variables(term)}
+    numeric |= {*equations, *labels, *filter(None, [recipe.panel and recipe.panel.time])}
+    bare = [name for name, lag in keys if name not in numeric and lag == 0]
+    codes = [name for name in bare if kind_of(frame[name]) == "number" and looks_like_code(frame[name])]
+    notices = [
+        Notice(f"'{name}' looks like a code, so it is treated as categories, not as an amount.") for name in codes
+    ]
+    categories = _categories(every)
+    dates = [name for name in dict(keys) if kind_of(frame[name]) == "date" and name not in categories]
+    notices += [Notice(f"The dates in '{name}' are counted in years.") for name in dates]
+    needs = Needs(
+        tuple(keys),
+        labels | dict.fromkeys(codes, 0),
+        categories,
+        {name for name, family in families.items() if family == "ordinal"},
+        recipe.panel,
+        cluster,
+        recipe.weights,
+        max((int(option(call, "l_max", LONGEST_MEMORY)) for call in stocks), default=0),
+    )
+    return needs, notices

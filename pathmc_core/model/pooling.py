@@ -1,0 +1,208 @@
+"""What units and periods add to an equation: effects of their own, and the comparison within units."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import structs
+from scipy import linalg, sparse, special
+
+from pathmc_core.errors import DataError, listed
+from pathmc_core.model.families.base import Piece
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.ops import Floats, Ints
+from pathmc_core.model.predictor import Predictor, UnitEffect
+from pathmc_core.model.priors import Parameter, prior
+from pathmc_core.model.recipe import Pooling
+from pathmc_core.model.terms.base import Setting, Term
+from pathmc_core.model.terms.category import Category
+from pathmc_core.model.terms.column import Column
+
+# A fixed effect is a unit effect whose prior is so wide, in the outcome's spreads, that nothing is pooled.
+FIXED_WIDTH = {"identity": 100.0, "log": 10.0}
+DISAGREEMENT_LEVEL = 0.05
+MOST_UNITS = 25_000
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """One predictor's rows, by unit."""
+
+    unit: str
+    outcome: str
+    codes: Ints
+    count: int
+
+    def means(self, columns: Floats) -> Floats:
+        members = sparse.csr_array(
+            (np.ones(len(self.codes)), (self.codes, np.arange(len(self.codes)))), (self.count, len(self.codes))
+        )
+        sizes = np.bincount(self.codes, minlength=self.count)[:, None]
+        return np.where(sizes > 0, members @ columns / np.maximum(sizes, 1), columns.mean(axis=0))
+
+    def table_term(self, text: str, table: Floats, labels: list[str]) -> Term:
+        """A term that is the same in all of a unit's rows, and that no intervention changes."""
+        numbers = np.arange(float(self.count))
+        return Term(text, (Category(Column(self.unit), self.unit, numbers, (), table, tuple(labels)),), added=True)
+
+
+def add_units(
+    predictor: Predictor, piece: Piece, grouping: Grouping, pooling: Pooling, setting: Setting, rows: Ints
+) -> tuple[Predictor, list[Notice]]:
+    values = {key: column[rows] for key, column in setting.sample.values.items()}
+    latent = predictor.keys - values.keys()
+    design = predictor.bind(values, len(rows), latent).design
+    terms = [term for term in predictor.terms for _ in range(term.width)]
+    plain = [
+        j for j, term in enumerate(terms) if term.keys and term.fixed is None and not term.shrunk and design[:, j].any()
+    ]
+    design, names = design[:, plain], [predictor.coefficient_names[j] for j in plain]
+    dynamic = any(name == grouping.outcome for name, _ in predictor.keys)
+    added, notices = [], []
+
+    if pooling.intercept == "fixed" and (dynamic or piece.family.link == "logit"):
+        # A free intercept for each unit biases a lagged outcome's coefficient, and every coefficient of a logit.
+        pooling = structs.replace(pooling, intercept="partial", within=True)
+        notices.append(Notice(
+            f"Fixed effects would bias the equation of {predictor.text}, so each {grouping.unit} has a partially "
+            "pooled level that follows its own averages instead. The comparison is still within units."
+        ))  # fmt: skip
+    if pooling.intercept == "fixed":
+        _refuse_absorbed(design, names, grouping, predictor)
+    elif dynamic and pooling.intercept == "partial":
+        added.append(_first_outcome(predictor, grouping, setting))
+    if pooling.intercept != "fixed" and pooling.within is not False and not (dynamic and pooling.within is None):
+        own_past = [any(name == grouping.outcome for name, _ in terms[j].keys) for j in plain]
+        means, kept = _unit_means(design, grouping, own_past)
+        if kept and (pooling.within or _disagree(design, _working(piece), grouping, kept)):
+            added.append(grouping.table_term(f"{grouping.unit} average", means[:, kept], [names[j] for j in kept]))
+            notices += [] if pooling.within else [_disagreement(predictor, grouping, [names[j] for j in kept])]
+    units = tuple(_unit_effects(predictor, piece, grouping, pooling, setting))
+    return replace(predictor, terms=(*predictor.terms, *added), units=units), notices
+
+
+def _unit_effects(
+    predictor: Predictor, piece: Piece, grouping: Grouping, pooling: Pooling, setting: Setting
+) -> Iterator[UnitEffect]:
+    spread, unit, name = setting.scale.spread, (grouping.unit, 0), f"{setting.owner}_by_{grouping.unit}"
+
+    if grouping.count > MOST_UNITS and (pooling.intercept != "none" or pooling.slopes):
+        raise DataError(
+            f"'{grouping.unit}' has {grouping.count:,} units, and at most {MOST_UNITS:,} can have effects of their own. "
+            "Switch unit effects off: units are still compared with themselves where that matters."
+        )
+
+    def scale(suffix: str, size: float, what: str) -> Parameter:
+        meaning = f"how much {what} differs from one {grouping.unit} to another"
+        return setting.register.add(Parameter(f"sd_{name}{suffix}", prior("halfnormal", sigma=1.5 * size), meaning))
+
+    if pooling.intercept == "fixed":
+        yield UnitEffect(name, unit, grouping.count, FIXED_WIDTH[piece.family.link] * spread)
+    elif pooling.intercept == "partial":
+        yield UnitEffect(name, unit, grouping.count, scale("", spread, f"the level of {predictor.text}"))
+    for slope in (slope for slope in pooling.slopes if (slope, 0) in predictor.keys):
+        column = setting.sample.values[slope, 0]
+        spread_of_slope = scale(f"_{slope}", spread / column.std(), f"the effect of {slope}")
+        # Centred, so that the units' intercepts and slopes being independent does not depend on the slope's origin.
+        yield UnitEffect(f"{name}_{slope}", unit, grouping.count, spread_of_slope, (slope, 0), float(column.mean()))
+
+
+def _varies(part: Floats, whole: Floats) -> np.ndarray:
+    return part.std(axis=0) > 1e-8 * whole.std(axis=0)
+
+
+def _independent(columns: Floats, sizes: Floats) -> list[int]:
+    """The columns, from the first on, that those before them do not already span."""
+    kept, basis = [], np.zeros((len(columns), 0))
+    for j, column in enumerate(columns.T):
+        rest = column - basis @ (basis.T @ column)
+        if np.linalg.norm(rest) > 1e-6 * sizes[j]:
+            kept.append(j)
+            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
+    return kept
+
+
+def _refuse_absorbed(design: Floats, names: list[str], grouping: Grouping, predictor: Predictor) -> None:
+    within = design - grouping.means(design)[grouping.codes]
+    kept = _independent(linalg.qr(within, mode="r")[0][: len(names)], design.std(axis=0) * np.sqrt(len(design)))
+    if lost := [f"'{name}'" for j, name in enumerate(names) if j not in kept]:
+        raise DataError(
+            f"With fixed effects, the equation of {predictor.text} compares each {grouping.unit} with itself, but "
+            f"{listed(lost)} never changes within a {grouping.unit}, or only in step with the other terms. "
+            "Remove it, or choose partial pooling."
+        )
+
+
+def _unit_means(design: Floats, grouping: Grouping, skipped: list[bool]) -> tuple[Floats, list[int]]:
+    """Each column's unit means, and the columns whose means add something that the equation lacks."""
+    means = grouping.means(design)
+    moves = _varies(design - means[grouping.codes], design) & ~np.array(skipped, bool)
+    order = np.argsort(moves, kind="stable")
+    order = order[[not skipped[j] for j in order]] if len(order) else order
+    sizes = design.std(axis=0)[order] * np.sqrt(grouping.count)
+    independent = order[_independent((means - means.mean(axis=0))[:, order], sizes)]
+    kept = [int(j) for j in independent if moves[j]]
+    # A mean must also add something to the columns themselves: age and year, say, differ only between units.
+    both = np.column_stack([design, means[grouping.codes][:, kept]])
+    both -= both.mean(axis=0)
+    new = _independent(linalg.qr(both, mode="r")[0][: both.shape[1]], np.linalg.norm(both, axis=0))
+    return means, [j for i, j in enumerate(kept, design.shape[1]) if i in new]
+
+
+def _working(piece: Piece) -> Floats:
+    """The response on a scale where a straight line is a fair stand-in for the family."""
+    y = piece.response
+    return np.log(y + 0.5 * (y == 0).any()) if piece.family.link == "log" else y
+
+
+def _least_squares(columns: Floats, y: Floats, spent: int) -> tuple[Floats, Floats, int]:
+    """Coefficients, their covariance and the degrees of freedom left."""
+    sizes = np.linalg.norm(columns, axis=0) + 1e-300
+    scaled = columns / sizes
+    inverse = np.linalg.pinv(scaled.T @ scaled, rcond=1e-10, hermitian=True)
+    coefficients = inverse @ (scaled.T @ y)
+    left = len(y) - spent - round(float(np.sum(inverse * (scaled.T @ scaled))))
+    variance = np.sum((y - scaled @ coefficients) ** 2) / max(left, 1)
+    return coefficients / sizes, variance * inverse / np.outer(sizes, sizes), left
+
+
+def _disagree(design: Floats, y: Floats, grouping: Grouping, tested: list[int]) -> bool:
+    """Hausman's test: the regression within units against the one between their means."""
+    columns = np.column_stack([design, y])
+    means, present = grouping.means(columns), np.unique(grouping.codes)
+    within = columns - means[grouping.codes]
+    within *= _varies(within, columns)
+    inside, inside_covariance, inside_left = _least_squares(within[:, :-1], within[:, -1], len(present))
+    # What the within estimates leave of each unit's mean should have nothing to do with the tested means.
+    between = means[present] - means[present].mean(axis=0)
+    used = tested + [j for j in range(design.shape[1]) if not within[:, j].any()]
+    gap, covariance, left = _least_squares(between[:, used], between[:, -1] - between[:, :-1] @ inside, 1)
+    if min(left, inside_left) < 2:
+        return False
+    gap, covariance = (
+        gap[: len(tested)],
+        covariance[: len(tested), : len(tested)] + inside_covariance[np.ix_(tested, tested)],
+    )
+    sizes = np.sqrt(np.diag(covariance)) + 1e-300
+    statistic = (gap / sizes) @ np.linalg.pinv(covariance / np.outer(sizes, sizes)) @ (gap / sizes)
+    return bool(special.fdtrc(len(tested), left, statistic / len(tested)) < DISAGREEMENT_LEVEL)
+
+
+def _disagreement(predictor: Predictor, grouping: Grouping, names: list[str]) -> Notice:
+    return Notice(
+        f"For {predictor.text}, comparing one {grouping.unit} with another disagrees with comparing each "
+        f"{grouping.unit} with itself (in {listed(names, 4)}). The answers use the comparison within each "
+        f"{grouping.unit}, which lasting differences between them cannot distort."
+    )
+
+
+def _first_outcome(predictor: Predictor, grouping: Grouping, setting: Setting) -> Term:
+    """A unit's first outcome already reflects its level; without it, the lag would take the credit."""
+    sample = setting.sample
+    assert sample.panel is not None
+    lagged = sample.values[min(key for key in predictor.keys if key[0] == grouping.outcome and key[1] > 0)]
+    latest_first = np.argsort(-sample.panel.period[sample.rows], kind="stable")
+    table = np.zeros((grouping.count, 1))
+    table[sample.values[grouping.unit, 0][latest_first].astype(np.intp), 0] = lagged[latest_first]
+    term = grouping.table_term(f"first {grouping.outcome}", table, [grouping.unit])
+    return term if table.std() > 0 else replace(term, fixed=0.0)

@@ -1,0 +1,181 @@
+"""The rows that a model uses, as arrays of numbers, with lags taken before incomplete rows are left out."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.data.panel import PanelIndex, index_panel
+from pathmc_core.errors import DataError, ModelError, listed
+from pathmc_core.model.ops import HISTORY, Floats, Ints, Key
+from pathmc_core.model.recipe import Panel
+from pathmc_core.model.variables import Variable, as_numbers, kind_of, label_codes, require_finite, rows_text
+
+# How many earlier periods an adstock remembers: a decay of 0.9 has 0.4% left after as many.
+LONGEST_MEMORY = 52
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a model reads from the table."""
+
+    keys: tuple[Key, ...]
+    # Columns to store as labels even if they hold numbers, each with its first code.
+    labels: Mapping[str, int]
+    # Columns that get a coefficient for each level, and those that are only known to have few values.
+    categories: Collection[str]
+    ratings: Collection[str]
+    panel: Panel | None
+    cluster: str | None
+    weights: str | None
+    memory: int = LONGEST_MEMORY
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    source: pd.DataFrame
+    # Positions in `source` of the rows used.
+    rows: Ints
+    values: dict[Key, Floats]
+    variables: dict[str, Variable]
+    # Scaled to average 1.
+    weights: Floats | None
+    clusters: Ints | None
+    panel: PanelIndex | None
+    # Complete rows that only lack an earlier period, and so serve as a starting point.
+    n_starting: int
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return self.source if len(self.rows) == len(self.source) else self.source.iloc[self.rows]
+
+    @cached_property
+    def digests(self) -> dict[Key, bytes]:
+        return {key: digest(column) for key, column in self.values.items()}
+
+    def whole(self, name: str) -> Floats:
+        """A variable in every row of the source, used or not; NaN where blank or a level that was not fitted."""
+        variable = self.variables[name]
+        if variable.kind != "labels":
+            return as_numbers(self.source[name])
+        codes, levels = label_codes(self.source[name])
+        stored = dict(zip(variable.levels, variable.numbers, strict=True))
+        return np.array([*(stored.get(level, np.nan) for level in levels), np.nan])[codes]
+
+
+def digest(array: np.ndarray | None) -> bytes:
+    return b"" if array is None else sha256(np.ascontiguousarray(array).data).digest()
+
+
+def distinct_rows(columns: Sequence[np.ndarray], count: int) -> tuple[Ints, Ints]:
+    """One position for each distinct row, and which of those each row equals."""
+    hashes = np.zeros(count, np.uint64)
+    for column in columns:
+        for part in column.T if column.ndim == 2 else (column,):
+            hashes = pd.util.hash_array(hashes) ^ pd.util.hash_array(np.ascontiguousarray(part))
+    inverse, distinct = pd.factorize(hashes)
+    first = np.empty(len(distinct), np.intp)
+    first[inverse] = np.arange(count)
+    return first, inverse
+
+
+def take_sample(frame: pd.DataFrame, needs: Needs) -> Sample:
+    panel = index_panel(frame, needs.panel.unit, needs.panel.time) if needs.panel and needs.panel.time else None
+    columns, levels = _read_columns(frame, needs)
+    values = {(name, lag): _shifted(columns[name], lag, panel, needs.memory) for name, lag in needs.keys}
+    weights = _weights(frame, needs.weights)
+    clusters = pd.factorize(frame[needs.cluster])[0] if needs.cluster else None
+
+    complete = np.ones(len(frame), bool) if weights is None else weights > 0
+    for codes in (clusters, *((panel.unit, panel.period) if panel else ())):
+        complete &= True if codes is None else codes >= 0
+    used = complete.copy()
+    for (_, lag), column in values.items():
+        if lag != HISTORY:
+            used &= ~np.isnan(column)
+        if lag == 0:
+            complete &= ~np.isnan(column)
+    rows = np.flatnonzero(used)
+    _require_rows(len(rows), columns)
+
+    values = {key: column[rows] for key, column in values.items()}
+    weights = None if weights is None else weights[rows] / weights[rows].mean()
+    variables = {name: _describe(name, frame[name], levels.get(name), values, weights, needs) for name in columns}
+    clusters = None if clusters is None else pd.factorize(clusters[rows])[0]
+    return Sample(frame, rows, values, variables, weights, clusters, panel, int(complete.sum()) - len(rows))
+
+
+def _read_columns(frame: pd.DataFrame, needs: Needs) -> tuple[dict[str, Floats], dict[str, list[float | str]]]:
+    columns, levels = {}, {}
+    for name in dict.fromkeys(name for name, _ in needs.keys):
+        kind = kind_of(frame[name])
+        if kind == "labels" or name in needs.labels or (kind == "date" and name in needs.categories):
+            codes, levels[name] = label_codes(frame[name])
+            columns[name] = np.where(codes < 0, np.nan, codes)
+        else:
+            columns[name] = as_numbers(frame[name])
+            require_finite(name, columns[name], frame.index)
+    return columns, levels
+
+
+def _shifted(column: Floats, lag: int, panel: PanelIndex | None, memory: int) -> Floats:
+    if lag == 0:
+        return column
+    if panel is None:
+        raise ModelError("lag() and adstock() need to know the order of the rows. Name the table's time column.")
+    if lag == HISTORY:
+        depth = max(1, min(memory, len(panel.period_labels) - 1))
+        return np.nan_to_num(np.column_stack([_shifted(column, k, panel, memory) for k in range(1, depth + 1)]))
+    return np.append(column, np.nan)[panel.earlier(lag)]
+
+
+def _weights(frame: pd.DataFrame, name: str | None) -> Floats | None:
+    if name is None:
+        return None
+    if kind_of(frame[name]) != "number":
+        raise DataError(f"The weights '{name}' must be numbers.")
+    weights = as_numbers(frame[name])
+    require_finite(name, weights, frame.index)
+    if (weights < 0).any():
+        raise DataError(f"The weights '{name}' are negative in {rows_text(frame.index[weights < 0])}. Correct those.")
+    return weights
+
+
+def _require_rows(count: int, columns: Mapping[str, Floats]) -> None:
+    if count >= 3:
+        return
+    blanks = {name: int(np.isnan(column).sum()) for name, column in columns.items()}
+    worst = [f"'{name}' ({n:,})" for name, n in sorted(blanks.items(), key=lambda item: -item[1]) if n]
+    cause = f" The most blanks are in {listed(worst, 3)}; leave such a column out." if worst else ""
+    raise DataError(f"Only {count} rows have every value that the model needs, which is too few to fit.{cause}")
+
+
+def _describe(
+    name: str,
+    original: pd.Series,
+    levels: list[float | str] | None,
+    values: dict[Key, Floats],
+    weights: Floats | None,
+    needs: Needs,
+) -> Variable:
+    """The variable's record. Label codes in `values` are renumbered to leave out levels that no used row has."""
+    keys = [key for key in values if key[0] == name and key[1] != HISTORY]
+    variable = Variable(name, kind_of(original), is_category=name in needs.categories)
+    column = values[min(keys)]
+    if levels is not None:
+        present = np.unique(np.concatenate([pd.unique(values[key]) for key in keys]))
+        numbers = np.arange(len(present), dtype=float) + needs.labels.get(name, 0)
+        values.update({key: numbers[np.searchsorted(present, values[key])] for key in keys})
+        column, kept = values[min(keys)], tuple(levels[int(code)] for code in present)
+        variable = Variable(name, "labels", kept, tuple(numbers.tolist()), is_category=True)
+    elif variable.is_category or name in needs.ratings or ((column == 0) | (column == 1)).all():
+        distinct = tuple(np.sort(pd.unique(column)).tolist())
+        variable = replace(variable, levels=distinct, numbers=distinct)
+    if variable.levels:
+        typical = variable.numbers[np.bincount(np.searchsorted(variable.numbers, column), weights).argmax()]
+    else:
+        typical = float(np.average(column, weights=weights))
+    return replace(variable, low=float(column.min()), high=float(column.max()), sd=float(column.std()), typical=typical)

@@ -1,0 +1,75 @@
+"""Which family suits a column, and which columns no family suits."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.errors import listed
+from pathmc_core.model.families.ordinal import MOST_ANSWERS
+from pathmc_core.model.ops import Floats
+from pathmc_core.model.variables import as_numbers, kind_of, label_codes
+
+_DURATION = re.compile(
+    r"surv|durat|tenure|follow.?up|futime|time.?(to|until)|^(time|days|weeks|months)$", re.IGNORECASE
+)
+_ENDED = re.compile(r"cens|^(status|event|dead|death|died|fail(ed|ure)?|churn(ed)?)$", re.IGNORECASE)
+
+
+def suggest_family(frame: pd.DataFrame, outcome: str) -> str | None:
+    """The family to start from; None where `beyond_the_model` has a reason."""
+    if beyond_the_model(frame, outcome):
+        return None
+    if kind_of(frame[outcome]) == "labels":
+        return "bernoulli" if frame[outcome].nunique() <= 2 else "ordinal"
+    numbers = as_numbers(frame[outcome])
+    return family_for(numbers[np.isfinite(numbers)])
+
+
+def family_for(y: Floats) -> str:
+    """Gaussian, whose averages are hard to get wrong, unless the values plainly say otherwise."""
+    distinct = pd.unique(y)
+    if len(distinct) == 2:
+        return "bernoulli"
+    if len(distinct) < 2 or y.min() < 0:
+        return "gaussian"
+    whole = bool((distinct == np.round(distinct)).all())
+    skew = np.mean((y - y.mean()) ** 3) / y.std() ** 3
+    if whole and y.min() == 1 and y.max() <= 7 and len(y) >= 30:
+        return "ordinal"
+    if whole and y.min() == 0 and np.median(y[y > 0]) <= 30 and skew > 0.5:
+        return "negbinomial"
+    if np.mean(y == 0) >= 0.05 and len(distinct) > MOST_ANSWERS:
+        return "hurdle_gamma"
+    return "gamma" if y.min() > 0 and skew > 2 else "gaussian"
+
+
+def beyond_the_model(frame: pd.DataFrame, outcome: str) -> str | None:
+    """Why this column must not be fitted unless its family is chosen on purpose."""
+    column = frame[outcome]
+    if kind_of(column) == "date":
+        return f"'{outcome}' holds dates, which cannot be an outcome. Work out a number from it first."
+    if kind_of(column) == "labels":
+        if column.nunique() <= 2 or (isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered):
+            return None
+        return (
+            f"'{outcome}' has several categories in no order ({listed(label_codes(column)[1], 5)}), which is beyond "
+            "this model. Merge them into two, or, if they do have an order, set it and choose the family ordinal."
+        )
+    if _DURATION.search(outcome) and (sign := _sign_of_censoring(frame, outcome)):
+        return (
+            f"'{outcome}' looks like a duration that was cut short for some rows ({sign}). Such censored durations "
+            "are beyond this model: fitted as numbers, they understate the time. Ask instead whether the event "
+            "happened by a fixed time, as a yes-or-no column. If it is not censored, choose its family yourself."
+        )
+    return None
+
+
+def _sign_of_censoring(frame: pd.DataFrame, outcome: str) -> str | None:
+    column = frame[outcome].dropna()
+    if column.empty or column.min() < 0 or column.nunique() < 10:
+        return None
+    if (share := (column == column.max()).mean()) >= max(0.1, 3 / column.nunique()):
+        return f"{share:.0%} of them stop at {column.max():g}"
+    flags = (name for name in frame.columns if _ENDED.search(str(name)) and frame[name].nunique() == 2)
+    return next((f"'{name}' seems to say which" for name in flags), None)

@@ -1,0 +1,87 @@
+"""A smooth curve: a Gaussian process, approximated by sine waves on an interval that is frozen at fit time."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pathmc_core.errors import QueryError
+from pathmc_core.model import ops
+from pathmc_core.model.ops import Array, Floats, Lift, Params, Values
+from pathmc_core.model.priors import Parameter, prior
+from pathmc_core.model.terms.base import Basis, Factor, Setting, Wrapping, option, refusal
+from pathmc_core.spec.inspect import factor_text
+from pathmc_core.spec.nodes import Call
+
+DEFAULT_WAVES = 30
+DEFAULT_MARGIN = 1.5
+
+# The log spectral density of each kernel with unit length and variance, at a squared frequency.
+SPECTRA: dict[str, Callable[[Array], Array]] = {
+    "Matern52": lambda squared: math.log(16 / 3 * 5**2.5) - 3 * ops.log(5 + squared),
+    "Matern32": lambda squared: math.log(4 * 3**1.5) - 2 * ops.log(3 + squared),
+    "ExpQuad": lambda squared: 0.5 * math.log(2 * math.pi) - squared / 2,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth(Wrapping, Basis):
+    shrunk = True
+
+    text: str
+    low: float
+    high: float
+    waves: int
+    kernel: str
+    amplitude: Parameter
+    length: Parameter
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(f"wave {i}" for i in range(1, self.waves + 1))
+
+    @property
+    def _frequencies(self) -> Floats:
+        return np.pi * np.arange(1, self.waves + 1) / (self.high - self.low)
+
+    @property
+    def scale_parameters(self) -> tuple[Parameter, ...]:
+        return self.amplitude, self.length
+
+    def value(self, values: Values, params: Params) -> Array:
+        inner = self.inner.value(values, params)
+        # A mediator's noise reaches past the interval with tiny weights; a value that was asked for may not.
+        if not ops.symbolic(inner) and inner.ndim == 1 and (inner.min() < self.low or inner.max() > self.high):
+            raise QueryError(
+                f"The curve in {self.text} only exists from {self.low:.4g} to {self.high:.4g}, and this question goes "
+                "outside that. Ask about values nearer the data, or widen the curve's margin with c=."
+            )
+        return ops.sin((inner.clip(self.low, self.high)[..., None] - self.low) * self._frequencies)
+
+    def scales(self, params: Params, lift: Lift) -> Array:
+        length, frequencies = params[self.length.name], lift(self._frequencies)
+        log_variance = SPECTRA[self.kernel]((length * frequencies) ** 2) + ops.log(length * frequencies[0] * 2 / np.pi)
+        # The floor keeps the fastest waves' scales from underflowing to zero.
+        return params[self.amplitude.name] * (ops.exp(log_variance / 2) + 1e-9)
+
+
+def make_smooth(call: Call, setting: Setting) -> Factor:
+    inner, text = setting.argument(call), factor_text(call.arguments[0])
+    observed = setting.observed(inner, call)
+    centre, half = (observed.max() + observed.min()) / 2, np.ptp(observed) / 2
+    if len(np.unique(observed[:10_000])) < 3 and len(np.unique(observed)) < 3:
+        raise refusal(call, f"{text} has too few different values for a curve. Use it without hsgp().")
+    reach, suffix = half * option(call, "c", DEFAULT_MARGIN), f"{setting.owner}_{setting.term}"
+    height = prior("halfnormal", sigma=1.5 * setting.scale.spread)
+    width = prior("lognormal", mu=math.log(0.5 * half), sigma=0.75)
+    return Smooth(
+        inner,
+        text,
+        float(centre - reach),
+        float(centre + reach),
+        int(option(call, "m", DEFAULT_WAVES)),
+        option(call, "cov", "Matern52"),
+        setting.register.add(Parameter(f"amplitude_{suffix}", height, f"how far the curve in {text} swings")),
+        setting.register.add(Parameter(f"length_{suffix}", width, f"over what distance the curve in {text} bends")),
+    )

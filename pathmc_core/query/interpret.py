@@ -1,0 +1,172 @@
+"""What predictions, contrasts and slopes share: from a question's rows and worlds to its answer."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from pathmc_core.fit.settings import Progress
+from pathmc_core.model.build import Model
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.ops import HISTORY, Floats, Ints
+from pathmc_core.model.variables import level_text
+from pathmc_core.query.cells import Cells, cells_for, rows_for
+from pathmc_core.query.engine import Job
+from pathmc_core.query.population import Population, key_text, variable_of
+from pathmc_core.query.question import Answer, Over, Question, Value, Verdict
+from pathmc_core.query.subject import Subject, adjusted_subject
+from pathmc_core.query.verdict import judge, standing_notices
+from pathmc_core.query.worlds import Target, target_of
+from pathmc_core.spec.expression import references
+from pathmc_core.spec.expression_parser import parse_expression
+
+# Past this many numbers, a curve is drawn from fewer draws, though never from fewer than LEAST_DRAWS.
+CURVE_WORK = 300_000_000
+LEAST_DRAWS = 400
+
+
+class Interpretation(Question, frozen=True, kw_only=True):
+    # A modelled variable, or a formula of several such as "fare * passengers".
+    outcome: str
+    # One of the family's parts, such as a hurdle's "positive" or a rating's ">=4"; None is the mean.
+    part: str | None = None
+    # Variables that are set for everyone.
+    set: dict[str, Value] = {}
+    over: Over = Over()
+    # To answer by regression adjustment: the treatment that the regression is built for.
+    adjusted_for: str | None = None
+
+    @property
+    def treatments(self) -> list[str]:
+        """All that the question sets."""
+        return list(dict.fromkeys([*self.set, *self.over.grid]))
+
+    @abstractmethod
+    def job(self, subject: Subject, target: Target, rows: Population, grid: Mapping[str, Floats]) -> Job:
+        """`grid` has each grid variable's stored value in each row."""
+
+    def fixed(self, rows: Population, grid: Mapping[str, Floats]) -> dict[str, Floats]:
+        return {name: rows.stored(name, value) for name, value in self.set.items()} | dict(grid)
+
+    def verdict(self, subject: Subject, target: Target) -> Verdict:
+        among = references(parse_expression(self.over.among.text)) if self.over.among else ()
+        given = [*filter(None, [self.over.by]), *(reference.name for reference in among if not reference.lag)]
+        return judge(subject, target.outcomes(subject.model), self.treatments, given)
+
+    def notices(self, subject: Subject, target: Target) -> list[Notice]:
+        return []
+
+
+def subject_for(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Subject:
+    if question.adjusted_for is None or subject.adjustment:
+        return subject
+    return replace(
+        adjusted_subject(subject.fit, question.adjusted_for, question.outcome, progress), newdata=subject.newdata
+    )
+
+
+def rows_of(subject: Subject, question: Interpretation) -> tuple[Target, Population, Ints]:
+    """The target and the rows, spread over the units if none is named, with each one's origin."""
+    model = subject.model
+    target, rows = target_of(model, question.outcome, question.part), rows_for(model, question.over, subject.newdata)
+    upstream = model.dag.ancestors(target.outcomes(model)) & model.outcomes.keys()
+    read = {
+        key
+        for name in upstream
+        for key in model.outcomes[name].keys
+        if key[0] not in {*question.set, *question.over.grid}
+    }
+    return target, *rows.with_units(read)
+
+
+def answer_interpretation(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Answer:
+    subject = subject_for(subject, question, progress)
+    target, rows, _ = rows_of(subject, question)
+    cells, asked = cells_for(rows, question.over), subject
+    first = next(cells.batches(lambda some, grid: question.job(subject, target, some, grid)))
+    batches, notices = ceil(len(cells.table) / first[1].shape[0]), _notices(subject, question, target, first[0])
+    step = (
+        min(ceil(first[0].work * batches / CURVE_WORK), subject.fit.n_draws // LEAST_DRAWS) if question.over.grid else 1
+    )
+    if step > 1:
+        asked = replace(subject, fit=subject.fit.thinned(step))
+        notices.append(Notice(f"To be quick on this many rows, the curve uses {asked.fit.n_draws:,} of the draws."))
+    jobs = (
+        [first]
+        if batches == 1 and step <= 1
+        else cells.batches(lambda some, grid: question.job(asked, target, some, grid))
+    )
+    parts = []
+    for done, (job, weights) in enumerate(jobs):
+        parts.append(
+            job.sums(
+                weights,
+                progress and (lambda share, words, done=done: progress(min((done + share) / batches, 1), words)),
+            )
+        )
+    per_row = (
+        first[0].by_row(lambda draws: draws.mean(axis=0)) if question.over.each_row and not question.over.grid else None
+    )
+    quantity, is_probability = describe_target(subject.model, target)
+    return Answer(
+        question=question,
+        cells=cells.table,
+        draws=asked.fit.by_chain(np.hstack(parts)),
+        verdict=question.verdict(subject, target),
+        quantity=quantity,
+        is_probability=is_probability and not question.over.total,
+        held=_held(first[0], cells),
+        extrapolated=cells.outside() if question.over.grid else None,
+        per_row=per_row,
+        notices=(*notices, *standing_notices(subject)),
+    )
+
+
+def describe_target(model: Model, target: Target) -> tuple[str, bool]:
+    """What the target measures, and whether that is a probability."""
+    if target.name is None:
+        return str(target.expression), False
+    family = model.outcomes[target.name].family
+    if family and target.part:
+        words = family.parts()[target.part]
+        return words.format(target.name), words.startswith("chance")
+    if event := model.event(target.name):
+        return f"chance that {target.name} is {event}", True
+    variable = variable_of(model, target.name)
+    if variable.kind == "labels":
+        return (
+            f"score of {target.name} (1 = {variable.levels[0]}, {len(variable.levels)} = {variable.levels[-1]})",
+            False,
+        )
+    return target.name, False
+
+
+def _held(job: Job, cells: Cells) -> dict[str, float | str]:
+    """The typical values that the answer really reads."""
+    held: dict[str, float | str] = {}
+    for key in (slot for each in job.integrations for slot in each.route.inputs if slot in job.population.held):
+        name, lag = key  # type: ignore[misc]
+        value = "as on average" if lag == HISTORY else job.population.column(name, lag)[0]
+        held[key_text((name, lag))] = value if isinstance(value, str) else float(value)
+    return held
+
+
+def _notices(subject: Subject, question: Interpretation, target: Target, job: Job) -> list[Notice]:
+    model, notices = subject.model, question.notices(subject, target)
+    for name in (name for name in question.treatments if name not in question.over.grid):
+        variable = variable_of(model, name)
+        reach = 1e-3 * variable.sd
+        outside = (
+            np.mean(abs(w.set[name] - (variable.low + variable.high) / 2) > (variable.high - variable.low) / 2 + reach)
+            for w in job.worlds
+        )
+        if name not in model.dag.latent and max(outside) > 0.1:
+            seen = f"{level_text(float(f'{variable.low:.4g}'))} to {level_text(float(f'{variable.high:.4g}'))}"
+            notices.append(
+                Notice(f"This sets {name} outside the data ({seen}), so it rests on the model's shape.", "warning")
+            )
+    if model.dag.lagged and question.treatments:
+        notices.append(Notice("This is the effect within one period. What carries over to later periods is not in it."))
+    return notices

@@ -1,0 +1,31 @@
+"""One coefficient, label or `:=` value."""
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.errors import QueryError
+from pathmc_core.fit.settings import Progress
+from pathmc_core.model.notice import Notice
+from pathmc_core.query.question import Answer, Question
+from pathmc_core.query.subject import Subject
+from pathmc_core.query.verdict import descriptive, standing_notices
+
+
+class Parameter(Question, frozen=True, kw_only=True):
+    name: str
+
+
+def answer_parameter(subject: Subject, question: Parameter, progress: Progress | None = None) -> Answer:
+    fit, name = subject.fit, question.name
+    draws = fit.parameter(name)
+    if not np.isfinite(draws).all():
+        raise QueryError(f"'{name}' has no value in some draws. Look for the log or the root of a negative number.")
+    guessed = Notice(f"The data cannot separate {name} from other parameters, so its prior decides it.", "warning")
+    return Answer(
+        question=question,
+        cells=pd.DataFrame(index=[0]),
+        draws=fit.by_chain(draws[:, None]),
+        verdict=descriptive(subject, "Nothing is set: this is a parameter of the model."),
+        quantity=name,
+        notices=(*[guessed] * (name in fit.undetermined), *standing_notices(subject)),
+    )

@@ -1,0 +1,152 @@
+"""The rows that a question is asked of: the fitted ones, a typical one, or a table of the user's."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.errors import QueryError, listed, unknown
+from pathmc_core.model.build import Model
+from pathmc_core.model.ops import HISTORY, Floats, Ints, Key
+from pathmc_core.model.variables import Variable, as_numbers, kind_of, rows_text
+from pathmc_core.query.question import Formula, Value
+from pathmc_core.spec.expression import evaluate
+from pathmc_core.spec.expression_parser import parse_expression
+
+
+def key_text(key: Key) -> str:
+    """The name under which a grid gives this value."""
+    name, lag = key
+    return {0: name, 1: f"lag({name})", HISTORY: f"earlier {name}"}.get(lag, f"lag({name}, {lag})")
+
+
+def variable_of(model: Model, name: str) -> Variable:
+    """A latent variable is a plain number."""
+    if name in model.dag.latent:
+        return Variable(name, "number", low=-np.inf, high=np.inf)
+    if name not in model.sample.variables:
+        raise QueryError(unknown("model variable", name, model.dag.order))
+    return model.sample.variables[name]
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    model: Model
+    weights: Floats
+    values: Mapping[Key, Floats]
+    # The table behind the rows, for columns outside the model, and each row's place in it.
+    table: pd.DataFrame
+    places: Ints
+    # Keys that nobody gave, and that stand at their typical values.
+    held: frozenset[Key] = field(default=frozenset())
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: Ints) -> "Population":
+        values = _Lazy(self.values, lambda key: self.values[key][rows])
+        return replace(self, weights=self.weights[rows], values=values, places=self.places[rows])
+
+    def holding(self, changed: Mapping[Key, Floats]) -> "Population":
+        """The same rows with some values replaced, and nothing recomputed."""
+        values = _Lazy([*self.values, *changed], lambda key: changed[key] if key in changed else self.values[key])
+        return replace(self, values=values, held=self.held - changed.keys())
+
+    def require(self, key: Key) -> Floats:
+        if key not in self.values:
+            raise QueryError(f"The new table needs a column '{key_text(key)}'. datagrid() fills in typical values.")
+        return self.values[key]
+
+    def column(self, name: str, lag: int = 0) -> Any:
+        """A column as the user knows it, with labels as text."""
+        if (name, lag) in self.values:
+            return self.model.sample.variables[name].decode(self.values[name, lag])
+        if lag:
+            raise QueryError(f"The model does not read {key_text((name, lag))}, so a question cannot use it.")
+        if name not in self.table.columns:
+            raise QueryError(unknown("column", name, self.table.columns))
+        column = self.table[name]
+        return (as_numbers(column) if kind_of(column) == "number" else column.to_numpy(object))[self.places]
+
+    def formula(self, formula: Formula) -> Any:
+        return np.broadcast_to(evaluate(parse_expression(formula.text), self.column), len(self))
+
+    def stored(self, name: str, value: Value) -> Floats:
+        """What each row's variable is set to."""
+        variable = variable_of(self.model, name)
+        if not isinstance(value, Formula):
+            return np.broadcast_to(variable.encode([value]), len(self))
+        found = self.formula(value)
+        if found.dtype.kind == "f" and (missing := ~np.isfinite(found)).any():
+            where = rows_text(self.table.index[np.unique(self.places[missing])])
+            raise QueryError(f"{value.text} has no value in {where}. Look for blanks, or a division by zero.")
+        return variable.encode(pd.Series(found))
+
+    def with_units(self, keys: Iterable[Key]) -> tuple["Population", Ints]:
+        """If units matter and none is named, each row once for every unit. Also each new row's origin."""
+        unit, origins = (self.model.unit or "", 0), np.arange(len(self))
+        if unit in self.values or unit not in keys:
+            return self, origins
+        sizes = np.bincount(self.model.sample.values[unit].astype(np.intp), self.model.sample.weights)
+        origins, codes = np.repeat(origins, len(sizes)), np.tile(np.arange(len(sizes)), len(self))
+        spread = self.take(origins)
+        weights = spread.weights * sizes[codes] / sizes.sum()
+        return replace(spread.holding({unit: codes.astype(float)}), weights=weights), origins
+
+
+def fitted_rows(model: Model) -> Population:
+    weights = np.ones(model.n_used) if model.sample.weights is None else model.sample.weights
+    return Population(model, weights, model.sample.values, model.sample.source, model.sample.rows)
+
+
+def typical_values(model: Model) -> dict[Key, Floats]:
+    """One row, with numbers at their mean and categories at their mode. The unit is left open."""
+    sample, found = model.sample, {}
+    for (name, lag), column in sample.values.items():
+        if lag == HISTORY:
+            found[name, lag] = np.average(column, axis=0, weights=sample.weights)[None]
+        elif name != model.unit:
+            found[name, lag] = np.array([sample.variables[name].typical])
+    return found
+
+
+def typical_row(model: Model) -> Population:
+    values = typical_values(model)
+    return Population(model, np.ones(1), values, pd.DataFrame(index=[0]), np.zeros(1, np.intp), frozenset(values))
+
+
+def new_rows(model: Model, table: pd.DataFrame) -> Population:
+    if not isinstance(table, pd.DataFrame) or not len(table):
+        raise QueryError("The new data must be a table with at least one row.")
+    table = table.rename(columns=str)
+    if not table.columns.is_unique:
+        raise QueryError(f"The new table's columns share the name {listed(table.columns[table.columns.duplicated()])}.")
+    given = [key for key in model.sample.values if key_text(key) in table.columns and key[1] != HISTORY]
+    values = _Lazy(given, lambda key: model.sample.variables[key[0]].encode(table[key_text(key)]))
+    held = {key: np.repeat(row, len(table), axis=0) for key, row in typical_values(model).items() if key[1] == HISTORY}
+    weights = np.ones(len(table))
+    if model.recipe.weights in table.columns:
+        weights = Variable(model.recipe.weights, "number").encode(table[model.recipe.weights])
+    return replace(Population(model, weights, values, table, np.arange(len(table))).holding(held), held=frozenset(held))
+
+
+class _Lazy(Mapping[Key, Floats]):
+    """Columns that are worked out when first read, so that a blank in a column that nothing reads is no fault."""
+
+    def __init__(self, keys: Iterable[Key], make: Callable[[Key], Floats]) -> None:
+        self._keys, self._make = dict.fromkeys(keys), cache(make)
+
+    def __getitem__(self, key: Key) -> Floats:
+        return self._make(key)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._keys
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)

@@ -1,0 +1,222 @@
+"""A route's steps, carried out on a tile of rows and draws, with the noise of mediators integrated.
+
+Noise that the target is a straight line in is replaced by its mean. Gaussian noise that only adds to the final
+predictor is merged into one normal. Any other source gets an axis of quadrature nodes or of possible values, in front
+of the draws and the rows.
+"""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pathmc_core.errors import QueryError
+from pathmc_core.model.families.base import Family, State, along, normal_nodes
+from pathmc_core.model.families.gaussian import Gaussian
+from pathmc_core.model.ops import Array, Floats, Key, Params
+from pathmc_core.model.predictor import Bound
+from pathmc_core.model.terms.column import Column
+from pathmc_core.query.worlds import Route, Slot, Step
+from pathmc_core.spec.expression import evaluate
+
+# Nodes for each continuous source, by how many sources there are.
+NODES = (1, 32, 16, 9, 6, 4, 3, 3, 3)
+MOST_NODES = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Integration:
+    """Which of a route's sources of noise are merged, and which get nodes."""
+
+    route: Route
+
+    @cached_property
+    def _curved(self) -> bool:
+        return self.route.final is not None and not self.route.final.straight
+
+    @cached_property
+    def _families(self) -> dict[Hashable, Family | None]:
+        return {source: step.outcome.family for step in self.route.steps for source in step.sources}
+
+    @cached_property
+    def merged(self) -> list[Hashable]:
+        found = self.route.dependence
+        plain = found.sources - found.bent - found.crossed if self._curved else frozenset()
+        return [source for source, family in self._families.items() if source in plain and isinstance(family, Gaussian)]
+
+    @cached_property
+    def expanded(self) -> list[Hashable]:
+        needed = self.route.dependence.sources if self._curved else self.route.dependence.bent
+        return [source for source in self._families if source in needed and source not in self.merged]
+
+    @cached_property
+    def nodes(self) -> int:
+        return NODES[min(sum(not self._listed(source) for source in self.expanded), len(NODES) - 1)]
+
+    def _listed(self, source: Hashable) -> int:
+        """How many values a source has, if they are few enough to list."""
+        family = self._families[source]
+        return 2 if family and family.name == "bernoulli" else len(getattr(family, "scores", ()))
+
+    @cached_property
+    def cost(self) -> int:
+        """About how many numbers each row and draw takes."""
+        count = math.prod(self._listed(source) or self.nodes for source in self.expanded)
+        if count > MOST_NODES:
+            raise QueryError(
+                f"{len(self.expanded)} mediators act on this outcome in curved ways, which is too many to average "
+                "over. Ask the adjustment estimator, which needs no mediators, or hold some of them at a value."
+            )
+        return count * (4 if self.merged else 1)
+
+    @cached_property
+    def linear(self) -> bool:
+        """Whether the average over rows is the value at the average row of each design."""
+        if self.route.final is None or self.expanded:
+            return False
+        for step in self.route.steps:
+            moving = _moving(step)
+            for predictor in step.outcome.predictors.values():
+                terms = (term for term in predictor.terms if term.parameters or term.keys & moving)
+                plain = all(len(term.factors) == 1 and isinstance(term.factors[0], Column) for term in terms)
+                if not (step.straight and plain) or any(effect.keys & moving for effect in predictor.units):
+                    return False
+        return True
+
+
+def _moving(step: Step) -> set[Key]:
+    return {key for key, slot in step.reads.items() if isinstance(slot, Step)}
+
+
+@dataclass
+class _Noise:
+    """The axes in use during one evaluation."""
+
+    ndim: int
+    normals: dict[Hashable, Array] = field(default_factory=dict)
+    axes: dict[Hashable, int] = field(default_factory=dict)
+    weights: dict[Hashable, Array] = field(default_factory=dict)
+
+    def axis(self, source: Hashable) -> int:
+        if source not in self.axes:
+            self.axes[source], self.ndim = self.ndim, self.ndim + 1
+        return self.axes[source]
+
+
+class Tile:
+    """A route bound to some rows, or to weighted sums of them."""
+
+    def __init__(
+        self, integration: Integration, inputs: Mapping[Slot, Any], rows: int, sums: sparse.csr_array | None = None
+    ) -> None:
+        self.integration, self.route, self.inputs = integration, integration.route, dict(inputs)
+        self.bounds: dict[Step, dict[str, Bound]] = {}
+        for step in self.route.steps:
+            values = {key: inputs[slot] for key, slot in step.reads.items() if slot in inputs}
+            bounds = {role: each.bind(values, rows, _moving(step)) for role, each in step.outcome.predictors.items()}
+            self.bounds[step] = {role: b if sums is None else b.averaged(sums, values) for role, b in bounds.items()}
+        if sums is not None:
+            self.inputs = {slot: sums @ column for slot, column in inputs.items()}
+
+    def mean(self, params: Params, draws: slice) -> Floats:
+        """The target as (draws, rows), or as anything that broadcasts to that."""
+        params, merged = {name: value[draws] for name, value in params.items()}, self.integration.merged
+        noise, found = _Noise(3 if merged else 2), dict(self.inputs)
+        # One axis measures the final predictor with no merged noise, then with each source at one.
+        noise.normals = {source: along(np.eye(len(merged) + 1)[i], 2) for i, source in enumerate(merged, 1)}
+        for step in self.route.steps:
+            state = self._state(step, found, params)
+            final = step is self.route.final
+            found[step] = self._response(step, state) if final else self._passed_on(step, state, found, draws, noise)
+        result = self._target(found)
+        for weights in noise.weights.values():
+            result = result * weights
+        return result.sum(axis=tuple(range(result.ndim - 2))) if result.ndim > 2 else result
+
+    def simulate(self, params: Params, shape: tuple[int, int], rng: np.random.Generator) -> dict[str, Floats]:
+        """One joint draw, noise and all, of each recomputed variable for each draw and row."""
+        found, normals = dict(self.inputs), {}
+        for step in self.route.steps:
+            state, family = self._state(step, found, params), step.outcome.family
+            if step.given:
+                normals |= {source: rng.standard_normal(shape) for source in step.sources if source not in normals}
+                found[step] = _gaussian(step, state, found, slice(None), normals)
+            else:
+                found[step] = family.draw(state, rng) if family and step.sources else state["eta"]
+        return {name: np.broadcast_to(found[slot], shape) for (name, _), slot in self.route.reads.items()}
+
+    def _state(self, step: Step, found: Mapping[Slot, Array], params: Params) -> State:
+        values = {key: found[slot] for key, slot in step.reads.items()}
+        predictors = {role: bound(values, params) for role, bound in self.bounds[step].items()}
+        return step.outcome.state_from(predictors, values, params)
+
+    def _passed_on(self, step: Step, state: State, found: Mapping[Slot, Array], draws: slice, noise: _Noise) -> Array:
+        family, nodes = step.outcome.family, self.integration.nodes
+        if family is None or not step.sources:
+            return state["eta"]
+        expanded = [source for source in step.sources if source in self.integration.expanded]
+        if isinstance(family, Gaussian):
+            for source in expanded:
+                noise.normals[source], noise.weights[source] = normal_nodes(nodes, noise.axis(source))
+            return _gaussian(step, state, found, draws, noise.normals)
+        if not expanded:
+            return family.mean(state)
+        values, noise.weights[expanded[0]] = family.nodes(state, nodes, noise.axis(expanded[0]))
+        return values
+
+    def _response(self, step: Step, state: State) -> Array:
+        family, part = step.outcome.family, self.route.target.part
+        if family is None:
+            return state["eta"]
+        return _over_normal(family, state, part) if self.integration.merged else family.response(state, part)
+
+    def _target(self, found: Mapping[Slot, Array]) -> Array:
+        route = self.route
+        if route.target.name:
+            return found[route.reads[route.target.name, 0]]
+
+        def look_up(name: str, lag: int) -> Array:
+            variable, value = route.model.sample.variables.get(name), found[route.reads[name, lag]]
+            return variable.decode(value) if variable and (name, lag) in route.model.sample.values else value
+
+        return evaluate(route.target.expression, look_up) * 1.0
+
+
+def _gaussian(
+    step: Step, state: State, found: Mapping[Slot, Array], draws: slice, normals: Mapping[Hashable, Array]
+) -> Array:
+    residuals = [found[observed] - found[fitted] for observed, fitted in step.given.known] if step.given else []
+    loadings = step.given.loadings[draws] if step.given else state["sigma"]
+    parts = [*residuals, *(normals.get(source) for source in step.sources)]
+    return sum((loadings[:, i : i + 1] * part for i, part in enumerate(parts) if part is not None), state["eta"])
+
+
+def _over_normal(family: Family, state: State, part: str | None) -> Array:
+    """The response averaged over jointly normal predictors, whose loadings lie along the third axis from the end."""
+    centres, loadings = dict(state), {}
+    for role in family.roles:
+        value = state[role] if state[role].ndim > 2 else state[role][None]
+        centres[role] = value[..., :1, :, :]
+        loadings[role] = value[..., 1:, :, :] - centres[role] if value.shape[-3] > 1 else 0 * centres[role]
+    if family.link == "log":
+        # exp(eta) tilts the normal: its own mean gains half its variance, and a gate's gains their covariance.
+        tilt = loadings.pop("eta")
+        if part != "positive":
+            centres["eta"] = centres["eta"] + 0.5 * (tilt * tilt).sum(axis=-3, keepdims=True)
+            centres |= {
+                role: centres[role] + (tilt * own).sum(axis=-3, keepdims=True) for role, own in loadings.items()
+            }
+    if not loadings:
+        return family.response(centres, part)
+    ((role, own),) = loadings.items()
+    spread = np.sqrt((own * own).sum(axis=-3, keepdims=True))
+    widest = float(spread.max())
+    # Enough Gauss-Hermite nodes for a logistic curve to come out within about 1e-5.
+    z, weights = normal_nodes(min(math.ceil(3 + 3 * widest + 3 * widest**2), 300), 0)
+    return sum(
+        w * family.response(centres | {role: centres[role] + x * spread}, part) for x, w in zip(z, weights, strict=True)
+    )

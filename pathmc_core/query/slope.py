@@ -1,0 +1,55 @@
+"""How fast the outcome changes as a variable is nudged."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pathmc_core.errors import QueryError, unknown
+from pathmc_core.model.ops import Floats
+from pathmc_core.query.contrast import Baseline, Varying
+from pathmc_core.query.engine import Job, Measure
+from pathmc_core.query.population import Population, variable_of
+from pathmc_core.query.subject import Subject
+from pathmc_core.query.worlds import Target, World
+
+# Whether the outcome's change, and whether the variable's, is relative.
+SLOPES = {"dydx": (False, False), "eyex": (True, True), "eydx": (True, False), "dyex": (False, True)}
+# In standard deviations of the variable.
+STEP = 1e-4
+
+
+class Slope(Varying, frozen=True, kw_only=True):
+    slope: str = "dydx"
+    eps: float | None = None
+
+    def job(self, subject: Subject, target: Target, rows: Population, grid: Mapping[str, Floats]) -> Job:
+        variable = variable_of(subject.model, self.variable)
+        if self.slope not in SLOPES:
+            raise QueryError(unknown("kind of slope", self.slope, SLOPES))
+        if variable.is_category:
+            raise QueryError(f"'{self.variable}' has categories, so it has no slope. Compare two of its values.")
+        if self.eps is not None and not 0 < self.eps < np.inf:
+            raise QueryError("eps is the size of the nudge, so it must be above zero.")
+        fixed = self.fixed(rows, grid)
+        if self.variable in subject.dag.latent and self.variable not in fixed:
+            raise QueryError(
+                f"'{self.variable}' is latent, so it has no observed values. Say at which value to take the slope."
+            )
+        at = fixed[self.variable] if self.variable in fixed else rows.require((self.variable, 0))
+        half = np.full(len(at), (self.eps or STEP * variable.sd) / 2)
+        if variable.low > 0 and self.eps is None:
+            # A skewed positive variable has values far smaller than its spread, where a logarithm bends fast.
+            half = np.where(at > 0, np.minimum(half, 1e-3 * at), half)
+        # A variable that is never negative is not nudged below zero.
+        low = np.where((variable.low >= 0) & (at >= 0) & (at <= half), at, at - half)
+        worlds = [World(fixed | {self.variable: values}) for values in (low, at + half)]
+        relative_outcome, relative_variable = SLOPES[self.slope]
+        if relative_outcome and self.over.total:
+            raise QueryError("Percentage changes cannot be added up. For totals, ask for dydx or dyex.")
+        safe = Baseline("Ask for the plain slope, dydx.")
+        measure = (
+            Measure(lambda a, b: (b - a) / safe((a + b) / 2), False)
+            if relative_outcome
+            else Measure(lambda a, b: b - a)
+        )
+        return Job(subject.fit, target, rows, worlds, measure, (at if relative_variable else 1.0) / (at + half - low))
