@@ -26,7 +26,6 @@ from typing import Concatenate, NoReturn
 
 import streamlit as st
 from msgspec.structs import replace
-from pathmc_core.query.registry import question_to_json
 
 from components import tab
 from components.fit_status import draw_status, show_job, wait_briefly
@@ -42,6 +41,7 @@ from pathmc_core.project.jobs import Job
 from pathmc_core.project.records import Pin, Project, Variant
 from pathmc_core.project.workspace import Fitted
 from pathmc_core.query.question import Answer, Question
+from pathmc_core.query.registry import question_to_json
 
 # Work that ends sooner than this shows no progress bar.
 QUIET_SECONDS = 0.4

@@ -16,6 +16,9 @@ class DiskCache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._max_bytes = int(os.environ.get("PATHMC_CACHE_MB", DEFAULT_MEGABYTES)) * 2**20
+        # Draws made by another version of the models or samplers are never used.
+        sources = sorted(path for part in ("model", "fit") for path in (Path(__file__).parents[1] / part).rglob("*.py"))
+        self._code = digest(b"".join(path.read_bytes() for path in sources))
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def get(self, key: str) -> bytes | None:
@@ -31,7 +34,7 @@ class DiskCache:
                 self._trim()
 
     def _path(self, key: str) -> Path:
-        return self.folder / digest(key.encode())
+        return self.folder / digest(f"{self._code} {key}".encode())
 
     def _trim(self) -> None:
         room = self._max_bytes

@@ -69,11 +69,12 @@ def page(app):
 
 @pytest.fixture(scope="session")
 def probe_script(tmp_path_factory):
-    """A copy of the app whose Model page is probe_page.py, to test the frame apart from the real pages."""
+    """A copy of the app whose Start and Model pages are probe_page.py, to test the frame apart from the real pages."""
     folder = tmp_path_factory.mktemp("probe")
     for name in ["pages", "static", ".streamlit"]:
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("secrets.toml"))
-    shutil.copy(ROOT / "tests" / "app" / "probe_page.py", folder / "pages" / "model.py")
+    for name in ["start.py", "model.py"]:
+        shutil.copy(ROOT / "tests" / "app" / "probe_page.py", folder / "pages" / name)
     return shutil.copy(ROOT / "app.py", folder)
 
 

@@ -87,7 +87,7 @@ class App:
         page.route(lambda url: url.startswith("http") and not url.startswith(f"{server.url}/"), self._refuse)
 
     def open(self, name="", project=None):
-        """Load a page by its file's name, as a deep link would."""
+        """Load a page by its file's name, as a deep link would. The Start page has no name."""
         self.page.goto(f"{self.server.url}/{name}" + (f"?project={project.id}" if project else ""))
         self.sidebar.or_(self.main.get_by_role("heading")).first.wait_for()
         return self.settle()

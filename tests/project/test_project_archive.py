@@ -10,12 +10,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from pathmc_core.query.registry import question_from_json
 
 from pathmc_core.errors import ProjectError
 from pathmc_core.project import archive
 from pathmc_core.project.archive import pack, unpack
 from pathmc_core.project.records import FORMAT_VERSION
+from pathmc_core.query.registry import question_from_json
 from tests.project.seeding import SPEC, seed_project
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -47,6 +47,11 @@ def workers():
     return [p for p in psutil.Process().children() if not is_gone(p) and "pathmc_core.project.worker" in p.cmdline()]
 
 
+def under_way(job):
+    eventually(lambda: job.share > 0 or job.ended.is_set())
+    assert job.state == "active", job.words
+
+
 def settled(job):
     eventually(job.settled.is_set)
     return job
@@ -107,7 +112,7 @@ def test_slow_fits_queue_cancel_and_reuse_a_warm_worker(workspace, jobs):
     endless = seed_project(workspace, settings=ENDLESS)
     running, queued = jobs.start(endless), jobs.start(seed_project(workspace, settings=SLOW))
     assert jobs.start(edits.update_settings(endless, sampler="auto", draws=500), live=True) is running
-    eventually(lambda: running.share > 0)
+    under_way(running)
     assert queued.words == "Waiting for other fits to finish"
     running.cancel()
     assert (settled(running).state, settled(queued).state) == ("cancelled", "done")
@@ -120,7 +125,7 @@ def test_slow_fits_queue_cancel_and_reuse_a_warm_worker(workspace, jobs):
 def test_a_killed_worker_gives_a_message_loses_nothing_and_is_replaced(store, workspace, jobs):
     project = seed_project(workspace, fit=True)
     job = jobs.start(edits.update_settings(project, **ENDLESS))
-    eventually(lambda: job.share > 0)
+    under_way(job)
     workers()[0].kill()
     assert (settled(job).state, store.load(project.id)) == ("failed", project)
     assert "Your work is safe" in job.words
