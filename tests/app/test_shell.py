@@ -7,9 +7,8 @@ from playwright.sync_api import expect
 from components.server import is_private
 from pathmc_core.project.records import Report
 from tests.app.harness import ROOT, Server
-from tests.project.seeding import SPEC, eventually, is_gone
+from tests.project.seeding import SPEC, eventually, is_gone, seed_endless
 
-ENDLESS = {"sampler": "nuts", "draws": 20_000, "chains": 8}
 LOGIN = """
 [auth]
 redirect_uri = "http://localhost/oauth2callback"
@@ -63,7 +62,7 @@ def test_live_fit_follows_typing_and_an_older_fit_is_marked(probe):
 
 def test_a_slow_fit_outlasts_a_refresh_can_be_cancelled_and_dies_with_the_server(new_tab, probe_script, tmp_path):
     with Server(tmp_path, probe_script) as server:
-        app = new_tab(server).open("model", server.seed(settings=ENDLESS))
+        app = new_tab(server).open("model", seed_endless(server.workspace))
         app.page.get_by_role("button", name="Fit the model").click()
         expect(app.sidebar.get_by_role("button", name="Cancel")).to_be_visible()
         app.page.reload()

@@ -1,6 +1,7 @@
 """Ready-made projects for tests, and waiting for other threads and processes."""
 
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,14 @@ def seed_project(workspace, frame=None, spec=SPEC, *, fit=False, settings=None, 
         fitted = fit_model(workspace.model(project.id, inputs.recipe, data), inputs.settings)
         workspace.keep_fit(project.id, project.variant().id, inputs, fitted)
     return workspace.store.load(project.id)
+
+
+def seed_endless(workspace, *, fit=False):
+    """A project whose next fit takes minutes, in a worker."""
+    frame = sample_frame(0.2, 20_000).assign(y=lambda rows: (rows.y > 0).astype(int))
+    recipe = {"families": {"y": "bernoulli"}}
+    project = seed_project(workspace, frame, fit=fit, settings={"draws": 250}, recipe=recipe)
+    return workspace.store.change(project.id, partial(edits.update_settings, sampler="nuts", draws=40_000))
 
 
 def eventually(condition, seconds=120):

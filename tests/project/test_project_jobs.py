@@ -13,10 +13,9 @@ from pathmc_core.project import edits
 from pathmc_core.project import jobs as jobs_module
 from pathmc_core.project.jobs import Jobs
 from pathmc_core.project.workspace import Workspace
-from tests.project.seeding import eventually, is_gone, seed_project
+from tests.project.seeding import eventually, is_gone, seed_endless, seed_project
 
 SLOW = {"sampler": "nuts", "draws": 200, "chains": 2}
-ENDLESS = {"sampler": "nuts", "draws": 20_000, "chains": 8}
 
 SERVER = """
 import sys, time
@@ -109,7 +108,7 @@ def test_a_failure_is_a_message_and_a_live_fit_does_not_retry_it(workspace, jobs
 
 
 def test_slow_fits_queue_cancel_and_reuse_a_warm_worker(workspace, jobs):
-    endless = seed_project(workspace, settings=ENDLESS)
+    endless = seed_endless(workspace)
     running, queued = jobs.start(endless), jobs.start(seed_project(workspace, settings=SLOW))
     assert jobs.start(edits.update_settings(endless, sampler="auto", draws=500), live=True) is running
     under_way(running)
@@ -123,22 +122,22 @@ def test_slow_fits_queue_cancel_and_reuse_a_warm_worker(workspace, jobs):
 
 
 def test_a_killed_worker_gives_a_message_loses_nothing_and_is_replaced(store, workspace, jobs):
-    project = seed_project(workspace, fit=True)
-    job = jobs.start(edits.update_settings(project, **ENDLESS))
+    project = seed_endless(workspace, fit=True)
+    job = jobs.start(project)
     under_way(job)
     workers()[0].kill()
     assert (settled(job).state, store.load(project.id)) == ("failed", project)
     assert "Your work is safe" in job.words
-    assert settled(jobs.start(edits.update_settings(project, **SLOW))).state == "done"
+    assert settled(jobs.start(seed_project(workspace, settings=SLOW))).state == "done"
 
 
 def test_a_worker_past_its_memory_limit_gives_a_message(workspace, jobs, monkeypatch):
     monkeypatch.setenv("PATHMC_WORKER_MB", "50")
-    assert "ran out of memory" in settled(jobs.start(seed_project(workspace, settings=ENDLESS))).words
+    assert "ran out of memory" in settled(jobs.start(seed_endless(workspace))).words
 
 
 def test_a_busy_worker_does_not_outlive_a_killed_server(store, workspace):
-    command = [sys.executable, "-c", SERVER, str(store.home), seed_project(workspace, settings=ENDLESS).id]
+    command = [sys.executable, "-c", SERVER, str(store.home), seed_endless(workspace).id]
     with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) as server:
         state, children = server.stdout.readline(), psutil.Process(server.pid).children(recursive=True)
         server.kill()
