@@ -21,6 +21,10 @@ _HOMES = {
     "EstimandResult": "api.results",
     "InterpretResult": "api.results",
     "DoResult": "api.intervention",
+    "compare": "api.checks",
+    "TreatmentPolicy": "api.policies",
+    "TimeSchedule": "api.policies",
+    "PolicyRun": "api.policies",
 }
 __all__ = ["model", *_HOMES]  # noqa: PLE0604
 

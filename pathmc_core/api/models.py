@@ -5,9 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from pathmc_core.api.fitted import Fitted, Settings
+from pathmc_core.api.checks import CheckQuestions
+from pathmc_core.api.credibility import CredibilityQuestions
+from pathmc_core.api.effects import EffectQuestions
+from pathmc_core.api.fitted import Settings
 from pathmc_core.api.inputs import as_recipe, as_settings
 from pathmc_core.api.intervention import intervene
+from pathmc_core.api.policies import simulate_over_time
 from pathmc_core.errors import QueryError
 from pathmc_core.graph.adjustment import adjustment_sets
 from pathmc_core.graph.draw import dag_dot
@@ -19,7 +23,7 @@ from pathmc_core.query.subject import Adjustment, make_adjustment
 from pathmc_core.query.verdict import not_gaussian
 
 
-class Questions(Fitted):
+class Questions(EffectQuestions, CheckQuestions, CredibilityQuestions):
     """The questions that both kinds of model answer."""
 
     def do(
@@ -28,7 +32,11 @@ class Questions(Fitted):
         *,
         kind: str = "mean",
         random_seed: int | None = None,
+        **over_time: Any,
     ) -> Any:
+        """With policy= or simulate_over="time", a simulation of a panel: see `simulate_over_time` for its options."""
+        if over_time:
+            return simulate_over_time(self.subject, set, kind=kind, random_seed=random_seed, **over_time)
         values, grid = as_settings(set)
         if grid:
             raise QueryError('A list of values is a schedule. Pass simulate_over="time" with it.')

@@ -90,7 +90,8 @@ class EstimandResult(Badged):
         return EstimandResult(replace(self.answer, draws=self.answer.draws - other.answer.draws, verdict=verdict))
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.answer.quantity}, causal={self.causal})\n{self.summary().to_string(index=False)}"
+        table = self.summary().to_string(index=False)
+        return f"{type(self).__name__}({self.answer.quantity}, causal={self.causal})\n{table}"
 
 
 type RowSummary = Callable[[Callable[[Floats], Floats]], Floats]

@@ -15,7 +15,7 @@ from pathmc_core.model.tiles import spans
 
 LEAST_ACCEPTANCE = 0.5
 LARGEST_PARETO_K = 0.5
-# Pareto's k reads the shape of the largest weights however alike they are; below this many times the mean, none matters.
+# Pareto's k reads the shape of the largest weights however alike they are. Under this many means, none matters.
 HARMLESS_WEIGHT = 4.0
 WARM_UP = 20
 PILOT = 400

@@ -18,7 +18,7 @@ MOST_ROUNDS = 60
 @dataclass(frozen=True)
 class Mixture:
     shares: Floats
-    # (components, d) and (components, d, d)
+    # For each component: a vector, and the Cholesky factor of its spread.
     centres: Floats
     roots: Floats
 

@@ -31,9 +31,9 @@ class Solved:
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
-    # (equations, equations, d + 1, d + 1)
+    # G for each pair of equations.
     dense: Floats
-    # (units, effects, equations, d + 1) and (units, effects, effects), and each effect's equation.
+    # C by unit, effect and equation; O by unit; and the equation that each effect belongs to.
     cross: Floats
     own: Floats
     owner: Ints

@@ -66,8 +66,8 @@ def _linearise(block: Block, centre: Floats) -> tuple[Floats, list[Rows], Floats
     for likelihood in block.likelihoods:
         clusters = block.clusters[likelihood.rows]
         states = likelihood.states(params)
-        for part, state, slopes in zip(likelihood.parts, states, _slopes(block, likelihood, centre), strict=True):
-            found = row_derivatives(block, part, state, centre, likelihood.weights)
+        for part, state, whole in zip(likelihood.parts, states, _slopes(block, likelihood, centre), strict=True):
+            found, slopes = row_derivatives(block, part, state, centre, likelihood.weights), whole
             if part.predictor.units:
                 slopes, priors = _absorb_units(block, likelihood, part, params, found, slopes, clusters)
                 information += priors.roots.T @ priors.roots

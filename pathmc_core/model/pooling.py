@@ -64,8 +64,8 @@ def add_units(
         # A free intercept for each unit biases a lagged outcome's coefficient, and every coefficient of a logit.
         pooling = structs.replace(pooling, intercept="partial", within=True)
         notices.append(Notice(
-            f"Fixed effects would bias the equation of {predictor.text}, so each {grouping.unit} has a partially "
-            "pooled level that follows its own averages instead. The comparison is still within units."
+            f"Fixed effects would bias the equation of {predictor.text}, so each {grouping.unit} has a "
+            "partially pooled level that follows its own averages instead. The comparison is still within units."
         ))  # fmt: skip
     if pooling.intercept == "fixed":
         _refuse_absorbed(design, names, grouping, predictor)

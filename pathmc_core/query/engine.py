@@ -1,4 +1,4 @@
-"""A measure of one or more worlds, streamed over rows and draws. Nothing of size rows x draws is held unless asked for."""
+"""A measure of one or more worlds, streamed over rows and draws. Rows x draws are held only if asked for."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -95,7 +95,7 @@ class Job:
     def by_row(
         self, reduce: Callable[[Floats], Floats] = lambda draws: draws, progress: Progress | None = None
     ) -> Floats:
-        """Each row's draws as (draws, rows), or a summary of them: `reduce` maps (draws, some rows) to (..., those rows)."""
+        """Each row's draws, or a summary of them: `reduce` maps (draws, some rows) to (..., those rows)."""
         first, inverse = self._distinct
         factor = np.broadcast_to(self.factor, len(inverse))
         if np.ptp(factor):

@@ -15,7 +15,7 @@ from pathmc_core.query.population import key_text, typical_values, variable_of
 
 
 def datagrid(frame: pd.DataFrame, /, **axes: Any) -> pd.DataFrame:
-    """Every combination of the given values. Other numbers are at their mean; categories and 0/1 columns at their mode."""
+    """Every combination of the values. Other numbers are at their mean; categories and 0/1 columns at their mode."""
     return _grid({name: _typical(frame[name]) for name in frame.columns}, axes)
 
 

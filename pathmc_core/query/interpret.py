@@ -16,6 +16,7 @@ from pathmc_core.query.cells import Cells, cells_for, rows_for
 from pathmc_core.query.engine import Job
 from pathmc_core.query.population import Population, key_text, variable_of
 from pathmc_core.query.question import Answer, Over, Question, Value, Verdict
+from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject, adjusted_subject
 from pathmc_core.query.verdict import judge, standing_notices
 from pathmc_core.query.worlds import Target, target_of
@@ -81,6 +82,7 @@ def rows_of(subject: Subject, question: Interpretation) -> tuple[Target, Populat
     return target, *rows.with_units(read)
 
 
+@answers(Interpretation)
 def answer_interpretation(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Answer:
     subject = subject_for(subject, question, progress)
     target, rows, _ = rows_of(subject, question)

@@ -7,6 +7,7 @@ from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.question import Answer, Question
+from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.verdict import descriptive, standing_notices
 
@@ -15,6 +16,7 @@ class Parameter(Question, frozen=True, kw_only=True):
     name: str
 
 
+@answers(Parameter)
 def answer_parameter(subject: Subject, question: Parameter, progress: Progress | None = None) -> Answer:
     fit, name = subject.fit, question.name
     draws = fit.parameter(name)

@@ -67,7 +67,7 @@ class Answer:
     question: Question
     # One row for each number; the columns say which (grid values, subgroup, period). A lone number has none.
     cells: pd.DataFrame
-    # (chain, draw, cell)
+    # By chain, draw and cell.
     draws: NDArray[np.float64]
     verdict: Verdict
     # What the numbers measure, such as "wt82_71" or "chance that survived is yes".

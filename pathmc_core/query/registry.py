@@ -1,6 +1,6 @@
-"""Every kind of question, with the function that answers it. A new kind is a file and an entry here."""
+"""Every kind of question, with the function that answers it. A new kind is a file in this package with `@answers`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -10,24 +10,15 @@ import msgspec
 from pathmc_core.errors import ProjectError
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.interpret import answer_interpretation
-from pathmc_core.query.parameter import Parameter, answer_parameter
-from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.question import Answer, Question
-from pathmc_core.query.slope import Slope
 from pathmc_core.query.subject import Subject
+from pathmc_core.registration import Registry
 
-ANSWERERS: dict[type[Question], Callable[[Subject, Any, Progress | None], Answer]] = {
-    Prediction: answer_interpretation,
-    Contrast: answer_interpretation,
-    Slope: answer_interpretation,
-    Parameter: answer_parameter,
-}
+answers: Registry[Callable[[Subject, Any, Progress | None], Answer]] = Registry("pathmc_core.query")
 
 
 def answer(subject: Subject, question: Question, progress: Progress | None = None) -> Answer:
-    return ANSWERERS[type(question)](subject, question, progress)
+    return answers.of(type(question))(subject, question, progress)
 
 
 def ask(fit: Fit, question: Question, progress: Progress | None = None) -> Answer:
@@ -39,7 +30,14 @@ def question_to_json(question: Question) -> dict[str, Any]:
 
 
 def question_from_json(stored: dict[str, Any]) -> Question:
+    kinds = {kind for registered in answers.entries for kind in _with_subclasses(registered)}
     try:
-        return msgspec.convert(stored, reduce(or_, ANSWERERS))  # type: ignore[arg-type]
+        return msgspec.convert(stored, reduce(or_, kinds))
     except msgspec.ValidationError as error:
         raise ProjectError(f"A saved question cannot be read: {error}.") from error
+
+
+def _with_subclasses(kind: type) -> Iterator[Any]:
+    yield kind
+    for subclass in kind.__subclasses__():
+        yield from _with_subclasses(subclass)

@@ -56,7 +56,7 @@ def verdict_from(subject: Subject, treatments: Sequence[str], found: Identificat
     else:
         causal = Flag(
             True,
-            "If this diagram is right, this is what would happen: the effect is identified, and this estimator gives it.",
+            "If this diagram is right, this is what would happen: it is identified, and this estimator gives it.",
         )
     return Verdict(
         Flag(True, f"The model was asked what happens when {listed(treatments)} is set, whatever usually decides it."),
