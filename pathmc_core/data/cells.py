@@ -13,7 +13,8 @@ from pathmc_core.data.numbers import Numbers, among, matching, parse_numbers
 
 # Blank among numbers, dates and the answers of a known scale. In other text, NA may be North America.
 MISSING = (
-    r"(?i)^([-–—−.?*/_:]+|\.[a-z]|x|[(<\[]?(n[./]? ?[ad]\.?|nan|nat|null|nil|none|missing|blank|empty|unknown|unk)[)>\]]?"
+    r"(?i)^([-–—−.?*/_:]+|\.[a-z]|x"
+    r"|[(<\[]?(n[./]? ?[ad]\.?|nan|nat|null|nil|none|missing|blank|empty|unknown|unk)[)>\]]?"
     r"|not (available|applicable|recorded|reported|known|answered)|no (data|answer|response|value)|undefined"
     r"|refused|skipped|don['’]?t know|prefer not to (say|answer)|tb[dc]|k\. ?a\.|s/[do]|\\n|[-+]?inf(inity)?"
     r"|#(n/a|nv|div/0!|value!|ref!|num!|null!|name\?|wert!))$"
@@ -107,7 +108,7 @@ class Cells:
 
 
 def tidy_text(texts: pa.Array) -> pa.Array:
-    """Without outer or invisible spaces and spreadsheets' ="007" wrappers, accents composed, null if nothing is left."""
+    """Without outer or invisible spaces or ="007" wrappers, with accents composed; null if nothing is left."""
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFC"), r"\p{Zs}", " ")
         texts = pc.replace_substring_regex(texts, r"[\x{200b}\x{200e}\x{200f}\x{2060}\x{feff}]", "")
@@ -151,5 +152,5 @@ def _converted(text: pa.ChunkedArray, target: pa.DataType) -> np.ndarray | None:
             padded = pc.any(pc.and_(pc.starts_with(text, "0"), pc.not_equal(values, 0))).as_py()
             if padded or pc.max(values).as_py() >= 10**15:
                 return None
-        return values.to_numpy()
+        return np.require(values.to_numpy(), requirements="W")
     return None

@@ -49,7 +49,7 @@ def read_delimited(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions
     data, encoding = _as_utf8(data, options)
     start = data[:_HEAD_BYTES].decode(errors="ignore")
     if "\0" in start:
-        raise _unreadable(options)
+        raise _unreadable("The file holds NUL characters, so it is damaged, no table, or UTF-16 text.", options)
     if start.lstrip().startswith(("{", "[{", "[\n", "<?xml", "<!", "<html", "<table", "%PDF")):
         raise DataError("This file is JSON, a web page or a PDF, not a table. Save the table as CSV or Excel.")
     separator = options.separator or _find_separator(start)
@@ -73,15 +73,19 @@ def _as_utf8(data: bytes, options: ReadOptions) -> tuple[bytes, str]:
         if encoding != "utf-8" or options.encoding or not fitting:
             data = data.decode(encoding).encode()
     except (LookupError, ValueError) as error:
-        raise _unreadable(options) from error
+        tried = options.encoding or "Unicode or Western European"
+        raise _unreadable(f"The file is not {tried} text, nor Excel, Parquet, SPSS or Stata.", options) from error
     return data.removeprefix(codecs.BOM_UTF8), encoding
 
 
-def _unreadable(options: ReadOptions) -> AmbiguousFileError:
-    tried = options.encoding or "Unicode or Western European"
+def _unreadable(cause: str, options: ReadOptions) -> AmbiguousFileError:
     return AmbiguousFileError(
-        f"The file is not {tried} text, nor an Excel, Parquet, SPSS or Stata file. If it is text, in which encoding?",
-        [Choice(label, replace(options, encoding=name)) for name, label in ENCODINGS.items() if name != tried],
+        f"{cause} If it is text, in which encoding?",
+        [
+            Choice(label, replace(options, encoding=name))
+            for name, label in ENCODINGS.items()
+            if name != options.encoding
+        ],
     )
 
 

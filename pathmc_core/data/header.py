@@ -93,11 +93,9 @@ def find_header(rows: list[list[str]], options: ReadOptions) -> Header:
 
 def _names_row(head: _Head, options: ReadOptions) -> int:
     usual = np.median(head.fill[head.fill >= min(2, head.fill.max())])
-    wide = [
-        row
-        for row in np.flatnonzero(head.fill).tolist()
-        if 2 * head.fill[row] > usual or head.fill[row] == usual - 1 > 1
-    ]
+    # The names may leave one column out, as they do over an index.
+    all_but_one = (head.fill == usual - 1) & (head.fill > 0) & ((usual > 2) | ~head.filled[:, 0])
+    wide = np.flatnonzero((2 * head.fill > usual) | all_but_one).tolist()
     wide = wide[_title_block(head, wide) :] or wide
     above: list[int] = []
     for row in wide:

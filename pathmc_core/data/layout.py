@@ -40,6 +40,8 @@ def table_from_grid(grid: Grid, given: ReadOptions, receipt: Receipt) -> Table:
         written, remarks = _mend_ragged(rows, lengths, header, given)
     written = written + [""] * (len(rows.columns) - len(written))
     used = [(name, cells) for name, cells in zip(written, rows.columns, strict=True) if name or cells.filled.any()]
+    if not used:
+        raise DataError(NO_ROWS)
     names, renamed = column_names([name for name, _ in used])
     columns = {name: cells for name, (_, cells) in zip(names, used, strict=True)}
     # Whoever separates cells with commas writes decimal points, unless the file shows otherwise.
@@ -54,7 +56,7 @@ def table_from_grid(grid: Grid, given: ReadOptions, receipt: Receipt) -> Table:
         left_out=(LeftOut("above the column names", titles),) * bool(titles) + rows.left_out,
         remarks=(*remarks, *(renamed if header.row else [])),
     )
-    return Table(pd.DataFrame({name: values for name, (values, _) in typed.items()}), receipt)
+    return Table(pd.DataFrame({name: values for name, (values, _) in typed.items()}, copy=False), receipt)
 
 
 def _scan(columns: list[pa.ChunkedArray]) -> list[Cells]:

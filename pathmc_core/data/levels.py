@@ -1,4 +1,4 @@
-"""The order of a column's labels: the first is the reference level, and the last is the event of a two-label outcome."""
+"""The order of a column's labels: the first is the reference level, the last the event of a two-label outcome."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -41,8 +41,10 @@ _SCALES = (
     "none, minimal, mild, moderate, severe, very severe",
     "terrible, very poor|very bad, poor|bad, fair|average|ok|okay|neutral, good, very good, excellent",
     "much worse, worse, somewhat worse, same|about the same|no change, somewhat better, better, much better",
-    "never, almost never|very rarely, rarely|seldom, occasionally, sometimes, often|frequently, usually|very often, "
-    "almost always, always",
+    (
+        "never, almost never|very rarely, rarely|seldom, occasionally, sometimes, often|frequently, usually|very often, "
+        "almost always, always"
+    ),
     "never, yearly, quarterly, monthly, weekly, daily",
     "not at all, slightly|a little, somewhat, moderately, quite a bit, very|very much|a lot, extremely",
     *(
@@ -72,6 +74,7 @@ _MONTHS = (
 _WEEKDAYS = "mon|monday, tue|tues|tuesday, wed|wednesday, thu|thur|thurs|thursday, fri|friday, sat|saturday, sun|sunday"
 _REFERENCE = "^(control|ctrl|placebo|untreated|unexposed|holdout|baseline|none|usual care|no|not|non|did not)( |$)"
 MOST_SCALE_POINTS = 40
+_MOST_SORTED_NATURALLY = 20_000
 
 
 def _ranks(scale: str) -> dict[str, int]:
@@ -102,9 +105,10 @@ def label_order(labels: pa.Array) -> np.ndarray:
         words = labels.to_pylist()
         if ranks := scale_ranks(words, [*_SCALE_RANKS, MONTH_RANKS, WEEKDAY_RANKS]):
             return np.lexsort((words, ranks))
+    if len(labels) > _MOST_SORTED_NATURALLY:
+        # So many labels are IDs, and for A9 and A10 the shorter first is the natural order, at far less cost.
+        return _sorted_by(pc.binary_length(labels), labels)
     key = pc.utf8_lower(labels)
-    if len(labels) > 1000 and len(pc.unique(pc.binary_length(labels))) == 1:
-        return pc.sort_indices(key).to_numpy()  # fixed-width IDs need no padding
     place = pc.invert(pc.match_substring_regex(pc.replace_substring_regex(key, "[_-]", " "), _REFERENCE))
     not_lowest = pc.invert(pc.match_substring_regex(key, r"^(<|≤|under |below |less than |up to )\D?\d"))
     highest = pc.match_substring_regex(key, r"^(>|≥|over |above |more than )\D?\d")
@@ -112,8 +116,12 @@ def label_order(labels: pa.Array) -> np.ndarray:
     key = pc.replace_substring_regex(key, r"(\d),(\d{3})", r"\1\2")
     key = pc.replace_substring_regex(key, r"(^|[^\d.])(\d+)", r"\1" + "0" * 12 + r"\2")
     key = pc.replace_substring_regex(key, r"(^|[^\d.])0*(\d{13})", r"\1\2")
-    keys = pa.table([place, not_lowest, highest, key, labels], names=list("abcde"))
-    return pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy()
+    return _sorted_by(place, not_lowest, highest, key, labels)
+
+
+def _sorted_by(*keys: pa.Array) -> np.ndarray:
+    table = pa.table({str(i): key for i, key in enumerate(keys)})
+    return pc.sort_indices(table, [(name, "ascending") for name in table.column_names]).to_numpy()
 
 
 def ordered_levels(values: Iterable[Any]) -> list[Any]:

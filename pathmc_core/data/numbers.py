@@ -52,9 +52,10 @@ class Numbers:
 
 
 def parse_numbers(texts: pa.Array) -> Numbers:
-    for typographic, plain in [("[−–‐‑﹣－]", "-"), ("[’ʼ]", "'")]:
-        if not pc.all(pc.string_is_ascii(texts)).as_py():
-            texts = pc.replace_substring_regex(texts, typographic, plain)
+    if not pc.all(pc.string_is_ascii(texts)).as_py():
+        # Only full-width forms are folded, since the same folding would turn a footnoted 5² into 52.
+        texts = pc.if_else(matching(texts, "^[＄-ｅ -~]+$"), pc.utf8_normalize(texts, "NFKC"), texts)
+        texts = pc.replace_substring_regex(pc.replace_substring_regex(texts, "[−–‐‑﹣]", "-"), "[’ʼ]", "'")
     parts = pc.extract_regex(texts, _NUMBER)
 
     def joined(*names: str) -> pa.Array:

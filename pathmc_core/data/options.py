@@ -14,7 +14,7 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Whatever is left at its default is decided from the file. Rows are numbered from 1, as a spreadsheet shows them."""
+    """Whatever is left at its default is decided from the file. Rows are numbered from 1, as in a spreadsheet."""
 
     encoding: str | None = None
     separator: str | None = None

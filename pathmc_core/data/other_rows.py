@@ -11,7 +11,9 @@ from pathmc_core.data.options import AmbiguousFileError, Choice, ReadOptions
 _TOTAL = r"(grand |sub-? ?|overall )?(totals?|totaal|totale|sum|summe|gesamt\pL*|insgesamt|zwischensumme|合計|合计)"
 _TOTAL_LABEL = rf"(?i)^{_TOTAL}($|[ :(])| totals?:?$"
 _SUMMARY_LABEL = r"(?i)^(average|avg|mean|median|mittelwert|durchschnitt|overall|all|count|min|max|sd|std\.? ?dev):?$"
-_NOTE = r"(?i)^([*†©]|(sources?|notes?|quelle|fuente) ?:|(generated|exported|printed|end of) |\(?\d+ (rows?|records)\b)"
+_NOTE = (
+    r"(?i)^([*†©]|```|(sources?|notes?|quelle|fuente) ?:|(generated|exported|printed|end of) |\(?\d+ (rows?|records)\b)"
+)
 _LABEL_COLUMNS = 4
 
 
@@ -30,7 +32,7 @@ def find_other_rows(columns: list[Cells], names: list[str], first: int, options:
         ]
         found["the names again"] = np.all(same, axis=0) & (fill > (len(columns) == 1 and not columns[0].numbers))
         found["a ruled line"] = np.all([cells.rows_matching("^[-=]{3,}$") for cells in columns], axis=0)
-    if len(columns) > 1:
+    if len(columns) > 1 and fill.min() <= 2:
         lone = (fill == 1) & columns[0].filled
         found["a note"] = lone & columns[0].rows_matching(r"^(#|//) ?\D") | _footnotes(columns, fill, lone)
     data = ~np.any(list(found.values()), axis=0)

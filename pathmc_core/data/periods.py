@@ -16,7 +16,7 @@ _PARTS_OF_YEAR = {"q": 4, "h": 2, "s": 2, "m": 12, "": 12}
 _YEAR_AND_PART = [
     re.compile(rf"(?:fy ?)?{_YEAR}[-/._ ]*(?P<mark>[qhsmw]?)(?P<part>\d\d?)"),
     re.compile(rf"(?P<mark>[qhsmw]?)(?P<part>\d\d?)[-/._ ]+(?:fy ?)?{_YEAR}"),
-    re.compile(r"(?P<mark>[qh])(?P<part>\d)[-/ ']+(?:fy ?)?(?P<year>\d\d)"),
+    re.compile(r"(?P<mark>[qh])(?P<part>\d)[-/ ']*(?:fy ?)?(?P<year>(?:19|20)?\d\d)"),
     re.compile(rf"(?P<part>[^\W\d]+)[-/._ ']*(?:{_YEAR}|(?P<short>[0-3]\d))"),
     re.compile(rf"{_YEAR}[-/._ ]*(?P<part>[^\W\d]+)"),
 ]

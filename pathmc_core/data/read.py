@@ -31,7 +31,7 @@ Source = str | PathLike[str] | bytes | IO[bytes] | IO[str]
 def read_table(source: Source, *, name: str | None = None, options: ReadOptions | None = None) -> Table:
     """Read a CSV, Excel, Parquet, SPSS or Stata file, given as a path, as bytes or as an open file.
 
-    A file that could mean two things raises `AmbiguousFileError`, each of whose choices holds options to try again with.
+    A file that could mean two things raises `AmbiguousFileError`, whose choices hold the options to try again with.
     """
     options = options or ReadOptions()
     name = name or Path(str(source if isinstance(source, str | PathLike) else getattr(source, "name", ""))).name

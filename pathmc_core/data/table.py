@@ -1,6 +1,6 @@
 """A typed table, and the receipt that says how it came to be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 from msgspec import Struct
@@ -69,7 +69,7 @@ class Table:
     """Numbers are float64 or int64, text is Categorical (reference level first, event last), dates are datetime64."""
 
     frame: pd.DataFrame
-    receipt: Receipt = Receipt()
+    receipt: Receipt = field(default_factory=Receipt)
 
 
 def kind_of(series: pd.Series) -> Kind:

@@ -24,6 +24,7 @@ from pathmc_core.data.table import ColumnNote, LeftOut, Receipt, Table, kind_of
 from pathmc_core.errors import DataError, listed
 
 Remarks = dict[str, list[str]]
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def read_typed(data: bytes, options: ReadOptions, receipt: Receipt) -> Table:
@@ -55,17 +56,22 @@ def _parquet(data: bytes) -> tuple[pd.DataFrame, Remarks]:
     check_shape(layout.num_rows, layout.num_columns)
     check_bytes(sum(layout.row_group(i).total_byte_size for i in range(layout.num_row_groups)), unpacked=True)
     # Text stays a dictionary, or one long value repeated in every row would fill the memory.
-    texts = [field.name for field in layout.schema.to_arrow_schema() if "string" in str(field.type)]
+    texts = [field.name for field in layout.schema.to_arrow_schema() if field.type in _TEXT_TYPES]
     table = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read()
     columns = []
+    remarks: Remarks = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
         if pa.types.is_nested(column.type):
             raise DataError(f"The column '{name}' holds lists or records. Export the table without it.")
         if not name.startswith("__index_level_"):
             column.validate(full=True)
             exact = column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
-            columns.append(exact.to_pandas(date_as_object=False).rename(name))
-    return pd.concat(columns, axis=1), {}
+            series = exact.to_pandas(date_as_object=False).rename(name)
+            if isinstance(series.dtype, pd.CategoricalDtype) and not series.dtype.ordered:
+                values, remarks[name] = to_category(cells_of(series))
+                series = pd.Series(values, name=name)
+            columns.append(series)
+    return pd.concat(columns, axis=1), remarks
 
 
 def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataFrame, Remarks]:
@@ -80,19 +86,19 @@ def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataF
         codes = [" to ".join(dict.fromkeys(str(r[end]).removesuffix(".0") for end in ("lo", "hi"))) for r in ranges]
         remarks[name].append(f"{listed(codes)} declared missing in the file")
     for name, labels in about.variable_value_labels.items():
-        frame[name], remark = _with_labels(frame[name], labels)
+        frame[name], remark = _with_labels(frame[name], labels, about.variable_measure.get(name) == "ordinal")
         remarks[name] += remark
     return frame, remarks
 
 
-def _with_labels(codes: pd.Series, labels: dict[Any, str]) -> tuple[Any, list[str]]:
+def _with_labels(codes: pd.Series, labels: dict[Any, str], ordinal: bool) -> tuple[Any, list[str]]:
     """Categories if every code has a label. Otherwise numbers, as in a scale that labels only its ends."""
     used = sorted(code for code in codes.dropna().unique() if code != "")
     if used and all(code in labels for code in used):
         levels = list(dict.fromkeys(labels[code] for code in used))
         ranks = scale_ranks(levels)
         levels = [level for _, level in sorted(zip(ranks, levels, strict=True))] if ranks else levels
-        return pd.Categorical(codes.map(labels), levels, ordered=True), []
+        return pd.Categorical(codes.map(labels), levels, ordered=ordinal or bool(ranks)), []
     shown = {code: labels[code] for code in used if code in labels}
     if kind_of(codes) != "number" or not shown:
         return codes, []
@@ -104,9 +110,9 @@ def _with_labels(codes: pd.Series, labels: dict[Any, str]) -> tuple[Any, list[st
 
 
 def _conventional(series: pd.Series) -> tuple[Any, list[str]]:
-    if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
+    if isinstance(series.dtype, pd.CategoricalDtype):
         labels = as_labels(series).remove_unused_categories()
-        return labels.as_ordered() if len(labels.categories) > 2 else labels.as_unordered(), []
+        return labels if len(labels.categories) > 2 else labels.as_unordered(), []
     content = pd.api.types.infer_dtype(series)
     if content in ("datetime64", "datetime", "date"):
         return pd.to_datetime(series).dt.tz_localize(None).dt.as_unit("us").to_numpy(), []

@@ -7,7 +7,7 @@ import zipfile
 from itertools import islice
 
 from msgspec.structs import replace
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from pathmc_core.data.grid import HEAD_ROWS, Body, Grid, body_of
 from pathmc_core.data.limits import MAX_SHEET_CELLS, check_bytes, check_shape
@@ -27,9 +27,15 @@ def read_workbook(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions,
         names = tuple(sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet)
         if options.sheet is not None and options.sheet not in names:
             raise DataError(unknown("sheet", options.sheet, names))
-        sheet = _only_table(book, options) if options.sheet is None else book.get_sheet_by_name(options.sheet)
+        merges = b"opendocument" not in data[:200]
+        sheet = book.get_sheet_by_name(options.sheet or _only_table(book, options), load_merged_cells=merges)
         check_shape(sheet.total_height, sheet.total_width, MAX_SHEET_CELLS)
         rows = sheet.to_python(skip_empty_area=False)
+        # A label merged down several rows holds for each of them.
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else []:
+            for row in rows[top + 1 : bottom + 1]:
+                if left < len(row) and isinstance(rows[top][left], str | datetime.date):
+                    row[left] = rows[top][left]
     except DataError:
         raise
     except Exception as error:  # calamine, zipfile and zlib each have errors of their own
@@ -67,18 +73,18 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _only_table(book: CalamineWorkbook, options: ReadOptions) -> CalamineSheet:
+def _only_table(book: CalamineWorkbook, options: ReadOptions) -> str:
     shown = [
         s for s in book.sheets_metadata if (s.typ, s.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
     ]
-    sheets = [book.get_sheet_by_name(sheet.name) for sheet in shown]
+    sheets = [book.get_sheet_by_name(sheet.name, load_merged_cells=False) for sheet in shown]
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or [s for s in sheets if s.height]
     if len(tables) > 1:
         raise AmbiguousFileError(
             "The workbook has several sheets. Which one holds the data?",
             [Choice(f"{s.name} ({s.height:,} rows)", replace(options, sheet=s.name)) for s in tables],
         )
-    return (tables or sheets)[0]
+    return (tables or sheets)[0].name
 
 
 def _text(cell: object) -> str:
