@@ -1,0 +1,5 @@
+from pathmc_core.api.fitted import Fitted
+
+
+class CheckQuestions(Fitted):
+    pass
