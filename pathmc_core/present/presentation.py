@@ -22,6 +22,8 @@ class Presentation:
     figures: tuple[Any, ...] = ()
     # The numbers behind the figures, shown and offered as a CSV.
     table: pd.DataFrame | None = None
+    # Whether the table matters as much as the figures, so that it is shown without being asked for.
+    table_first: bool = False
     # The DOT text of a diagram that belongs with the answer.
     diagram: str | None = None
     # None for a check of the model, which has no badges.

@@ -1,0 +1,36 @@
+"""A verdict as the four badges that pages and the report show."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pathmc_core.present.glossary import explain
+from pathmc_core.query.question import Flag, Verdict
+
+type Tone = Literal["yes", "no", "neutral"]
+
+
+@dataclass(frozen=True)
+class Badge:
+    label: str
+    tone: Tone
+    # What the word means, and why this answer has or lacks it.
+    meaning: str
+    reason: str
+
+
+def badges(verdict: Verdict) -> list[Badge]:
+    # An answer that sets nothing claims nothing, so its lack of a badge is no warning.
+    lacking: Tone = "no" if verdict.interventional.holds else "neutral"
+    estimator = verdict.estimator.replace("_", " ")
+    label = "Structural model" if verdict.estimator == "structural" else estimator.capitalize()
+    return [
+        _badge("interventional", verdict.interventional, "Descriptive", lacking),
+        _badge("identifiable", verdict.identifiable, "Not identifiable", lacking),
+        _badge("causal", verdict.causal, "Not causal", lacking),
+        Badge(label, "neutral", explain("estimator"), verdict.estimator_reason),
+    ]
+
+
+def _badge(word: str, flag: Flag, otherwise: str, lacking: Tone) -> Badge:
+    label = "Nothing to identify" if flag.holds is None else word.capitalize() if flag.holds else otherwise
+    return Badge(label, "yes" if flag.holds else lacking, f"{word.capitalize()}: {explain(word)}", flag.reason)
