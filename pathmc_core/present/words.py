@@ -61,8 +61,3 @@ def value_text(value: Value) -> str:
     if isinstance(value, str):
         return value
     return level_text(float(value) if abs(value) >= 1e6 else float(f"{value:.6g}"))
-
-
-def counted(count: int, noun: str) -> str:
-    """'1 row', '1,200 rows'."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
