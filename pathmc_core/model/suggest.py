@@ -9,6 +9,8 @@ from pathmc_core.errors import listed
 from pathmc_core.model.families.ordinal import MOST_ANSWERS
 from pathmc_core.model.ops import Floats
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
+from pathmc_core.spec.inspect import calls
+from pathmc_core.spec.nodes import Name, Spec
 
 _DURATION = re.compile(
     r"surv|durat|tenure|follow.?up|futime|time.?(to|until)|^(time|days|weeks|months)$", re.IGNORECASE
@@ -24,6 +26,30 @@ def suggest_family(frame: pd.DataFrame, outcome: str) -> str | None:
         return "bernoulli" if frame[outcome].nunique() <= 2 else "ordinal"
     numbers = as_numbers(frame[outcome])
     return family_for(numbers[np.isfinite(numbers)])
+
+
+def suggest_in_spec(frame: pd.DataFrame, outcome: str, spec: Spec) -> str | None:
+    """The family to start from, given also what the model's text asks of the outcome."""
+    own = [equation for equation in spec.equations if equation.outcome == outcome]
+    functions = {call.function for equation in own for term in equation.terms for call in calls(term)}
+    if "trials" in functions:
+        return "binomial"
+    if any(equation.part == "gate" for equation in own):
+        return "hurdle_gamma"
+    family = suggest_family(frame, outcome)
+    if family is None or kind_of(frame[outcome]) != "number":
+        return family
+    if "exposure" in functions:
+        return family if family in ("gamma", "hurdle_gamma") else "negbinomial"
+    if any(outcome in (pair.left, pair.right) for pair in spec.covariances):
+        return "gaussian"
+    # Gaussian noise would take it below zero, where it has no logarithm.
+    return "lognormal" if family == "gaussian" and _is_logged(outcome, spec) and frame[outcome].min() > 0 else family
+
+
+def _is_logged(name: str, spec: Spec) -> bool:
+    found = (call for equation in spec.equations for term in equation.terms for call in calls(term))
+    return any(call.function == "log" and call.arguments == (Name(name),) for call in found)
 
 
 def family_for(y: Floats) -> str:

@@ -1,0 +1,125 @@
+"""The model as it is being written: saving what is typed and chosen, and how far it can be understood."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+from msgspec.structs import asdict
+
+from components import session
+from components.editor import typed_text
+from components.server import workspace
+from pathmc_core.errors import PathError, Problem, SpecError
+from pathmc_core.graph.dag import Dag
+from pathmc_core.model.build import Model, read_diagram
+from pathmc_core.model.recipe import Recipe
+from pathmc_core.present.escape import escape_markdown
+from pathmc_core.project import edits
+from pathmc_core.project.choices import Aside, in_step, latent_in_step
+from pathmc_core.spec.nodes import Spec
+
+EDITOR_KEY = "spec"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`spec` and `dag` are None while the text has mistakes, and `model` while anything keeps it from being built."""
+
+    spec: Spec | None = None
+    dag: Dag | None = None
+    model: Model | None = None
+    error: PathError | None = None
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        return self.error.problems if isinstance(self.error, SpecError) else ()
+
+
+def recipe() -> Recipe:
+    return session.variant().recipe
+
+
+def columns() -> list[str]:
+    return list(session.table().frame.columns)
+
+
+def own_key(name: str) -> str:
+    """A session key that belongs to the current variant."""
+    return f"model_{session.variant().id}_{name}"
+
+
+def save_typing() -> None:
+    session.type_spec(typed_text(recipe().spec, session.spec_revision(), EDITOR_KEY))
+
+
+def read_text() -> Draft:
+    """As far as the diagram, which needs no rows."""
+    try:
+        return Draft(*read_diagram(latent_in_step(recipe(), _aside())[0], columns()))
+    except SpecError as error:
+        return Draft(error=error)
+
+
+def build(draft: Draft) -> Draft:
+    """Bring the analyst's choices in step with the text, and build the model on the rows."""
+    if st.session_state.get(own_key("in_step")) != (recipe(), session.project().data):
+        stepped, st.session_state[own_key("aside")] = in_step(recipe(), _aside(), session.table().frame, built)
+        session.change(edits.update_recipe, **asdict(stepped))
+        st.session_state[own_key("in_step")] = (recipe(), session.project().data)
+    if draft.spec is None or not draft.spec.equations:
+        return draft
+    try:
+        return Draft(draft.spec, draft.dag, session.model())
+    except PathError as error:
+        return Draft(draft.spec, draft.dag, error=error)
+
+
+def built(other: Recipe) -> Model:
+    return workspace().model(session.project().id, other, session.project().required_data())
+
+
+def is_suggested(outcome: str) -> bool:
+    return outcome in _aside().suggested
+
+
+def _aside() -> Aside:
+    return st.session_state.get(own_key("aside"), Aside())
+
+
+@contextmanager
+def _refusal_as_toast() -> Iterator[None]:
+    """A callback has no place on the page for its message."""
+    try:
+        save_typing()
+        yield
+    except PathError as error:
+        st.toast(escape_markdown(error), icon=":material/error:", duration="long")
+
+
+def choose(**fields: Any) -> None:
+    """A callback that sets fields of the recipe."""
+    with _refusal_as_toast():
+        session.change(edits.update_recipe, **fields)
+
+
+def rewrite(edit: Callable[..., str], *arguments: Any) -> None:
+    """A callback that replaces the text by `edit(text, *arguments)`."""
+    with _refusal_as_toast():
+        session.change(edits.update_recipe, spec=edit(recipe().spec, *arguments))
+
+
+def saved(
+    widget: Callable[..., Any], label: str, value: Any, save: Callable[[Any], None], key: str, **look: Any
+) -> None:
+    """A widget that shows a saved `value`, whatever last changed it, and hands a new one to `save`."""
+    key = own_key(key)
+
+    def changed() -> None:
+        with _refusal_as_toast():
+            save(st.session_state[key])
+
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    widget(label, key=key, on_change=changed, **look)

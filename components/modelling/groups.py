@@ -1,0 +1,159 @@
+"""How the rows hang together: units, periods, their effects, clusters and weights."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+from msgspec.structs import replace
+
+from components import session
+from components.modelling.draft import Draft, choose, columns, recipe, saved
+from pathmc_core.data.structure import PanelSuggestion, suggest_panel
+from pathmc_core.model.recipe import Panel, Pooling
+from pathmc_core.present.escape import escape_markdown
+
+_LEVELS = {
+    "none": "No level of its own",
+    "partial": "Its own level, drawn towards the others (partial pooling)",
+    "fixed": "Its own level, freely (fixed effects)",
+}
+_WITHIN = {
+    "auto": "Within units, where that disagrees with across them",
+    "within": "Always within units",
+    "across": "Within and across units together",
+}
+_WITHIN_VALUES = {"auto": None, "within": True, "across": False}
+
+
+def likely_panel() -> PanelSuggestion | None:
+    project = session.project()
+    return _likely_panel(project.id, project.required_data().key, session.table().frame)
+
+
+@st.cache_data(max_entries=32, show_spinner=False)
+def _likely_panel(project_id: str, data_key: str, _frame: pd.DataFrame) -> PanelSuggestion | None:
+    return suggest_panel(_frame)
+
+
+def offer_groups() -> None:
+    """Rows that repeat, treated as independent, give intervals that are too narrow."""
+    if recipe().panel is None and recipe().cluster is None and (found := likely_panel()) and found.unit:
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            st.markdown(f":material/warning: {escape_markdown(found.describe())} Should the model allow for that?")
+            st.button("Yes, they repeat", on_click=choose, kwargs={"panel": Panel(unit=found.unit, time=found.time)})
+            st.button("No, they are independent", on_click=choose, kwargs={"cluster": False})
+
+
+def group_settings(draft: Draft) -> None:
+    panel = recipe().panel or Panel()
+    left, right = st.columns(2)
+    with left:
+        _column("Unit", panel.unit, "unit", "The column that says whose row it is: a store, a person, a country.")
+    with right:
+        _column("Time", panel.time, "time", "The column that says when. lag() and adstock() follow it.")
+    if panel.unit:
+        _unit_effects(draft)
+    if panel.time:
+        saved(
+            st.checkbox,
+            "Each period has its own level (period fixed effects)",
+            _pooling().periods,
+            lambda on: _pool(periods=on),
+            "periods",
+            help="Takes out whatever affects all units at once, such as a recession or a season.",
+        )
+    left, right = st.columns(2)
+    with left:
+        _cluster(panel)
+    with right:
+        _column("Weights", recipe().weights, "weights", "How many each row stands for, as in a survey.")
+
+
+def _options(current: object) -> list[str]:
+    """A column that has left the data stays on show, to be cleared."""
+    return list(dict.fromkeys([*columns(), *([current] if isinstance(current, str) else [])]))
+
+
+def _column(label: str, current: str | None, field: str, explanation: str) -> None:
+    def save(name: str | None) -> None:
+        if field == "weights":
+            choose(weights=name)
+        else:
+            _set_panel(replace(recipe().panel or Panel(), **{field: name}))
+
+    look = {"options": _options(current), "index": None, "placeholder": "None", "help": explanation}
+    saved(st.selectbox, label, current, save, field, **look)
+
+
+def _set_panel(panel: Panel) -> None:
+    """Effects of units or periods go with their column."""
+    pooling, cluster = recipe().pooling, recipe().cluster
+    if pooling and not panel.unit:
+        pooling = Pooling(intercept="none", periods=True) if pooling.periods else None
+    if pooling and not panel.time:
+        pooling = replace(pooling, periods=False) if panel.unit else None
+    choose(panel=panel if panel != Panel() else None, pooling=pooling, cluster=None if cluster is True else cluster)
+
+
+def _pooling() -> Pooling:
+    return recipe().pooling or Pooling(intercept="none")
+
+
+def _pool(**fields: Any) -> None:
+    pooling = replace(_pooling(), **fields)
+    choose(pooling=None if pooling == Pooling(intercept="none") else pooling)
+
+
+def _unit_effects(draft: Draft) -> None:
+    pooling = _pooling()
+    left, right = st.columns(2)
+    with left:
+        saved(
+            st.radio,
+            "What each unit has",
+            pooling.intercept,
+            lambda choice: _pool(intercept=choice),
+            "intercept",
+            options=list(_LEVELS),
+            format_func=_LEVELS.get,
+            help="A level of its own stands for all that sets a unit apart and does not change.",
+        )
+    with right:
+        saved(
+            st.radio,
+            "How rows are compared",
+            "within"
+            if pooling.intercept == "fixed"
+            else next(k for k, v in _WITHIN_VALUES.items() if v is pooling.within),
+            lambda choice: _pool(within=_WITHIN_VALUES[choice]),
+            "within",
+            options=list(_WITHIN),
+            format_func=_WITHIN.get,
+            disabled=pooling.intercept == "fixed",
+            help="Comparing a unit with itself removes lasting differences between units, which can reverse an effect.",
+        )
+    causes = [parent for parent, _ in draft.dag.arrows if parent not in draft.dag.latent] if draft.dag else []
+    saved(
+        st.multiselect,
+        "Effects that differ from unit to unit (random slopes)",
+        list(pooling.slopes),
+        lambda names: _pool(slopes=tuple(names)),
+        "slopes",
+        options=list(dict.fromkeys([*causes, *pooling.slopes])),
+        placeholder="None",
+    )
+
+
+def _cluster(panel: Panel) -> None:
+    cluster = recipe().cluster
+    saved(
+        st.selectbox,
+        "Rows that are alike (cluster)",
+        cluster if isinstance(cluster, str) else None if cluster is False else panel.unit,
+        lambda name: choose(cluster=False if name is None else None if name == panel.unit else name),
+        "cluster",
+        options=_options(cluster or panel.unit),
+        index=None,
+        placeholder="None: the rows are independent",
+        help="Intervals widen to allow for rows with the same value here being alike. By default it is the unit.",
+    )

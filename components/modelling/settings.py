@@ -1,0 +1,53 @@
+"""How the model is fitted, and its equations as mathematics."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from components import session
+from components.modelling.draft import Draft, saved
+from pathmc_core.fit.run import MOST_DRAWS
+from pathmc_core.present.equations import equations_latex
+from pathmc_core.project import edits
+
+_SAMPLERS = {"auto": "Automatic: the quickest that is sound", "nuts": "Always NUTS (slower)"}
+# Each field's label, limits, step and explanation.
+_NUMBERS = {
+    "draws": ("Draws", 20, MOST_DRAWS, 500, "Plausible versions of the model kept from each chain. More are steadier."),
+    "chains": ("Chains", 1, 16, 1, "Independent runs of the sampler. That they agree shows that the fit is sound."),
+    "seed": ("Seed", 0, 2**31, 1, "Fixes the random numbers: the same seed gives the same answer."),
+}
+
+
+def fit_settings(_: Draft) -> None:
+    settings = session.variant().settings
+    *places, last = st.columns([1, 1, 1, 2])
+    for place, (field, (label, least, most, step, explanation)) in zip(places, _NUMBERS.items(), strict=True):
+        value = getattr(settings, field)
+        with place:
+            look = {"min_value": min(least, value), "max_value": max(most, value), "step": step, "help": explanation}
+            saved(st.number_input, label, value, _setter(field), field, **look)
+    with last:
+        saved(
+            st.selectbox,
+            "Sampler",
+            settings.sampler,
+            _setter("sampler"),
+            "sampler",
+            options=list(_SAMPLERS),
+            format_func=_SAMPLERS.get,
+            help="The method that finds the draws. NUTS is the general one; Automatic falls back on it when needed.",
+        )
+
+
+def _setter(field: str) -> Callable[[object], None]:
+    return lambda value: session.change(edits.update_settings, **{field: value})
+
+
+def show_equations(draft: Draft) -> None:
+    if draft.model is None:
+        st.caption("The equations appear once the model has no mistakes.")
+        return
+    st.caption("The model as a statistician would write it. Each outcome has its own coefficients; bold marks several.")
+    for display in equations_latex(draft.model):
+        st.latex(display, width="content")

@@ -1,0 +1,125 @@
+"""Under the editor: the Fit button, the verdict, the rows used and what must be known about the model."""
+
+from threading import Lock
+from weakref import WeakKeyDictionary
+
+import pandas as pd
+import streamlit as st
+from cachetools import cached
+
+from components import session
+from components.modelling.draft import Draft, choose, columns, recipe, saved
+from pathmc_core.data.missing import SERIOUS_SHARE, missing_report
+from pathmc_core.data.table import counted
+from pathmc_core.errors import SpecError, listed
+from pathmc_core.model.build import Model
+from pathmc_core.model.estimable import undetermined
+from pathmc_core.present.escape import escape_markdown
+from pathmc_core.project import edits
+from pathmc_core.project.workspace import Fitted
+from pathmc_core.spec.parser import parse_spec
+
+_undetermined = cached(WeakKeyDictionary(), key=lambda model: model, lock=Lock())(undetermined)
+
+
+def show_obstacle(draft: Draft) -> None:
+    """What keeps the model from being fitted. Mistakes in the text are listed in the editor."""
+    if draft.error and not draft.problems:
+        st.error(escape_markdown(draft.error), icon=":material/error:")
+    for name in unmeasured_outcomes():
+        if name not in recipe().latent:
+            st.button(
+                f"Treat {escape_markdown(name)} as a latent variable",
+                help="A latent variable is not in the data: it is worked out from its causes.",
+                on_click=choose,
+                kwargs={"latent": (*recipe().latent, name)},
+                key=f"make_latent_{name}",
+            )
+
+
+def unmeasured_outcomes() -> list[str]:
+    try:
+        equations = parse_spec(recipe().spec).equations
+    except SpecError:
+        return []
+    return list(dict.fromkeys(each.outcome for each in equations if each.outcome not in columns()))
+
+
+def fit_controls(draft: Draft) -> bool:
+    """The Fit button and the live switch. Returns whether the button was pressed."""
+    pressed = st.button("Fit", type="primary", icon=":material/play_arrow:", disabled=draft.model is None, key="fit")
+    saved(
+        st.toggle,
+        "Fit as I type",
+        session.project().live_fit,
+        lambda on: session.change(edits.update, live_fit=on),
+        "live",
+        help="A quick model is fitted whenever you pause. A slow one waits for the Fit button.",
+    )
+    return pressed
+
+
+def show_verdict(draft: Draft, fitted: Fitted | None) -> None:
+    job = session.fit_job()
+    if draft.model is None:
+        st.markdown(":gray[Mend the model to fit it.]" if draft.error else ":gray[There is no equation yet.]")
+    elif fitted and not fitted.stale:
+        _show_soundness(fitted)
+    elif job and job.state == "active":
+        st.markdown(":material/hourglass_top: Fitting")
+    elif job and job.state == "slow" and job.inputs == session.project().inputs():
+        st.markdown(":material/schedule: This model takes a while, so it waits for you to press Fit.")
+    else:
+        st.markdown(f":material/history: The last fit is of {fitted.stale}." if fitted else "Not fitted yet.")
+
+
+def _show_soundness(fitted: Fitted) -> None:
+    if fitted.fit.problems:
+        st.markdown(
+            f":orange[:material/warning:] **Do not rely on this fit yet.** {escape_markdown(fitted.fit.problems[0])}"
+        )
+    else:
+        st.markdown(":green[:material/check_circle:] **Fitted**, and the sampling is sound.")
+        session.link("contrasts", "See the effect")
+    session.link("diagnostics", "Check the fit")
+
+
+def show_rows(model: Model) -> None:
+    """The rows used; and, if many are lost to blanks, which columns cost them and how they differ."""
+    total, starting = len(model.sample.source), model.sample.n_starting
+    words = [f"{model.n_used:,} of {counted(total, 'row')} used."]
+    if model.n_incomplete:
+        words.append(
+            f"{model.n_incomplete:,} left out for a blank{' or a weight of zero' * bool(model.recipe.weights)}."
+        )
+    if starting:
+        words.append(f"{starting:,} have no earlier period, and serve as a starting point.")
+    st.caption(" ".join(words))
+    if model.n_incomplete > SERIOUS_SHARE * total:
+        needs, project = model.plan.needs, session.project()
+        design = (needs.cluster, needs.weights, *((needs.panel.unit, needs.panel.time) if needs.panel else ()))
+        names = sorted({*model.sample.variables, *filter(None, design)})
+        if lines := _missing_lines(project.id, project.required_data().key, names, model.sample.source):
+            first, *rest = map(escape_markdown, lines)
+            st.warning(f"**{first}**\n" + "".join(f"\n- {line}" for line in rest), icon=":material/warning:")
+
+
+@st.cache_data(max_entries=32, show_spinner=False)
+def _missing_lines(project_id: str, data_key: str, names: list[str], _frame: pd.DataFrame) -> list[str]:
+    return missing_report(_frame, names).lines()
+
+
+def show_notices(model: Model) -> None:
+    if names := sorted(_undetermined(model)):
+        st.warning(
+            escape_markdown(
+                f"No amount of data can separate {listed(names)}: their priors will decide them, and so any answer "
+                "that needs them apart. Fix a coefficient (as in 1*x), or remove a path or a ~~."
+            ),
+            icon=":material/warning:",
+        )
+    for notice in model.notices:
+        if notice.level == "warning":
+            st.warning(escape_markdown(notice.text), icon=":material/warning:")
+        else:
+            st.caption(f":material/info: {escape_markdown(notice.text)}")

@@ -1,0 +1,51 @@
+"""What one prior implies, as a curve and a sentence."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from pathmc_core.model.catalog import Quantity
+from pathmc_core.model.priors import DISTRIBUTIONS, frozen, prior
+from pathmc_core.model.recipe import Prior
+from pathmc_core.present.theme import colour, line_style, new_figure, translucent
+from pathmc_core.present.words import LEVEL, interval
+from pathmc_core.query.summary import HDI_PROB
+
+
+def prior_range(chosen: Prior) -> str:
+    """Where the middle 94% lies."""
+    return interval(*map(float, frozen(chosen).interval(HDI_PROB)))
+
+
+def prior_sentence(quantity: Quantity, chosen: Prior) -> str:
+    return f"Before seeing the data, this gives a {LEVEL} chance that {quantity.name} is from {prior_range(chosen)}."
+
+
+def prior_figure(quantity: Quantity, chosen: Prior) -> go.Figure:
+    distribution = frozen(chosen)
+    values = np.linspace(*distribution.ppf([0.002, 0.998]), 200)
+    middle = np.linspace(*distribution.interval(HDI_PROB), 200)
+    figure = new_figure(quantity.meaning, "Plausibility", height=240)
+    figure.add_scatter(x=values, y=distribution.pdf(values), line=line_style(0), hoverinfo="x")
+    shade = {"fill": "tozeroy", "fillcolor": translucent(colour(0), 0.2), "mode": "none", "hoverinfo": "skip"}
+    figure.add_scatter(x=middle, y=distribution.pdf(middle), **shade)
+    return figure.update_layout(showlegend=False, yaxis={"showticklabels": False, "rangemode": "tozero"})
+
+
+def similar_prior(old: Prior, distribution: str) -> Prior:
+    """A prior of another shape and about the same size, to start from."""
+    if distribution == old.distribution:
+        return old
+    low, left, centre, right, high = map(float, frozen(old).ppf([0.03, 0.16, 0.5, 0.84, 0.97]))
+    spread, size = (right - left) / 2, max(abs(left), abs(right))
+    starts = {
+        "normal": (centre, spread),
+        "studentt": (4, centre, spread),
+        "halfnormal": (size,),
+        "exponential": (1 / size,),
+        "gamma": (2, 2 / size),
+        "lognormal": (np.log(size / 2), 1),
+        "beta": (2, 2),
+        "uniform": (low, high),
+    }
+    values = (float(f"{value:.4g}") for value in starts[distribution])
+    return prior(distribution, **dict(zip(DISTRIBUTIONS[distribution].arguments, values, strict=True)))
