@@ -27,6 +27,8 @@ class _Status:
     progress: DeltaGenerator
     watching: bool = False
     bars: int = 0
+    # A fit that the page went on without. It must be watched even if it ends before the run does.
+    awaited: Job | None = None
 
 
 def reserve_status() -> None:
@@ -41,7 +43,8 @@ def draw_status() -> None:
     project = open_tab.project
     status.badge.markdown(_badge(project))
     latest = (jobs().latest(project, name) for name in project.variants)
-    if not status.watching and (job := next((job for job in latest if job and job.state == "active"), None)):
+    job = status.awaited or next((job for job in latest if job and job.state == "active"), None)
+    if job and not status.watching:
         status.watching = True
         with status.progress:
             _watch(job, "sidebar")
@@ -61,6 +64,8 @@ def wait_briefly(job: Job) -> None:
     while not job.ended.wait(0.05) and time.monotonic() < deadline:
         # Reading session state lets Streamlit end this run in favour of a newer one.
         tab.current()
+    if not job.ended.is_set():
+        st.session_state[_STATUS].awaited = job
 
 
 @st.fragment(run_every=POLL_SECONDS)

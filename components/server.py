@@ -9,6 +9,7 @@ from cachetools import cached
 
 from pathmc_core.project.jobs import Jobs
 from pathmc_core.project.store import Listing, Store, default_home
+from pathmc_core.project.warmup import QUICK_FIT, warm_up
 from pathmc_core.project.workspace import Workspace
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
@@ -27,6 +28,8 @@ def jobs() -> Jobs:
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
+    # Before any session exists: threads that import the same package at once can find it half made.
+    warm_up(QUICK_FIT)
     try:
         yield
     finally:

@@ -255,10 +255,8 @@ def require_fit() -> Fitted:
 
 def _offer_fit(label: str) -> None:
     job = fit_job()
-    if not (job and job.state == "active") and st.button(label, type="primary", icon=":material/play_arrow:"):
-        with showing_errors():
-            start_fit()
-            st.rerun()
+    if not (job and job.state == "active"):
+        st.button(label, type="primary", icon=":material/play_arrow:", on_click=showing_errors()(start_fit))
     show_fit_progress()
 
 

@@ -5,7 +5,6 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from threading import Lock, Thread
 from typing import IO
@@ -23,6 +22,7 @@ from pathmc_core.project.messages import (
     receive,
     send,
 )
+from pathmc_core.project.warmup import SLOW_FIT, warm_up
 
 DEFAULT_SHARE_OF_MEMORY = 0.6
 
@@ -62,7 +62,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes], cache_folder: Path) -> None:
     from pathmc_core.project.cache import DiskCache
     from pathmc_core.project.formats import fit_to_bytes, frame_from_bytes
 
-    import_module("nutpie")
+    warm_up(SLOW_FIT)
     cache, one_at_a_time = DiskCache(cache_folder), Lock()
 
     def reply(message: Reply) -> None:

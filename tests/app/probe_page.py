@@ -5,10 +5,15 @@ import streamlit as st
 from components import session
 from components.editor import spec_editor, typed_text
 from pathmc_core.errors import SpecError
-from pathmc_core.present.escape import escape_markdown
+from pathmc_core.present.escape import escape_latex, escape_markdown, escape_plotly
 from pathmc_core.project import edits
+from pathmc_core.query.parameter import Parameter
 
 st.title("Probe")
+file = st.file_uploader("File")
+with st.container(), session.showing_errors():
+    if file and st.button("Take"):
+        session.upload(file.name, file.getvalue())
 columns = session.require_table().frame.columns
 session.type_spec(typed_text(session.variant().recipe.spec, session.spec_revision(), key="spec"))
 problems = ()
@@ -24,5 +29,11 @@ session.change(edits.update, live_fit=st.checkbox("Live", session.project().live
 with st.container(key="notes"):
     for line in session.project().report.notes.splitlines():
         st.markdown(escape_markdown(line))
+if title := session.project().report.title:
+    st.plotly_chart({"data": [{"y": [1]}], "layout": {"title": {"text": escape_plotly(title)}}})
+    st.latex(rf"\text{{{escape_latex(title)}}}")
 fitted = session.require_fit()
 st.text(f"Fitted: {fitted.fit.model.recipe.spec}")
+if "b" in fitted.fit.named:
+    st.text(f"b is {session.answer(fitted, Parameter(name='b')).draws.mean():.0f}")
+    st.button("Pin", on_click=session.pin, args=(Parameter(name="b"),))

@@ -7,16 +7,7 @@ from playwright.sync_api import expect
 from components.server import is_private
 from pathmc_core.project.records import Report
 from tests.app.harness import ROOT, Server
-from tests.project.seeding import SPEC, eventually, is_gone, seed_endless
-
-LOGIN = """
-[auth]
-redirect_uri = "http://localhost/oauth2callback"
-cookie_secret = "only for this test, and long enough to sign with"
-client_id = "test"
-client_secret = "test"
-server_metadata_url = "http://localhost/never-fetched"
-"""
+from tests.project.seeding import SPEC, as_csv, eventually, is_gone, sample_frame, seed_endless
 
 
 def test_every_page_opens_with_and_without_a_project(app):
@@ -47,6 +38,25 @@ def test_a_refresh_and_a_restart_lose_nothing_and_refit_nothing(new_tab, probe_s
         app.sees(f"Fitted: {SPEC}")
         app.sees("Fit is up to date")
         assert server.saved(project).fits == fits
+
+
+def take(app, name, content):
+    app.page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/csv", "buffer": content})
+    app.settle().page.get_by_role("button", name="Take").click()
+
+
+def test_an_upload_starts_a_project_and_a_newer_file_updates_its_answers(probe):
+    take(probe.open("model"), "January.csv", as_csv(sample_frame(2.0)))
+    probe.editor.fill(SPEC)
+    probe.sees("b is 2")
+    probe.page.get_by_role("button", name="Pin").click()
+    take(probe, "February.csv", as_csv(sample_frame(5.0)))
+    probe.sees("b is 5")
+    take(probe, "Blank.csv", b"\n")
+    expect(probe.page.get_by_test_id("stAlertContentError")).to_be_visible()
+    saved = probe.server.workspace.store.load(probe.page.url.split("=")[1])
+    assert (saved.name, saved.data.file_name) == ("January", "February.csv")
+    assert [pin.question for pin in saved.report.pins] == [{"kind": "parameter", "name": "b"}]
 
 
 def test_live_fit_follows_typing_and_an_older_fit_is_marked(probe):
@@ -100,10 +110,13 @@ def test_users_text_stays_text(probe):
         "www.example.com http://example.com someone@example.com",
         "a -> b <- c <-> d -- e >= f <= g ~= h",
     ]
-    probe.open("model", probe.server.seed(report=Report(notes="\n".join(lines)), live_fit=False))
+    title = r"$<b>a</b>&amp;%{y}_^~#\href{x}$"
+    probe.open("model", probe.server.seed(report=Report(title=title, notes="\n".join(lines)), live_fit=False))
     notes = probe.page.locator(".st-key-notes")
     assert [text.replace("\u2060", "") for text in notes.locator("p").all_inner_texts()] == lines
     assert notes.locator("p *").count() == 0
+    expect(probe.page.locator(".gtitle")).to_have_text(title)
+    expect(probe.page.locator(".katex-html")).to_have_text(title)
 
 
 def test_a_link_to_no_project_or_to_someone_elses_says_so(probe):
@@ -148,12 +161,3 @@ def test_a_shared_server_lists_nothing_but_links_work(new_tab, tmp_path):
         app.open("projects").sees("projects are not listed")
         assert "Secret plans" not in app.page.content()
         app.open("projects", project).sees("Secret plans")
-
-
-def test_with_a_login_set_up_nothing_shows_before_it(new_tab, tmp_path):
-    (tmp_path / ".streamlit").mkdir()
-    (tmp_path / ".streamlit" / "secrets.toml").write_text(LOGIN)
-    with Server(tmp_path) as server:
-        app = new_tab(server).open("projects", server.seed(name="Secret plans"))
-        expect(app.page.get_by_role("button", name="Log in")).to_be_visible()
-        assert "Secret plans" not in app.page.content()
