@@ -80,7 +80,7 @@ def parse_dates(texts: pa.Array) -> Dates:
     settled = [long_a, month_alone, month_a > 0, month_b > 0]
     years = [a, c, year_c, year_c]
     months = [np.fmax(b, month_b), np.fmax(a, month_a), month_a, month_b]
-    days = [c, 1, b, a]
+    days = [c, np.ones(len(c)), b, a]
     year_a = np.where(short_c & padded, _full_year(a), np.nan)
     by_order: dict[DateOrder, tuple[np.ndarray, ...]] = {"dmy": (year_c, b, a), "mdy": (year_c, a, b)}
     if (dashed & short_c & padded).any():

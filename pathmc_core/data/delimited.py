@@ -46,6 +46,8 @@ _HEAD_BYTES = 2**20
 
 def read_delimited(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions]:
     """The file's grid, and the options with the encoding and the separator filled in."""
+    if b"\0\0\0" in data[:4096]:
+        raise DataError("This file is not a table. Choose a CSV, Excel, Parquet, SPSS or Stata file.")
     data, encoding = _as_utf8(data, options)
     start = data[:_HEAD_BYTES].decode(errors="ignore")
     if "\0" in start:

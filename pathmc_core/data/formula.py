@@ -78,9 +78,7 @@ class Formula:
             return values.to_numpy(dtype=float)
         if isinstance(node, Reference) and (scores := level_scores(values, self.frame)):
             return scored(values, scores)
-        raise DataError(
-            f'{node} is text, so it cannot be calculated with. Compare it, as in region == "North", or set its type first.'
-        )
+        raise DataError(f'{node} is text, not a number. Compare it, as in region == "North", or set its type first.')
 
     def _as_date(self, node: Expression, values: pd.Series) -> pd.Series:
         if not (isinstance(node, Constant) and isinstance(node.value, str)):

@@ -34,7 +34,7 @@ def table_from_grid(grid: Grid, given: ReadOptions, receipt: Receipt) -> Table:
     header = find_header(grid.head, given)
     body = grid.body(header.row)
     rows = _data_rows(_scan(body.columns), header, given)
-    written, remarks = header.cells, []
+    written, remarks = header.cells, list[str]()
     if body.lengths is not None:
         lengths = body.lengths[rows.numbers - header.row - 1]
         written, remarks = _mend_ragged(rows, lengths, header, given)

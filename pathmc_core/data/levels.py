@@ -42,8 +42,8 @@ _SCALES = (
     "terrible, very poor|very bad, poor|bad, fair|average|ok|okay|neutral, good, very good, excellent",
     "much worse, worse, somewhat worse, same|about the same|no change, somewhat better, better, much better",
     (
-        "never, almost never|very rarely, rarely|seldom, occasionally, sometimes, often|frequently, usually|very often, "
-        "almost always, always"
+        "never, almost never|very rarely, rarely|seldom, occasionally, sometimes, often|frequently, "
+        "usually|very often, almost always, always"
     ),
     "never, yearly, quarterly, monthly, weekly, daily",
     "not at all, slightly|a little, somewhat, moderately, quite a bit, very|very much|a lot, extremely",

@@ -26,7 +26,7 @@ class ColumnCost:
 
 @dataclass(frozen=True)
 class Difference:
-    """A column's mean, or one level's share, in the rows kept and in those left out. `gap` is in standard deviations."""
+    """A column's mean, or one level's share, in rows kept and rows left out. `gap` is in standard deviations."""
 
     column: str
     level: str | None
@@ -38,7 +38,8 @@ class Difference:
         if self.level is None:
             kept, dropped = short_number(self.kept), short_number(self.dropped)
             return f"{self.column} averages {dropped} in the rows left out, against {kept} in those kept."
-        return f"{self.column} is '{self.level}' in {self.dropped:.0%} of the rows left out, against {self.kept:.0%} of those kept."
+        shares = f"{self.dropped:.0%} of the rows left out, against {self.kept:.0%} of those kept"
+        return f"{self.column} is '{self.level}' in {shares}."
 
 
 @dataclass(frozen=True)

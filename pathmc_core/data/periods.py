@@ -45,7 +45,7 @@ class Clock:
 def clock_of(times: pd.Index) -> Clock | None:
     """The clock of distinct, non-blank times, or None where their order is not evident."""
     if isinstance(times, pd.PeriodIndex):
-        return Clock(times.asi8, lambda ticks: pd.PeriodIndex.from_ordinals(ticks, freq=times.freq))  # type: ignore[attr-defined]
+        return Clock(times.asi8, lambda ticks: pd.PeriodIndex.from_ordinals(ticks, freq=times.freq))
     if isinstance(times, pd.TimedeltaIndex):
         return Clock(times.to_numpy().astype(np.int64), lambda ticks: ticks.astype(times.to_numpy().dtype))
     if times.inferred_type in ("datetime64", "datetime", "date"):

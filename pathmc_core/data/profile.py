@@ -16,7 +16,7 @@ _USUAL_CODES = (-9999, -999, -99, -98, -9, 99, 999, 9999, 99999)
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """`histogram` counts rows in equal bins, or in the first levels. `warning` is empty unless something looks wrong."""
+    """`histogram` counts rows in equal bins, or in the first levels. `warning` is for what looks wrong."""
 
     name: str
     kind: Kind
@@ -43,7 +43,7 @@ def profile_column(series: pd.Series) -> ColumnProfile:
         days = ((known - known.min()) / pd.Timedelta(days=1)).to_numpy()
         return ColumnProfile(name, kind, blanks, f"{known.min().date()} to {known.max().date()}", _histogram(days))
     values = known.to_numpy(dtype=float)
-    summary = f"{short_number(values.min())} to {short_number(values.max())}, mean {short_number(values.mean())}"
+    summary = f"{short_number(values.min())} to {short_number(values.max())}, mean {short_number((values / len(values)).sum())}"
     return ColumnProfile(name, kind, blanks, summary, _histogram(values), _suspect_code(values))
 
 
@@ -83,3 +83,14 @@ def _suspect_code(values: np.ndarray) -> str:
         if len(rest) and (np.abs(rest - code).min() > np.ptp(rest) / 2 > 0 or code < 0 <= rest.min()):
             return f"{code:.0f} lies far from the other values. If it means 'no answer', declare it missing in a step."
     return ""
+
+
+def first_rows(frame: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Rows to show: without the levels that they do not use, and without a time on dates that have none."""
+    head = frame.head(count).copy()
+    for name, series in frame.head(count).items():
+        if kind_of(series) == "category":
+            head[name] = series.astype("str")
+        elif kind_of(series) == "date" and series.equals(series.dt.normalize()):
+            head[name] = series.dt.strftime("%Y-%m-%d")
+    return head

@@ -37,7 +37,7 @@ class _Step(Struct, frozen=True, tag_field="step"):
     """Each step has `describe()`, a sentence, and `apply(frame)`, which never alters the frame given."""
 
 
-class SetType(_Step, tag="set_type"):
+class SetType(_Step, frozen=True, tag="set_type"):
     column: str
     kind: Kind
     decimal: DecimalMark | None = None
@@ -55,7 +55,7 @@ class SetType(_Step, tag="set_type"):
         return _with(frame, self.column, values), "; ".join(remarks)
 
 
-class SetReference(_Step, tag="set_reference"):
+class SetReference(_Step, frozen=True, tag="set_reference"):
     column: str
     level: str
 
@@ -66,7 +66,7 @@ class SetReference(_Step, tag="set_reference"):
         return _with(frame, self.column, _moved(_column(frame, self.column), self.level, last=False)), ""
 
 
-class SetEvent(_Step, tag="set_event"):
+class SetEvent(_Step, frozen=True, tag="set_event"):
     column: str
     level: str
 
@@ -80,7 +80,7 @@ class SetEvent(_Step, tag="set_event"):
         return _with(frame, self.column, labels), ""
 
 
-class OrderLevels(_Step, tag="order_levels"):
+class OrderLevels(_Step, frozen=True, tag="order_levels"):
     column: str
     levels: tuple[str, ...]
 
@@ -94,7 +94,7 @@ class OrderLevels(_Step, tag="order_levels"):
         return _with(frame, self.column, labels.set_categories(list(dict.fromkeys(self.levels)), ordered=True)), ""
 
 
-class MissingCodes(_Step, tag="missing_codes"):
+class MissingCodes(_Step, frozen=True, tag="missing_codes"):
     columns: tuple[str, ...]
     codes: tuple[str, ...]
 
@@ -117,7 +117,7 @@ class MissingCodes(_Step, tag="missing_codes"):
         return frame, f"{counted(cells, 'cell')} made blank"
 
 
-class FilterRows(_Step, tag="filter_rows"):
+class FilterRows(_Step, frozen=True, tag="filter_rows"):
     condition: str
 
     def describe(self) -> str:
@@ -137,7 +137,7 @@ class FilterRows(_Step, tag="filter_rows"):
         return kept, f"{counted(len(frame) - len(kept), 'row')} left out{blanks}"
 
 
-class Recode(_Step, tag="recode"):
+class Recode(_Step, frozen=True, tag="recode"):
     """Old values to new ones: several to one merges them, and "" makes a blank. `into` names a new column."""
 
     column: str
@@ -160,7 +160,7 @@ class Recode(_Step, tag="recode"):
         return _with(frame, name, values), f"{counted(int(labels.isin(list(self.mapping)).sum()), 'cell')} changed"
 
 
-class AddColumn(_Step, tag="add_column"):
+class AddColumn(_Step, frozen=True, tag="add_column"):
     name: str
     formula: str
     # Lets mean, sum, min and max use the values that a row has, where otherwise one blank makes the result blank.

@@ -15,7 +15,7 @@ _UNITS = (
     "|hospital|route|market|geo|plant|farm|product|brand|team|cluster|entity"
 )
 _NUMBERED = f"{_UNITS}|school|class|household|family|group|item|order|case"
-_ID = rf"(^id\b|\b(id|identifier|uid|uuid)$|^([spu]id|seqn|nr)$|^({_NUMBERED}) ?(id|no|nr|num|number|code|key)$|^({_UNITS})$)"
+_ID = rf"^id\b|\b(id|identifier|uuid)$|^([spu]id|seqn|nr|{_UNITS})$|^({_NUMBERED}) ?(id|no|nr|num|number|code|key)$"
 _CODE = (
     r"(?<!of )\b(code|zip|zipcode|postcode|plz|fips|statefips?|sku|naics|sic|isco)$"
     r"|^(race|ethnicity|religion|marital( status)?|industry|occupation|department|category|segment|channel|arm"
@@ -77,7 +77,7 @@ def suggest_panel(frame: pd.DataFrame) -> PanelSuggestion | None:
 
 def _time_columns(frame: pd.DataFrame) -> dict[str, tuple[np.ndarray, int]]:
     """Each row's code and the number of periods, for columns whose values fill most of a regular calendar."""
-    found = {}
+    found: dict[str, tuple[np.ndarray, int]] = {}
     for name, series in frame.items():
         words = _words(name)
         named = re.search(_TIME, words) and not re.search(_NOT_TIME, words)

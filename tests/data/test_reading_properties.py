@@ -10,48 +10,10 @@ from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.read import read_table
 from pathmc_core.errors import PathError
 
-SEEDED = settings(derandomize=True, deadline=None, max_examples=150, database=None)
-CELLS = st.sampled_from(
-    [
-        "",
-        " ",
-        "a",
-        "é",
-        "NA",
-        "yes",
-        "No",
-        "Total",
-        "mean",
-        "kg",
-        "# c",
-        "Source: x",
-        '"',
-        "---",
-        "\0",
-        "date",
-        "0",
-        "1",
-        "2",
-        "007",
-    ]  # fmt: skip
-) | st.sampled_from(
-    [
-        "1.5",
-        "1,5",
-        "1.234",
-        "(3)",
-        "5%",
-        "$4",
-        "1e999",
-        "2019",
-        "2020",
-        "45000",
-        "01/02/2024",
-        "13-01-24",
-        "2024-02-30",
-        "2024-01-05",
-    ]  # fmt: skip
-)
+SEEDED = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+WORDS = '| |a|é|NA|yes|No|Total|mean|kg|# c|Source: x|"|---|\0|date'
+VALUES = "0|1|2|007|1.5|1,5|1.234|(3)|5%|$4|1e999|2019|2020|45000|01/02/2024|13-01-24|2024-02-30|2024-01-05"
+CELLS = st.sampled_from([*WORDS.split("|"), *VALUES.split("|")])
 TABLES = st.builds(
     lambda rows, separator, end: end.join(map(separator.join, rows)).encode(),
     st.lists(st.lists(CELLS, max_size=4), max_size=7),

@@ -238,8 +238,10 @@ def test_names_and_first_row(text, names, first):
 def test_the_receipt_says_what_was_left_out_and_rows_can_be_kept():
     text = "Report\nk;x\na;1,5\nb;n/a\nc;2\nTotal;3,5\n"
     assert read_table(text.encode(), name="r.csv").receipt.lines() == [
-        "Read 3 rows and 2 columns from r.csv (CSV, encoding utf-8, separated by semicolons, names in row 2, "
-        "decimal comma).",
+        (
+            "Read 3 rows and 2 columns from r.csv (CSV, encoding utf-8, separated by semicolons, names in row 2, "
+            "decimal comma)."
+        ),
         "Left out row 1: above the column names.",
         "Left out row 6: a total or other summary.",
         "x: 'n/a' read as blank (1 cell).",

@@ -56,7 +56,7 @@ def stores(units: int = 100, months: int = 24, seed: int = 2) -> Example:
 
 
 def greenhouse(units: int = 40, periods: int = 30, seed: int = 4) -> Example:
-    """stress = 0.3 + 0.6 lag(stress) - 0.4 lag(water) + 0.25 heat; growth = 1 - stress - 0.1 water + 0.6 stress water."""
+    """Water costs a little growth, helps in proportion to stress, and lowers the next period's stress."""
     rng = np.random.default_rng(seed)
     heat = 0.6 * np.sin(2 * np.pi * np.arange(periods) / 15) + rng.normal(0, 0.5, (units, periods))
     stress, water = np.zeros((2, units, periods + 1))

@@ -1,0 +1,63 @@
+"""The table at a glance: each column's type, blanks and shape, and the first rows."""
+
+from pathlib import PurePath
+
+import pandas as pd
+import streamlit as st
+
+from components import session
+from pathmc_core.data.export import to_csv_bytes
+from pathmc_core.data.profile import ColumnProfile, first_rows, profile_table
+from pathmc_core.data.steps import StepError
+from pathmc_core.data.table import Table, counted
+from pathmc_core.present.escape import escape_markdown
+
+_ROWS_SHOWN = 1_000
+_MOST_WARNINGS = 5
+
+
+@st.cache_data(max_entries=32, show_spinner=False)
+def _profiles(project_id: str, data_key: str, _frame: pd.DataFrame) -> list[ColumnProfile]:
+    return profile_table(_frame)
+
+
+def preview(table: Table, broken: StepError | None) -> None:
+    frame, data = table.frame, session.project().required_data()
+    profiles = _profiles(session.project().id, data.key, frame)
+    with st.container():
+        if broken:
+            st.error(escape_markdown(f"{broken} Mend this under Steps, below."), icon=":material/error:")
+        for profile in [profile for profile in profiles if profile.warning][:_MOST_WARNINGS]:
+            st.warning(escape_markdown(f"{profile.name}: {profile.warning}"), icon=":material/warning:")
+    columns, rows = st.tabs([counted(frame.shape[1], "column"), counted(len(frame), "row")])
+    with columns:
+        _show_columns(profiles, len(frame))
+    with rows:
+        st.dataframe(first_rows(frame, _ROWS_SHOWN), hide_index=True, placeholder="")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            name = f"{PurePath(data.file_name).stem}-prepared.csv"
+            st.download_button(
+                "Download as CSV", lambda: to_csv_bytes(frame), name, "text/csv", icon=":material/download:"
+            )
+            if len(frame) > _ROWS_SHOWN:
+                st.caption(f"The first {_ROWS_SHOWN:,} rows are shown. The download has all of them.")
+
+
+def _show_columns(profiles: list[ColumnProfile], rows: int) -> None:
+    st.dataframe(
+        [
+            {
+                "Column": profile.name,
+                "Type": profile.kind,
+                "Blanks": f"{profile.blanks:,} ({profile.blanks / rows:.0%})" if profile.blanks else "",
+                "Shape": list(profile.histogram),
+                "Values": profile.summary,
+            }
+            for profile in profiles
+        ],
+        column_config={
+            "Shape": st.column_config.BarChartColumn(y_min=0, color="blue", width=160),
+            "Values": st.column_config.TextColumn(width="large"),
+        },
+        height="content" if len(profiles) <= 15 else 560,
+    )

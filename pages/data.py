@@ -1,0 +1,26 @@
+"""Upload a file, see how it was read, and prepare it for modelling."""
+
+import streamlit as st
+
+from components import session
+from components.data_panel import panel_question
+from components.data_preview import preview
+from components.data_reading import reading
+from components.data_steps import steps_editor, usable_table
+from components.data_upload import first_upload, replacement
+
+st.title("Data")
+
+if not session.has_project() or session.project().data is None:
+    first_upload()
+    session.link("start", "Or open an example")
+else:
+    replacement()
+    if reading():
+        table, broken = usable_table()
+        with st.container():
+            if broken is None:
+                panel_question(table.frame)
+        preview(table, broken)
+        steps_editor(table, broken)
+        session.link("guide", "Next: ask a question")

@@ -1,0 +1,57 @@
+from urllib.parse import parse_qs, urlparse
+
+from pathmc_core.data.steps import AddColumn
+from pathmc_core.model.recipe import Panel
+
+
+def export(last_year, name="sales"):
+    rows = [f"S{store};{year};{store}.{year - 1900}" for store in (1, 2, 3) for year in range(2021, last_year + 1)]
+    return "\n".join(["Export", f"store;year;{name}", *rows]).encode()
+
+
+def upload(app, name, content):
+    app.main.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/csv", "buffer": content})
+
+
+def click(app, name):
+    app.main.get_by_role("button", name=name).click()
+    app.settle()
+
+
+def add_column(app, name, formula):
+    for label, text in [("Name of the new column", name), ("Formula", formula)]:
+        app.main.get_by_label(label, exact=True).fill(text)
+        app.page.keyboard.press("Enter")
+        app.settle()
+    click(app, "Add step")
+
+
+def test_a_file_is_asked_about_prepared_and_replaced_without_losing_anything(app):
+    def saved():
+        return app.server.workspace.store.load(parse_qs(urlparse(app.page.url).query)["project"][0])
+
+    upload(app.open("data"), "march.csv", export(2023))
+    click(app, "Decimal comma: it means 1121")
+    app.sees("Left out row 1")
+    click(app, "Yes, rows repeat")
+    assert saved().variant().recipe.panel == Panel(unit="store", time="year")
+
+    app.main.get_by_role("combobox", name="Add a step").click()
+    app.page.get_by_role("option", name="Add a column from a formula").click()
+    add_column(app, "double", "2 * salse")
+    app.sees("Did you mean 'sales'?")
+    assert saved().data.steps == ()
+    add_column(app, "double", "2 * sales")
+    before = saved().data
+    assert before.steps == (AddColumn("double", "2 * sales"),)
+
+    upload(app, "empty.csv", b"\n")
+    app.sees("The file is empty")
+    upload(app.settle(), "renamed.csv", export(2024, "revenue"))
+    app.sees("does not fit the data")
+    assert saved().data == before
+
+    upload(app.settle(), "april.csv", export(2024))
+    app.sees("Read 12 rows and 3 columns from april.csv")
+    project = saved()
+    assert app.server.workspace.table(project.id, project.data).frame.double.iloc[-1] == 2 * 3124
