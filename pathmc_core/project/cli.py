@@ -1,15 +1,66 @@
 """The `pathmc-workbench` command."""
 
+import argparse
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pathmc_core.errors import PathError, ProjectError
 
 PACKAGE = Path(__file__).parents[1]
+USAGE = """\
+pathmc-workbench [Streamlit's flags]    Run the app; for example --server.port=8600
+pathmc-workbench report --help          Repeat a project's report without a browser
+"""
 
 
 def main() -> None:
-    serve(sys.argv[1:])
+    match sys.argv[1:]:
+        case ["report", *arguments]:
+            report(arguments)
+        case ["-h" | "--help"]:
+            sys.stdout.write(USAGE)
+        case flags:
+            serve(flags)
+
+
+def report(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="pathmc-workbench report", description="Write a project's report. The project itself is not changed."
+    )
+    parser.add_argument("project", help="a .pathmc file, or the id in a saved project's link")
+    parser.add_argument("--data", type=Path, help="a newer data file, to which the steps and models are applied")
+    parser.add_argument("-o", "--output", type=Path, default=Path("report.html"), help="default: report.html")
+    given = parser.parse_args(arguments)
+    try:
+        _write_report(given.project, given.data, given.output)
+    except PathError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"{error.filename}: {error.strerror}.")
+
+
+def _write_report(source: str, data: Path | None, output: Path) -> None:
+    # Imported here so that starting the app does not load the core twice.
+    from pathmc_core.project.archive import pack
+    from pathmc_core.project.records import TOKEN_PATTERN
+    from pathmc_core.project.repeat import repeat
+    from pathmc_core.project.reporting import finding, project_report
+    from pathmc_core.project.store import Store, default_home
+    from pathmc_core.project.workspace import Workspace
+
+    if output.resolve() in (Path(source).resolve(), data and data.resolve()):
+        raise ProjectError(f"The report would overwrite {output}. Give it another name.")
+    content = pack(Store(default_home()), source) if re.match(TOKEN_PATTERN, source) else Path(source).read_bytes()
+    with TemporaryDirectory() as scratch:
+        workspace = Workspace(Store(Path(scratch)))
+        project = repeat(workspace, content, data)
+        output.write_text(project_report(workspace, project), encoding="utf-8")
+        if missing := sum(not finding(workspace, project, pin).answered for pin in project.report.pins):
+            raise ProjectError(f"{output} is written, but {missing} of its questions have no answer. It says why.")
 
 
 def serve(flags: list[str]) -> None:

@@ -45,7 +45,7 @@ class Server:
         self.url = f"http://localhost:{self.port}"
 
     def start(self):
-        flags = [f"--server.port={self.port}", "--server.headless=true"]
+        flags = [f"--server.port={self.port}", "--server.headless=true", "--logger.enableRich=false"]
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 self._command + flags, cwd=self.folder, env=self._environment, stdout=log, stderr=log

@@ -1,0 +1,29 @@
+"""A saved analysis done again, on the same data or on a newer file."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pathmc_core.fit.run import fit_model
+from pathmc_core.project.archive import unpack
+from pathmc_core.project.records import Project
+from pathmc_core.project.reporting import reported_variants
+from pathmc_core.project.workspace import Workspace
+
+
+def repeat(workspace: Workspace, project_file: bytes, data_file: Path | None = None) -> Project:
+    """Open a project file, with a fit of each model that its report uses."""
+    project = saved = unpack(workspace, project_file)
+    if data_file is not None:
+        data = workspace.take_file(project, data_file.name, data_file.read_bytes())
+        project = workspace.store.change(project.id, lambda old: replace(old, data=data, fits={}))
+    for name in reported_variants(project):
+        variant_id, inputs = project.variant(name).id, project.inputs(name)
+        if variant_id in project.fits:
+            continue
+        # The report shows the model as last fitted, not as it may since have been half rewritten.
+        if last := saved.fits.get(variant_id):
+            inputs = replace(last.inputs, data=inputs.data)
+        fit = fit_model(workspace.model(project.id, inputs.recipe, inputs.data), inputs.settings)
+        workspace.keep_fit(project.id, variant_id, inputs, fit)
+    return workspace.store.load(project.id)

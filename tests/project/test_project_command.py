@@ -1,0 +1,62 @@
+import re
+from functools import partial
+
+import pytest
+
+from pathmc_core.data.steps import AddColumn
+from pathmc_core.project import cli, edits
+from pathmc_core.project.archive import pack
+from pathmc_core.project.repeat import repeat
+from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.parameter import Parameter
+from tests.project.seeding import as_csv, sample_frame, seed_project
+
+EFFECT = Contrast(outcome="y", variable="x", values=(0, 1))
+
+
+@pytest.fixture
+def project(store, workspace, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATHMC_HOME", str(store.home))
+    project = seed_project(workspace, sample_frame(237.0), fit=True, pins=[EFFECT])
+    (tmp_path / "saved.pathmc").write_bytes(pack(store, project.id))
+    (tmp_path / "new.csv").write_bytes(as_csv(sample_frame(581.0)))
+    return project
+
+
+@pytest.mark.parametrize(("data", "effect"), [([], "237"), (["--data", "new.csv"], "581")])
+def test_the_report_of_a_file_or_an_id_has_the_datas_effect(store, project, tmp_path, data, effect):
+    for source in ["saved.pathmc", project.id]:
+        cli.report([source, *data, "-o", "out.html"])
+        words = re.sub(r"(?s)<(script|style|svg).*?</\1>|<[^>]*>", " ", (tmp_path / "out.html").read_text("utf-8"))
+        assert set(re.findall(r"\b(237|581)\b", words)) == {effect}
+    assert [listing.project for listing in store.recent(None)] == [project]
+
+
+def test_steps_are_replayed_and_a_half_typed_model_is_ignored(store, workspace, project, tmp_path):
+    store.change(project.id, partial(edits.update_data, steps=(AddColumn("twice", "2 * x"),)))
+    store.change(project.id, partial(edits.type_spec, text="y ~ "))
+    fit = workspace.fitted(repeat(workspace, pack(store, project.id), tmp_path / "new.csv")).fit
+    assert fit.parameter("b").mean() == pytest.approx(581, abs=0.2)
+    assert fit.model.frame.twice.equals(2 * fit.model.frame.x)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.pathmc"], "missing.pathmc"),
+        (["new.csv"], "not a whole project file"),
+        (["saved.pathmc", "--data", "other.csv"], "no column 'region'"),
+        (["saved.pathmc", "-o", "saved.pathmc"], "would overwrite"),
+    ],
+)
+def test_a_mistake_is_a_message_and_no_report(project, tmp_path, arguments, message):
+    (tmp_path / "other.csv").write_bytes(as_csv(sample_frame().drop(columns="region")))
+    with pytest.raises(SystemExit, match=message):
+        cli.report(arguments)
+    assert not (tmp_path / "report.html").exists()
+
+
+def test_a_question_with_no_answer_fails_the_command(workspace, project):
+    with pytest.raises(SystemExit, match="1 of its questions"):
+        cli.report([seed_project(workspace, pins=[Parameter(name="gone")]).id])
