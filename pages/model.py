@@ -29,7 +29,7 @@ st.html(diagram.STYLE)
 save_typing()
 draft = read_text()
 
-writing, drawing = st.columns(2, gap="medium")
+writing, drawing = st.columns([6, 7], gap="medium")
 with drawing:
     st.caption("Each arrow says that one thing directly affects another.")
     picture = st.container(border=True, key="diagram", horizontal_alignment="center").empty()
@@ -62,7 +62,6 @@ with st.container(border=True, key="status"):
     if draft.model:
         status.show_rows(draft.model)
         status.show_notices(draft.model)
-with st.container():
     offer_groups()
 
 for tab, draw in zip(st.tabs(list(TABS), key="model_tabs", on_change="rerun"), TABS.values(), strict=True):

@@ -37,7 +37,6 @@ def _apply(label: str, change: Callable[..., str], *arguments: Any) -> None:
 def _remover(label: str, removals: dict[str, Callable[[str], str]]) -> None:
     """`removals` are by their description."""
     if removals:
-        st.divider()
         chosen = _pick(label, list(removals), label)
         st.button("Remove", disabled=chosen is None, on_click=rewrite, args=(removals.get(chosen),))
 

@@ -38,10 +38,10 @@ def _likely_panel(project_id: str, data_key: str, _frame: pd.DataFrame) -> Panel
 def offer_groups() -> None:
     """Rows that repeat, treated as independent, give intervals that are too narrow."""
     if recipe().panel is None and recipe().cluster is None and (found := likely_panel()) and found.unit:
-        with st.container(horizontal=True, vertical_alignment="center", border=True):
-            st.markdown(f":material/warning: {escape_markdown(found.describe())} Should the model allow for that?")
-            st.button("Yes, they repeat", on_click=choose, kwargs={"panel": Panel(unit=found.unit, time=found.time)})
-            st.button("No, they are independent", on_click=choose, kwargs={"cluster": False})
+        with st.container(horizontal=True, vertical_alignment="center"):
+            words = f"{found.describe()} The model treats them as independent."
+            st.markdown(f":orange[:material/warning:] {escape_markdown(words)}")
+            st.button("Allow for that", on_click=choose, kwargs={"panel": Panel(unit=found.unit, time=found.time)})
 
 
 def group_settings(draft: Draft) -> None:

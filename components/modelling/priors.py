@@ -12,7 +12,7 @@ from pathmc_core.model.priors import DISTRIBUTIONS, check_prior, distributions_f
 from pathmc_core.model.recipe import Prior
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
-from pathmc_core.present.prior_curve import prior_figure, prior_sentence, similar_prior
+from pathmc_core.present.prior_curve import prior_figure, prior_sentence, rounded_prior, similar_prior
 
 _SHAPES = {
     "normal": "Bell-shaped (normal)",
@@ -61,8 +61,8 @@ def _editor(settable: dict[str, Quantity]) -> None:
             format_func=lambda each: each + f" ({settable[each].label})" * bool(settable[each].label),
         )
         quantity = settable[name]
-        current = quantity.prior
-        assert current is not None
+        assert quantity.prior is not None
+        current = quantity.prior if _others(quantity) != recipe().priors else rounded_prior(quantity.prior)
         _shape_and_size(quantity, current)
         if _others(quantity) != recipe().priors:
             st.button("Use the default", on_click=choose, kwargs={"priors": _others(quantity)})

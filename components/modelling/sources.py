@@ -20,7 +20,7 @@ _KEPT = "It replaces the text, which stays under Earlier versions."
 
 
 def source_buttons() -> None:
-    with st.container(horizontal=True, gap="xsmall"):
+    with st.container(horizontal=True):
         if st.button("Template", icon=":material/dashboard:", type="tertiary"):
             _template()
         if st.button("Paste lavaan or DAGitty", icon=":material/content_paste:", type="tertiary"):

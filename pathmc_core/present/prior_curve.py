@@ -47,5 +47,12 @@ def similar_prior(old: Prior, distribution: str) -> Prior:
         "beta": (2, 2),
         "uniform": (low, high),
     }
-    values = (float(f"{value:.4g}") for value in starts[distribution])
-    return prior(distribution, **dict(zip(DISTRIBUTIONS[distribution].arguments, values, strict=True)))
+    arguments = zip(DISTRIBUTIONS[distribution].arguments, starts[distribution], strict=True)
+    return rounded_prior(prior(distribution, **dict(arguments)))
+
+
+def rounded_prior(chosen: Prior) -> Prior:
+    """With four digits, and a centre that is zero but for rounding errors as zero."""
+    least = 1e-9 * max(map(abs, chosen.arguments.values()))
+    numbers = {name: float(f"{value:.4g}") for name, value in chosen.arguments.items()}
+    return Prior(chosen.distribution, numbers | ({"mu": 0.0} if abs(numbers.get("mu", least)) < least else {}))

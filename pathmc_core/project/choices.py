@@ -69,7 +69,9 @@ def _slopes(recipe: Recipe, aside: Aside, dag: Dag) -> Choices:
 
 
 def _priors(recipe: Recipe, aside: Aside, bare: Model) -> Choices:
-    names = {name for each in quantities(bare) if each.prior for name in (each.name, each.label) if name}
+    settable = [each for each in quantities(bare) if each.prior]
+    names = {name for each in settable for name in (each.name, each.label) if name}
+    names |= {f"{each.predictor} ~ {each.term.text}" for each in settable if each.term}
     kept, rest = _split(aside.recipe.priors | recipe.priors, names)
     return replace(recipe, priors=kept), _with(aside, priors=rest)
 
