@@ -43,6 +43,33 @@ def structural_bias(
     )
 
 
+def joint_bias(dag: Dag, treatments: Sequence[str], outcomes: Sequence[str], unfitted: Collection[Pair]) -> str | None:
+    """Why a formula of several outcomes may be biased although each is right alone: it needs their joint scatter."""
+    read, moved = dag.ancestors(outcomes) - set(treatments), dag.descendants(treatments)
+    pairs = [f"{a} ~~ {b}" for a, b in unfitted if read.issuperset((a, b)) and not moved.isdisjoint((a, b))]
+    if len(outcomes) < 2 or not pairs:
+        return None
+    return (
+        f"A formula of {listed(outcomes)} depends on how they vary together, but {listed(pairs)} could not be "
+        "fitted. Make the formula a column of the data, and give it an equation of its own."
+    )
+
+
+def subgroup_bias(
+    dag: Dag, treatment: str, outcome: str, adjusted_for: Collection[str], given: Sequence[str]
+) -> str | None:
+    """Why one regression on the treatment and `adjusted_for` may not give the effect in subgroups that it lacks."""
+    held = {treatment, *adjusted_for}
+    lacking = [name for name in given if name not in held]
+    graph = causal_graph(replace(dag, order=tuple(dict.fromkeys([*dag.order, *lacking]))))
+    if not lacking or outcome in lacking or graph.separated([outcome], lacking, held):
+        return None
+    return (
+        f"This regression leaves out {listed(lacking)}, which by the diagram says more about {outcome} than the "
+        "regression knows. Its effects in those subgroups can be wrong: ask the whole model instead."
+    )
+
+
 def _harmful(
     dag: Dag,
     treatments: Sequence[str],

@@ -18,7 +18,7 @@ from pathmc_core.graph.causal import (
 )
 from pathmc_core.graph.dag import Dag
 from pathmc_core.graph.formula import has_formula
-from pathmc_core.graph.instruments import find_instruments
+from pathmc_core.graph.instruments import FirstStage, find_instruments
 from pathmc_core.graph.separators import open_path
 
 type Method = Literal["adjustment", "formula", "instrument"]
@@ -41,6 +41,10 @@ class Identification:
     assumptions: tuple[str, ...] = ()
     # No arrows lead from the treatment to the outcome, so the data have no say in the effect.
     zero_by_assumption: bool = False
+    first_stages: tuple[FirstStage, ...] = ()
+    # What was asked, so that the data's evidence on it can be looked up.
+    outcome: str | None = None
+    given: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,12 @@ def identify(
     `nonlinear` lists the outcomes whose family is not linear-Gaussian. A subgroup variable that is not in the model
     counts as one more exogenous variable.
     """
+    return replace(_identify(dag, treatments, outcome, given, nonlinear), outcome=outcome, given=tuple(given))
+
+
+def _identify(
+    dag: Dag, treatments: Sequence[str], outcome: str, given: Sequence[str], nonlinear: Collection[str]
+) -> Identification:
     set_now = tuple(dict.fromkeys(dag.require(treatments)))
     dag.require(outcome)
     subgroup = tuple(name for name in dict.fromkeys(given) if name not in set_now)
@@ -164,6 +174,7 @@ def _by_instrument(query: _Query, graph: CausalGraph) -> Identification | None:
         f"nothing to do with the hidden causes{alike}. That gives {query.effect}.",
         adjust_for=found.given,
         instruments=found.names,
+        first_stages=found.stages,
         assumptions=(
             f"{names} must reach {query.outcome} only along the arrows drawn, and must not be weak.",
             f"The size of {query.effect} is the same for everybody.",

@@ -73,6 +73,12 @@ def bears_on(
     return False
 
 
+def bears_on_set(dag: Dag, a: str, b: str, treatment: str, outcome: str, names: Collection[str]) -> bool:
+    """Whether a missing link between a and b would make these the wrong variables to adjust for."""
+    linked = [replace(dag, covariances=(*dag.covariances, (a, b))), *_with_arrow(dag, a, b)]
+    return not all(_keeps(dag, changed, [treatment], outcome, names) for changed in linked)
+
+
 def _keeps(dag: Dag, changed: Dag, treatments: Sequence[str], outcome: str, names: Collection[str]) -> bool:
     """Whether a set that was valid still is."""
     was, still = (is_adjustment_set(one, treatments, outcome, names, "free") for one in (dag, changed))

@@ -12,10 +12,20 @@ from pathmc_core.graph.separators import Separation
 
 
 @dataclass(frozen=True)
+class FirstStage:
+    """Confounded causes of one variable, what may push them, and what is held fixed meanwhile."""
+
+    confounded: tuple[str, ...]
+    instruments: tuple[str, ...]
+    given: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Instruments:
     names: tuple[str, ...]
     # What must be held fixed for them to be valid.
     given: tuple[str, ...]
+    stages: tuple[FirstStage, ...]
 
 
 def find_instruments(dag: Dag, graph: CausalGraph, treatments: Sequence[str], outcome: str) -> Instruments | None:
@@ -41,7 +51,8 @@ def _conditional_instruments(graph: CausalGraph, treatment: str, outcome: str) -
     if not found:
         return None
     given = next(iter(found.values()))
-    return Instruments(tuple(name for name in found if found[name] == given), graph.ordered(given))
+    names, held = tuple(name for name in found if found[name] == given), graph.ordered(given)
+    return Instruments(names, held, (FirstStage((treatment,), names, held),))
 
 
 def _instruments_by_equation(
@@ -51,16 +62,17 @@ def _instruments_by_equation(
     on_paths = graph.on_paths(treatments, outcome)
     if not dag.latent.isdisjoint(on_paths | graph.parents(on_paths)):
         return None
-    names: set[Node] = set()
+    stages = []
     for name in graph.ordered(on_paths):
-        if (found := _equation_instruments(dag, graph, name)) is None:
+        if (stage := _first_stage(dag, graph, name)) is None:
             return None
-        names |= found
+        stages += [stage] if stage.confounded else []
+    names = {name for stage in stages for name in stage.instruments}
     given = graph.parents(on_paths) - on_paths - {*treatments, *names}
-    return Instruments(graph.ordered(names), graph.ordered(given)) if names else None
+    return Instruments(graph.ordered(names), graph.ordered(given), tuple(stages)) if names else None
 
 
-def _equation_instruments(dag: Dag, graph: CausalGraph, name: str) -> set[Node] | None:
+def _first_stage(dag: Dag, graph: CausalGraph, name: str) -> FirstStage | None:
     """Each confounded parent needs a chain of arrows of its own from a variable unrelated to the residual."""
     hidden = graph.parents([name]) & graph.hidden
     tainted = graph.descendants([name, *hidden])
@@ -69,12 +81,14 @@ def _equation_instruments(dag: Dag, graph: CausalGraph, name: str) -> set[Node] 
     if any((parent, name) in dag.bent for parent in confounded):
         return None
     if not confounded:
-        return set()
+        return FirstStage((), (), ())
     source, sink = ("source",), ("sink",)
     clean = [node for node in graph.measured if node not in tainted and node not in parents]
     network = nx.DiGraph([(tail, head) for tail, head in graph.arrows.edges if head in tainted])
     network.add_edges_from([*((source, node) for node in clean), *((parent, sink) for parent in confounded)])
     if not clean or not nx.has_path(network, source, sink):
         return None
-    chains = list(nx.node_disjoint_paths(network, source, sink))
-    return {chain[1] for chain in chains} if len(chains) == len(confounded) else None
+    if len(list(nx.node_disjoint_paths(network, source, sink))) < len(confounded):
+        return None
+    pushes = nx.ancestors(network, sink).intersection(clean)
+    return FirstStage(graph.ordered(confounded), graph.ordered(pushes), graph.ordered(parents - confounded))

@@ -88,7 +88,7 @@ def _judge(
             assumptions=(*total.assumptions, *_assumptions(split)),
         )
     if by_slopes := _by_slopes(dag, split, nonlinear):
-        return by_slopes
+        return replace(by_slopes, outcome=total.outcome, given=total.given)
     if obstacle.method is None:
         return obstacle
     return Identification(None, f"An instrument gives the whole effect, but not {split.part}.")
@@ -146,6 +146,7 @@ def _by_slopes(dag: Dag, split: _Split, nonlinear: Collection[str]) -> Identific
         f"{IF_RIGHT} and each step is a straight line, the same for everybody, multiplying the steps' slopes "
         f"gives {split.part}.",
         instruments=tuple(dict.fromkeys(name for step in found for name in step.instruments)),
+        first_stages=tuple(dict.fromkeys(stage for step in found for stage in step.first_stages)),
         assumptions=(
             *dict.fromkeys(assumption for step in found for assumption in step.assumptions),
             f"Nothing unmeasured affects both a mediator and {split.y}, except where a ~~ says so.",

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from pathmc_core.errors import listed
-from pathmc_core.graph.consistency import structural_bias
-from pathmc_core.graph.identify import Identification, identify
+from pathmc_core.graph.consistency import joint_bias, structural_bias, subgroup_bias
+from pathmc_core.graph.identify import IF_RIGHT, Identification, identify
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
+from pathmc_core.query.credibility.evidence import Effect, concerns, structural_model
 from pathmc_core.query.question import Estimator, Flag, Verdict
 from pathmc_core.query.subject import Subject
 
@@ -31,19 +32,34 @@ def descriptive(subject: Subject, reason: str = "Nothing is set: this describes 
     )
 
 
-def judge(subject: Subject, outcomes: Sequence[str], treatments: Sequence[str], given: Sequence[str] = ()) -> Verdict:
-    """For setting the treatments, within subgroups of `given`. A formula of several outcomes needs them all."""
-    model = subject.adjustment.parent if subject.adjustment else subject.model
-    # Naming a unit or a period that has effects of its own picks rows; it is no intervention in the diagram.
-    given = [*given, *(name for name in treatments if name not in model.dag.graph)]
-    treatments = [name for name in treatments if name in model.dag.graph]
+def judge(
+    subject: Subject,
+    outcomes: Sequence[str],
+    treatments: Sequence[str],
+    given: Sequence[str] = (),
+    *,
+    jointly: bool = True,
+) -> Verdict:
+    """For setting the treatments, within subgroups of `given`. `jointly` is for a formula of several outcomes."""
+    model = structural_model(subject)
+    # Naming a unit, or a period that has effects of its own, picks rows; it is no intervention in the diagram.
+    picking = [name for name in treatments if name not in model.dag.graph or name == model.unit]
+    given, treatments = [*given, *picking], [name for name in treatments if name not in picking]
     if not treatments:
         return descriptive(subject)
     asked = [name for name in outcomes if name not in treatments] or list(outcomes)
-    found = [identify(model.dag, treatments, name, given=given, nonlinear=not_gaussian(model)) for name in asked]
-    worst = next((each for each in found if each.method is None), found[-1])
-    biases = (_bias(subject, treatments, name, given) for name in asked)
-    return verdict_from(subject, treatments, worst, next(filter(None, biases), None))
+    verdicts = []
+    for name in asked:
+        found = identify(model.dag, treatments, name, given=given, nonlinear=not_gaussian(model))
+        bias = _bias(subject, treatments, found)
+        if jointly and not subject.adjustment:
+            bias = bias or joint_bias(model.dag, treatments, asked, model.plan.unfitted)
+        verdicts.append(verdict_from(subject, treatments, found, bias))
+    return min(reversed(verdicts), key=_standing)
+
+
+def _standing(verdict: Verdict) -> tuple[bool, int]:
+    return bool(verdict.identifiable.holds), (False, None, True).index(verdict.causal.holds)
 
 
 def verdict_from(subject: Subject, treatments: Sequence[str], found: Identification, bias: str | None) -> Verdict:
@@ -54,10 +70,7 @@ def verdict_from(subject: Subject, treatments: Sequence[str], found: Identificat
     elif bias:
         causal = Flag(False, bias)
     else:
-        causal = Flag(
-            True,
-            "If this diagram is right, this is what would happen: it is identified, and this estimator gives it.",
-        )
+        causal = _earned(subject, treatments, found)
     return Verdict(
         Flag(True, f"The model was asked what happens when {listed(treatments)} is set, whatever usually decides it."),
         Flag(identified, found.reason),
@@ -67,24 +80,46 @@ def verdict_from(subject: Subject, treatments: Sequence[str], found: Identificat
     )
 
 
-def _bias(subject: Subject, treatments: Sequence[str], outcome: str, given: Sequence[str]) -> str | None:
-    adjustment = subject.adjustment
+def effect_of(subject: Subject, treatments: Sequence[str], outcome: str) -> Effect:
+    adjusted_for = subject.adjustment.adjusted_for if subject.adjustment else None
+    return Effect(tuple(treatments), outcome, tuple(not_gaussian(structural_model(subject))), adjusted_for)
+
+
+def _earned(subject: Subject, treatments: Sequence[str], found: Identification) -> Flag:
+    """The causal badge of an identified query, once the data have had their say."""
+    noted = []
+    if found.outcome is not None and found.outcome not in treatments:
+        noted = concerns(subject, effect_of(subject, treatments, found.outcome), found)
+    doubts, cautions = ([each.text for each in noted if each.decisive == decisive] for decisive in (True, False))
+    if doubts:
+        return Flag(None, " ".join([*doubts, *cautions]))
+    claim = (
+        "nothing would happen: no chain of arrows leads there. That is assumed, not found."
+        if found.zero_by_assumption
+        else "this is what would happen: it is identified, and this estimator gives it."
+    )
+    return Flag(True, " ".join([f"{IF_RIGHT}, {claim}", *cautions]))
+
+
+def _bias(subject: Subject, treatments: Sequence[str], found: Identification) -> str | None:
+    adjustment, model, outcome = subject.adjustment, subject.model, str(found.outcome)
     if adjustment is None:
-        return structural_bias(
-            subject.dag,
-            treatments,
-            outcome,
-            subject.model.plan.unfitted,
-            given=given,
-            nonlinear=not_gaussian(subject.model),
+        bias = structural_bias(
+            model.dag, treatments, outcome, model.plan.unfitted, given=found.given, nonlinear=not_gaussian(model)
         )
+        curved = [name for stage in found.first_stages for name in stage.confounded if name in not_gaussian(model)]
+        mend = f" To use the instrument, give {listed(curved)} the family gaussian, even if it is 0 or 1."
+        return bias and bias + mend * bool(curved)
     if list(treatments) != [adjustment.treatment]:
         others = listed(name for name in treatments if name != adjustment.treatment)
         return (
             f"This regression was built for the effect of {adjustment.treatment} alone. Changing {others} in it is a "
             "what-if on the fitted surface, not an effect."
         )
-    return None
+    # Units and periods that have effects of their own are in the regression, though not in its set.
+    held = {*adjustment.adjusted_for, *model.sample.variables} - {outcome}
+    lacking = [name for name in found.given if name not in held]
+    return subgroup_bias(subject.dag, adjustment.treatment, outcome, adjustment.adjusted_for, lacking)
 
 
 def _estimator(subject: Subject) -> tuple[Estimator, str]:
@@ -98,11 +133,11 @@ def _estimator(subject: Subject) -> tuple[Estimator, str]:
     )
 
 
-def standing_notices(subject: Subject) -> tuple[Notice, ...]:
+def standing_notices(subject: Subject, cluster: str | None = None) -> tuple[Notice, ...]:
     """What holds for every number from this fit: failed diagnostics first, then how the intervals were made."""
     model = subject.model
     failed = [Notice(f"Do not rely on this yet. {problem}", "warning") for problem in subject.fit.problems]
-    cluster, weights = model.plan.needs.cluster, model.recipe.weights
+    cluster, weights = cluster or model.plan.needs.cluster, model.recipe.weights
     rows = f"allow for rows of one {cluster} being alike" if cluster else "treat the rows as independent"
     rows += f", and for the weights in {weights}" if weights else ""
     return (*failed, *model.notices, Notice(f"Intervals {rows}."))

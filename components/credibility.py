@@ -1,0 +1,75 @@
+"""The checks on the page "Can it be believed"."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from components import forms, session
+from components.answer_card import show_answer
+from pathmc_core.present.credibility.diagram import worst_failures
+from pathmc_core.present.escape import escape_markdown
+from pathmc_core.present.glossary import explain
+from pathmc_core.project import edits
+from pathmc_core.project.workspace import Fitted
+from pathmc_core.query import choices
+from pathmc_core.query.credibility import questions
+from pathmc_core.spec.edit import add_arrow, add_covariance
+
+
+def show_identification(fitted: Fitted, outcome: str, treatment: str) -> None:
+    dag = fitted.fit.model.dag
+    controls = st.multiselect(
+        "Thinking of holding something equal? Try it here",
+        [name for name in dag.order if name not in (outcome, treatment, *dag.latent)],
+        key=f"credibility-controls-{dag.order}-{outcome}-{treatment}",
+        help=explain("adjustment set"),
+        placeholder="Optional",
+        persist_state="session",
+    )
+    question = questions.Identifiability(outcome=outcome, treatment=treatment, controls=tuple(controls) or None)
+    show_answer(fitted, question, "identification")
+
+
+def show_diagram_tests(fitted: Fitted, outcome: str, treatment: str) -> None:
+    answer = show_answer(fitted, questions.DiagramCheck(outcome=outcome, treatment=treatment), "diagram-tests")
+    if not isinstance(answer, questions.DiagramCheckAnswer) or not answer.results.failures or fitted.stale:
+        return
+    st.caption("The data cannot say which way a link runs. Choose what you know of the subject to be true.")
+    dag = fitted.fit.model.dag
+    for place, test in enumerate(worst_failures(answer)):
+        a, b, _ = test.claim
+        mends = [(f"Add the arrow {a} → {b}", add_arrow, a, b)] * (a not in dag.descendants([b]))
+        mends += [(f"Add the arrow {b} → {a}", add_arrow, b, a)] * (b not in dag.descendants([a]))
+        mends += [("They share a hidden cause", add_covariance, a, b)]
+        with st.container(horizontal=True):
+            for option, (label, *edit) in enumerate(mends):
+                if st.button(escape_markdown(label), key=f"mend-{place}-{option}", icon=":material/add:"):
+                    _mend(*edit)
+
+
+def _mend(edit: Callable[[str, str, str], str], first: str, second: str) -> None:
+    with session.showing_errors():
+        session.change(edits.update_recipe, spec=edit(session.variant().recipe.spec, first, second))
+        session.start_fit()
+        st.rerun()
+
+
+def show_comparison_checks(fitted: Fitted, outcome: str, treatment: str) -> None:
+    """Instrument strength, or overlap and sensitivity: whichever the way of identifying the effect calls for."""
+    model = fitted.fit.model
+    found = session.answer(fitted, questions.Identifiability(outcome=outcome, treatment=treatment))
+    assert isinstance(found, questions.IdentifiabilityAnswer)
+    if found.found.first_stages:
+        show_answer(fitted, questions.InstrumentStrength(outcome=outcome, treatment=treatment), "instruments")
+    elif found.found.method == "adjustment":
+        low, high = choices.starting_values(model, treatment)
+        left, right = st.columns(2)
+        with left:
+            low = forms.pick_value(model, treatment, "credibility-from", f"Compare {treatment} at", low)
+        with right:
+            high = forms.pick_value(model, treatment, "credibility-to", "With", high)
+        show_answer(fitted, questions.Overlap(outcome=outcome, treatment=treatment, values=(low, high)), "overlap")
+        question = questions.Sensitivity(outcome=outcome, treatment=treatment, values=(low, high))
+        show_answer(fitted, question, "sensitivity")
+    else:
+        st.caption("Overlap and hidden causes are checked for effects that are found by comparing like with like.")

@@ -1,0 +1,1 @@
+"""The checks of a causal claim, as sentences and figures."""

@@ -1,0 +1,1 @@
+"""What the data say about whether a causal answer can be believed."""

@@ -1,0 +1,165 @@
+"""The diagram's implied independences, tested against the data.
+
+Each is a score test of adding one variable to a flexible regression of the other. It keeps its level if either
+variable's mean is described well, and takes the larger of the plain and the cluster-robust variance.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+from scipy import special
+
+from pathmc_core.graph.independence import Independence, implied_independences
+from pathmc_core.model.build import Model
+from pathmc_core.model.ops import Floats, Key
+from pathmc_core.query.credibility import regression
+from pathmc_core.query.credibility.regression import Curve
+from pathmc_core.query.credibility.rows import (
+    MOST_ROWS,
+    Rows,
+    all_rows,
+    compares_within,
+    keys_of,
+    own_terms,
+    per_model,
+    period_keys,
+)
+
+FAILS_BELOW = 0.05
+# A failure takes a badge away only if it is beyond reasonable chance, and more than a large table's fine grain.
+DECISIVE_BELOW = 0.001
+LEAST_STRENGTH = 0.05
+
+MOST_REGRESSIONS = 150
+MOST_COLUMNS = 300
+LEAST_ROWS = 2000
+LEAST_FREEDOM = 10
+# Rows times columns squared, over all the regressions.
+WORK = 1e9
+
+
+@dataclass(frozen=True)
+class Tested:
+    claim: Independence
+    # The partial correlation, without its sign.
+    strength: float
+    p: float
+    # By Holm's method.
+    corrected_p: float = 1.0
+    # Unit effects beside a lagged outcome bias the test a little.
+    rough: bool = False
+
+    @property
+    def fails(self) -> bool:
+        return self.corrected_p < FAILS_BELOW
+
+    @property
+    def decisive(self) -> bool:
+        return self.corrected_p < DECISIVE_BELOW and self.strength >= LEAST_STRENGTH and not self.rough
+
+
+@dataclass(frozen=True)
+class DiagramTests:
+    # The worst first.
+    tested: tuple[Tested, ...]
+    untested: int
+    rows: int
+
+    @property
+    def failures(self) -> list[Tested]:
+        return [each for each in self.tested if each.fails]
+
+
+@per_model
+def diagram_tests(model: Model) -> DiagramTests:
+    claims = implied_independences(model.dag)
+    if not claims:
+        return DiagramTests((), 0, model.n_used)
+    rows, sharing = all_rows(model), defaultdict(list)
+    for claim in claims:
+        if (claim.a, 0) in rows.values and rows.width((claim.a, 0)) <= MOST_COLUMNS:
+            sharing[claim.b, tuple(keys_of(model, claim.given) + period_keys(model))].append(claim)
+    widths = {group: sum(max(rows.width(key), 4) for key in group[1]) for group in sharing}
+    groups = list(islice((group for group in sharing if widths[group] <= MOST_COLUMNS), MOST_REGRESSIONS))
+    work = sum((widths[group] + sum(rows.width((c.a, 0)) for c in sharing[group])) ** 2 for group in groups)
+    rows = rows.at_most(int(np.clip(WORK / max(work, 1), LEAST_ROWS, MOST_ROWS)))
+    tested = [each for group in groups for each in _test_group(model, rows, *group, sharing[group])]
+    tested.sort(key=lambda each: (each.p, -each.strength))
+    corrected = np.maximum.accumulate([min(each.p * (len(tested) - i), 1.0) for i, each in enumerate(tested)])
+    ranked = tuple(replace(each, corrected_p=float(p)) for each, p in zip(tested, corrected, strict=True))
+    return DiagramTests(ranked, len(claims) - len(ranked), len(rows))
+
+
+def _test_group(
+    model: Model, rows: Rows, outcome: str, given: tuple[Key, ...], claims: list[Independence]
+) -> Iterator[Tested]:
+    """Claims that share a regression. A hurdle has two, for whether and for how much."""
+    within = compares_within(model, outcome)
+    rough = within and any(name == outcome for name, _ in given)
+    results = []
+    for some, y, curve in _responses(model, rows, outcome):
+        design = some.stacked([*some.flexible(given), *own_terms(model, some, outcome, given)])
+        added = [some.columns((claim.a, 0)) for claim in claims]
+        results.append(_score_tests(some, y, curve, design, added, within))
+    for i, claim in enumerate(claims):
+        if found := [each[i] for each in results if i in each]:
+            p, strength = min(found)
+            yield Tested(claim, strength, min(p * len(found), 1.0), rough=rough)
+
+
+def _responses(model: Model, rows: Rows, name: str) -> Iterator[tuple[Rows, Floats, Curve | None]]:
+    outcome = model.outcomes[name]
+    assert outcome.family is not None
+    for piece in outcome.family.pieces(rows.values[name, 0]):
+        y = piece.response
+        if len(y) < LEAST_FREEDOM or y.min() == y.max():
+            continue
+        some = rows if piece.rows is None else rows.take(np.flatnonzero(piece.rows))
+        if outcome.trials:
+            yield some, y / np.maximum(some.values[outcome.trials], 1), "logit"
+        elif piece.family.link == "logit":
+            yield some, (y - y.min()) / np.ptp(y), "logit"
+        elif piece.family.link == "log":
+            yield (some, y, "log") if piece.family.discrete else (some, np.log(y), None)
+        else:
+            yield some, y, None
+
+
+def _score_tests(
+    rows: Rows, y: Floats, curve: Curve | None, design: Floats, added: list[Floats], within: bool
+) -> dict[int, tuple[float, float]]:
+    """The p-value and the partial correlation of each added variable that can be tested, by position."""
+    weights, every = rows.weights, np.hstack(added)
+    if within:
+        working = np.log(y + 0.5) if curve == "log" else y
+        y, design, every, curve = rows.within(working[:, None])[:, 0], rows.within(design), rows.within(every), None
+    basis = regression.basis_of(design, weights)
+    if (freedom := len(y) - basis.shape[1] - rows.levels_spent(within)) < LEAST_FREEDOM:
+        return {}
+    if curve:
+        mean, variance = regression.mean_and_variance(regression.fit_curve(basis, y, weights, curve), curve)
+        residuals, variance = y - mean, variance + regression.TINY
+    else:
+        residuals, variance = regression.unexplained(y, basis, weights), np.ones(len(y))
+    working = weights * variance
+    scatter = weights @ residuals**2 / working.sum()
+    if scatter <= regression.TINY * y.var():
+        return {}
+    every = every - every[:1]
+    sizes, rest = every.std(axis=0), regression.unexplained(every, basis, working)
+    ends, found = np.cumsum([columns.shape[1] for columns in added]), {}
+    for i, at in enumerate(map(slice, [0, *ends], ends)):
+        new = regression.span(rest[:, at], working, sizes[at])
+        if not 0 < new.shape[1] < freedom:
+            continue
+        scores = new * (weights * residuals)[:, None]
+        total = scores.sum(axis=0)
+        plain = (new.T * (weights * working)) @ new * scatter * len(y) / freedom
+        robust = regression.robust_covariance(scores, rows.clusters, basis.shape[1])
+        statistic = min(regression.chi_square(total, plain), regression.chi_square(total, robust))
+        strength = np.linalg.norm(total) / working.sum() / np.sqrt(scatter)
+        found[i] = float(special.chdtrc(len(total), statistic)), min(float(strength), 1.0)
+    return found

@@ -1,0 +1,110 @@
+"""Effects as the gap between treated rows and what a fit to untreated rows alone expects of them.
+
+This is the imputation estimator of Borusyak, Jaravel and Spiess. Each estimate is a weighted sum of the outcomes, so
+its variance is the scatter of the clusters' weighted residuals.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from pathmc_core.errors import QueryError
+from pathmc_core.model.ops import Floats, Ints
+from pathmc_core.query.credibility.regression import TINY
+
+LEAST_CLUSTERS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    y: Floats
+    controls: Floats
+    weights: Floats
+    units: Ints
+    periods: Ints
+    clusters: Ints
+
+    def take(self, rows: np.ndarray) -> "Observations":
+        columns = (self.y, self.controls, self.weights, self.units, self.periods, self.clusters)
+        return Observations(*(column[rows] for column in columns))
+
+    def clusters_in(self, groups: Ints, rows: np.ndarray) -> Ints:
+        """For every row: in how many clusters its group has one of these rows."""
+        count = self.clusters.max() + 1
+        present = pd.unique(groups[rows] * count + self.clusters[rows]) // count
+        return np.bincount(present, minlength=groups.max() + 1)[groups]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Its error is `se` times a t with this many degrees of freedom."""
+
+    value: float
+    se: float
+    freedom: float
+
+    def quantiles(self, levels: Floats) -> Floats:
+        return self.value + self.se * special.stdtrit(self.freedom, levels)
+
+    @property
+    def p(self) -> float:
+        return float(2 * special.stdtr(self.freedom, -abs(self.value) / max(self.se, 1e-300)))
+
+
+class Imputation:
+    """Unit effects, period effects and controls, fitted to the rows that are not `treated`.
+
+    `stages` groups the treated rows that are expected to have a like effect. Each needs two clusters or more.
+    """
+
+    def __init__(self, rows: Observations, treated: np.ndarray, stages: Ints) -> None:
+        self._rows, self._treated = rows, treated
+        self._units, periods = pd.factorize(rows.units)[0], pd.factorize(rows.periods)[0]
+        self._fitting = rows.weights * ~treated
+        self._unit_weights = np.bincount(self._units, self._fitting)
+        controls = (rows.controls - rows.controls.mean(axis=0)) / (rows.controls.std(axis=0) + 1e-300)
+        self._design = sparse.hstack([_indicators(periods), sparse.csr_array(controls)], format="csr")
+        weighted = sparse.diags_array(self._fitting) @ self._design
+        totals = _indicators(self._units).T @ weighted
+        information = self._design.T @ weighted - totals.T @ sparse.diags_array(1 / self._unit_weights) @ totals
+        values, vectors = np.linalg.eigh(information.toarray())
+        known = values > TINY * self._fitting.sum()
+        self._inverse, self._unknown = vectors[:, known] / values[known] @ vectors[:, known].T, vectors[:, ~known]
+
+        coefficients = self._inverse @ (weighted.T @ self._less_unit_means(rows.y))
+        self._gaps = self._less_unit_means(rows.y - self._design @ coefficients)
+        self._residuals = self._noise(np.where(treated, periods.max() + 1 + stages, periods))
+
+    def average(self, among: np.ndarray) -> Estimate:
+        """The weighted mean effect on these treated rows."""
+        shares = self._rows.weights * among / (self._rows.weights @ among)
+        direct = shares - self._fitting * (np.bincount(self._units, shares) / self._unit_weights)[self._units]
+        wanted = self._design.T @ direct
+        if np.abs(wanted @ self._unknown).max(initial=0) > 1e-6:
+            raise QueryError(
+                "The untreated rows cannot say what would have happened to the treated ones: a control changes only "
+                "under treatment, or the units share no periods. Remove that control, or add untreated rows."
+            )
+        loadings = direct - self._fitting * self._less_unit_means(self._design @ (self._inverse @ wanted))
+        scores = np.bincount(self._rows.clusters, loadings * self._residuals)
+        # Satterthwaite's count of the clusters that really carry the estimate.
+        sizes = np.bincount(self._rows.clusters, loadings**2)
+        freedom = max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1.0)
+        return Estimate(float(shares @ self._gaps), float(np.linalg.norm(scores)), float(freedom))
+
+    def _less_unit_means(self, column: Floats) -> Floats:
+        return column - (np.bincount(self._units, self._fitting * column) / self._unit_weights)[self._units]
+
+    def _noise(self, groups: Ints) -> Floats:
+        """Gaps less their period's or stage's mean, scaled up by the pull of their own cluster on that mean."""
+        weights = self._rows.weights
+        totals = np.bincount(groups, weights)[groups]
+        own = pd.factorize(groups * (self._rows.clusters.max() + 1) + self._rows.clusters)[0]
+        pull = np.bincount(own, weights)[own] / totals
+        return (self._gaps - np.bincount(groups, weights * self._gaps)[groups] / totals) / np.sqrt(1 - pull + TINY)
+
+
+def _indicators(codes: Ints) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
