@@ -5,13 +5,18 @@ from typing import Any
 import streamlit as st
 
 from components import session
+from components.forms import pick_threshold
 from pathmc_core.data.export import to_csv_bytes
 from pathmc_core.model.notice import Notice
-from pathmc_core.present.badges import badges
+from pathmc_core.present.badges import Badge, badges
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.presentation import Presentation, present
+from pathmc_core.present.report import template_text
+from pathmc_core.present.scales import scale_of
+from pathmc_core.present.tables import readable
 from pathmc_core.present.theme import PLOT_CONFIG
+from pathmc_core.project.reporting import stale_notices
 from pathmc_core.project.workspace import Fitted
 from pathmc_core.query.question import Answer, Question, Verdict
 from pathmc_core.query.registry import question_to_json
@@ -21,16 +26,37 @@ _BADGE_LOOKS: dict[str, tuple[Any, str]] = {
     "no": ("orange", ":material/warning:"),
     "neutral": ("gray", ":material/info:"),
 }
+_SAVE_SCRIPT = (
+    template_text("save_figure.js")
+    + """
+export default function ({ parentElement }) {
+  const block = () => parentElement.host.closest('[data-testid="stVerticalBlock"]');
+  addSaveButtons(parentElement.querySelector("div"), () => block().querySelector(".js-plotly-plot"));
+}"""
+)
+_SAVE_STYLE = """div { text-align: right; }
+button { border: 0; background: none; color: var(--st-link-color); font: inherit; font-size: 0.8rem; cursor: pointer; }"""
 
 
-def show_answer(fitted: Fitted, question: Question, key: str, *, threshold: float | None = None) -> Answer | None:
-    """Answer the question and show it, or show why it cannot be answered. `key` is unique on the page."""
+def show_answer(
+    fitted: Fitted, question: Question, key: str, *, threshold: float | None = None, ask_threshold: bool = False
+) -> Answer | None:
+    """Answer the question and show it, or show why it cannot be answered. `key` is unique on the page.
+
+    With `ask_threshold`, the card has its own field for the threshold.
+    """
     with st.container(border=True, key=f"{key}-card"), session.showing_errors():
         answer = session.answer(fitted, question)
+        body, actions = st.container(), st.container(horizontal=True, vertical_alignment="bottom")
+        if ask_threshold:
+            with actions, st.container(width=230):
+                # A threshold means nothing in other units, so each measure keeps its own.
+                scale = scale_of(answer)
+                threshold = pick_threshold(f"{key}-threshold-{answer.quantity}-{scale}", scale.unit)
         presentation = present(answer, threshold)
-        stale = [Notice(f"This answer is from {fitted.stale}.", "warning")] if fitted.stale else []
-        _show_body(presentation, key, stale)
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with body:
+            _show_body(presentation, key, stale_notices(fitted))
+        with actions:
             pin_button(fitted, question, key, threshold=threshold)
             _csv_button(presentation, key)
         return answer
@@ -45,7 +71,12 @@ def show_presentation(presentation: Presentation, key: str) -> None:
 
 
 def show_figure(figure: Any, key: str) -> None:
-    st.plotly_chart(figure, key=key, config=PLOT_CONFIG)
+    """A figure, with buttons that save it as PNG or SVG."""
+    with st.container(gap=None):
+        st.plotly_chart(figure, key=key, config=PLOT_CONFIG)
+        st.components.v2.component("save_figure", html="<div></div>", css=_SAVE_STYLE, js=_SAVE_SCRIPT)(
+            key=f"{key}-save".replace("__", "_-")
+        )
 
 
 def show_badges(verdict: Verdict) -> None:
@@ -53,13 +84,17 @@ def show_badges(verdict: Verdict) -> None:
     shown = badges(verdict)
     with st.container(horizontal=True, vertical_alignment="center"):
         for badge in shown:
-            colour, icon = _BADGE_LOOKS[badge.tone]
-            st.badge(badge.label, color=colour, icon=icon, help=escape_markdown(f"{badge.meaning}\n{badge.reason}"))
+            show_badge(badge)
         with st.popover("Why?", type="tertiary"):
             for badge in shown:
                 st.markdown(f"**{badge.label}.** {escape_markdown(badge.reason)}")
             if verdict.assumptions:
                 st.markdown("**This assumes:**\n" + "".join(f"\n- {escape_markdown(a)}" for a in verdict.assumptions))
+
+
+def show_badge(badge: Badge) -> None:
+    colour, icon = _BADGE_LOOKS[badge.tone]
+    st.badge(badge.label, color=colour, icon=icon, help=escape_markdown(f"{badge.meaning}\n{badge.reason}"))
 
 
 def pin_button(fitted: Fitted, question: Question, key: str, *, threshold: float | None = None) -> None:
@@ -96,7 +131,9 @@ def _show_body(presentation: Presentation, key: str, more_notices: list[Notice])
         st.caption(escape_markdown(" ".join(remarks)), help=explain("band") if presentation.figures else None)
     if presentation.table is not None:
         with st.expander("The numbers as a table", expanded=presentation.table_first or not presentation.figures):
-            st.dataframe(presentation.table, hide_index=not any(presentation.table.index.names), key=f"{key}-table")
+            table = readable(presentation.table)
+            plain = dict.fromkeys(table.select_dtypes("float").columns, st.column_config.NumberColumn(format="plain"))
+            st.dataframe(table, hide_index=True, column_config=plain, placeholder="", key=f"{key}-table")
 
 
 def _csv_button(presentation: Presentation, key: str) -> None:

@@ -42,6 +42,12 @@ def choose_optional(label: str, options: Sequence[str], key: str, *, help: str |
     return choose(label, ["", *options], key, words=lambda name: name or "None", help=help) or None
 
 
+def choose_several(label: str, options: Sequence[str], key: str, *, help: str | None = None) -> list[str]:  # noqa: A002
+    if not set(st.session_state.get(key, ())) <= set(options):
+        del st.session_state[key]
+    return st.multiselect(label, options, key=key, help=help, placeholder="None", persist_state="session")
+
+
 def pick_outcome(model: Model, key: str, label: str = "Outcome") -> str:
     main = session.project().main_question
     start = main and main.outcome

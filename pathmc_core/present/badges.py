@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pathmc_core.present.glossary import explain
+from pathmc_core.query.estimators import JointVerdict
 from pathmc_core.query.question import Flag, Verdict
 
 type Tone = Literal["yes", "no", "neutral"]
@@ -19,18 +20,24 @@ class Badge:
 
 
 def badges(verdict: Verdict) -> list[Badge]:
-    # An answer that sets nothing claims nothing, so its lack of a badge is no warning.
-    lacking: Tone = "no" if verdict.interventional.holds else "neutral"
     estimator = verdict.estimator.replace("_", " ")
     label = "Structural model" if verdict.estimator == "structural" else estimator.capitalize()
+    if isinstance(verdict, JointVerdict):
+        label = "Two estimators"
     return [
-        _badge("interventional", verdict.interventional, "Descriptive", lacking),
-        _badge("identifiable", verdict.identifiable, "Not identifiable", lacking),
-        _badge("causal", verdict.causal, "Not causal", lacking),
+        _badge("interventional", verdict.interventional, "Descriptive", verdict),
+        _badge("identifiable", verdict.identifiable, "Not identifiable", verdict),
+        causal_badge(verdict),
         Badge(label, "neutral", explain("estimator"), verdict.estimator_reason),
     ]
 
 
-def _badge(word: str, flag: Flag, otherwise: str, lacking: Tone) -> Badge:
+def causal_badge(verdict: Verdict) -> Badge:
+    return _badge("causal", verdict.causal, "Not causal", verdict)
+
+
+def _badge(word: str, flag: Flag, otherwise: str, verdict: Verdict) -> Badge:
+    # An answer that sets nothing claims nothing, so its lack of a badge is no warning.
+    lacking: Tone = "no" if verdict.interventional.holds else "neutral"
     label = "Nothing to identify" if flag.holds is None else word.capitalize() if flag.holds else otherwise
     return Badge(label, "yes" if flag.holds else lacking, f"{word.capitalize()}: {explain(word)}", flag.reason)

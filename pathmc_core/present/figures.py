@@ -45,11 +45,13 @@ def band_figure(
     percent: bool = False,
     reference: float | None = None,
     inside: tuple[float, float] | None = None,
+    dots: pd.DataFrame | None = None,
 ) -> go.Figure:
     """Curves with 50% and 94% bands; points with bars where `x` is text.
 
     `x`, `colour` and `panel` have a value for each cell; a named Series gives the legend or the panels its name.
-    `reference` is a level line, and x beyond `inside` is shaded as outside the data.
+    `reference` is a level line, and x beyond `inside` is shaded as outside the data. `dots` are averages of the data,
+    with the columns x, y and rows, and colour and panel where the curves have them.
     """
     cells = bands(estimates).assign(x=list(x), colour=_labels(colour), panel=_labels(panel))
     colours, panels = list(cells["colour"].unique()), list(cells["panel"].unique())
@@ -63,6 +65,11 @@ def band_figure(
         else:
             traces = _curve(part.sort_values("x"), index, percent)
         traces[-1].update(name=escape_plotly(name), showlegend=len(colours) > 1 and place == 0)
+        if dots is not None:
+            own = dots.assign(colour=_labels(dots.get("colour")), panel=_labels(dots.get("panel")))
+            own = own[(own["colour"] == name) & (own["panel"] == where)]
+            at = own["x"].map(places) + _dodge(index, len(colours)) + 0.06 if is_text else own["x"]
+            traces.append(_dots(at, own, index))
         axes = {"xaxis": f"x{place + 1}", "yaxis": f"y{place + 1}"}
         figure.add_traces([trace.update(legendgroup=str(index), **axes) for trace in traces])
     if is_text:
@@ -146,7 +153,7 @@ def add_reference(figure: go.Figure, axis: str, at: float, label: str = "", pane
     anchors = {f"{axis}ref": axis + suffix, f"{across}ref": f"{across}{suffix} domain"}
     text = {"text": escape_plotly(label), "textposition": "end", "textangle": 0, "yanchor": "bottom"}
     figure.add_shape(
-        type="line", line={"color": theme.GREY, "dash": "dash", "width": 1.5}, label=text, **ends, **anchors
+        type="line", name=label, line={"color": theme.GREY, "dash": "dash", "width": 1.5}, label=text, **ends, **anchors
     )
 
 
@@ -209,6 +216,19 @@ def _bars(
     points = {axis: places.to_numpy(), across: cells["mean"].to_numpy()}
     marker = theme.marker_style(index) | {"line": {"color": "white", "width": 1}}
     return [*bars, go.Scatter(points, mode="markers", marker=marker, **_hover(cells, names, percent))]
+
+
+def _dots(x: pd.Series, dots: pd.DataFrame, index: int) -> go.Scatter:
+    marker = theme.marker_style(index)
+    return go.Scatter(
+        x=x.to_numpy(),
+        y=dots["y"].to_numpy(),
+        customdata=dots["rows"].tolist(),
+        mode="markers",
+        marker=marker | {"symbol": f"{marker['symbol']}-open", "size": 7, "line": {"width": 1.5}},
+        hovertemplate="Raw average of %{customdata:,} rows: %{y}<extra></extra>",
+        showlegend=False,
+    )
 
 
 def _panelled(x_title: str, y_title: str, panels: Sequence[str], name: str | None) -> go.Figure:

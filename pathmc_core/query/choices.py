@@ -7,7 +7,10 @@ from pathmc_core.model.build import Model
 from pathmc_core.query.grids import axis_values
 from pathmc_core.query.population import variable_of
 from pathmc_core.query.question import Formula
+from pathmc_core.spec.expression import Apply, Constant, Reference
 from pathmc_core.spec.inspect import quote_name
+
+MOST_GROUPS = 60
 
 
 def outcomes(model: Model) -> list[str]:
@@ -17,10 +20,10 @@ def outcomes(model: Model) -> list[str]:
 
 def causes(model: Model, of: list[str], *, direct: bool = False) -> list[str]:
     """The measured variables that lead to any of these outcomes; or only those in their own equations."""
-    graph = model.dag.graph
-    found = {parent for name in of for parent in graph.predecessors(name)} if direct else model.dag.ancestors(of)
-    found -= set(of) if len(of) == 1 else set()
-    return [name for name in model.dag.order if name in found and (name, 0) in model.sample.values]
+    parents = [parent for name in of for parent in model.dag.parents(name)]
+    upstream = set() if direct else model.dag.ancestors(parents)
+    found = dict.fromkeys([*parents, *(name for name in model.dag.order if name in upstream)])
+    return [name for name in found if (name, 0) in model.sample.values]
 
 
 def starting_values(model: Model, name: str) -> tuple[float | str, float | str]:
@@ -62,3 +65,50 @@ def plus(name: str, amount: float) -> Formula:
 
 def plus_percent(name: str, percent: float) -> Formula:
     return Formula(f"{quote_name(name)} * {1 + percent / 100:.12g}")
+
+
+def parts_of(model: Model, outcome: str) -> dict[str, str]:
+    """What can be asked of an outcome beside its mean, each with its words."""
+    family = model.outcomes[outcome].family if outcome in model.outcomes else None
+    return {part: words.format(outcome) for part, words in family.parts().items()} if family else {}
+
+
+def numbers(model: Model) -> list[str]:
+    """The measured variables that arithmetic can use."""
+    variables = model.sample.variables
+    return [name for name in model.dag.order if (name, 0) in model.sample.values and variables[name].kind == "number"]
+
+
+def own_effect_units(model: Model) -> tuple[float | str, ...]:
+    """The units, if each has an effect of its own."""
+    return model.sample.variables[model.unit].levels if model.unit in model.sample.variables else ()
+
+
+def groupings(model: Model) -> list[str]:
+    """Columns to split the rows by: the model's own first, and none with too many categories to draw."""
+    source = model.sample.source
+    own = [name for name in model.dag.exogenous if name in source.columns]
+
+    def suits(name: str) -> bool:
+        dtype = source[name].dtype
+        return len(dtype.categories) <= MOST_GROUPS if dtype == "category" else dtype.kind in "iufb"
+
+    return [name for name in dict.fromkeys([*own, *source.columns]) if suits(name)]
+
+
+def span(model: Model, name: str, low: float, high: float, count: int = 40) -> tuple[float, ...]:
+    """Even steps between two values, and the ends of the data where they fall between them."""
+    if not low < high:
+        raise QueryError(f"The range of {name} must run from a smaller number to a larger one.")
+    variable = variable_of(model, name)
+    ends = [end for end in (variable.low, variable.high) if low < end < high]
+    return tuple(np.unique([*np.linspace(low, high, count), *ends]).tolist())
+
+
+def combined(left: str, operator: str, right: str) -> str:
+    """A derived outcome, such as fare * passengers."""
+    return str(Apply(operator, (Reference(left), Reference(right))))
+
+
+def condition(name: str, operator: str, value: float | str) -> Formula:
+    return Formula(str(Apply(operator, (Reference(name), Constant(value)))))

@@ -1,0 +1,135 @@
+"""The forms for a contrast and for a slope."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from components import forms, session
+from components.asking import rows
+from components.asking.measure import Measure, pick_measure
+from pathmc_core.model.build import Model
+from pathmc_core.present.glossary import explain
+from pathmc_core.query import choices
+from pathmc_core.query.arms import Arms
+from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.estimators import BothEstimators
+from pathmc_core.query.population import variable_of
+from pathmc_core.query.question import Over, Question
+from pathmc_core.query.slope import Slope
+
+ARMS, OVERALL, SUBGROUPS = "Every arm", "Overall", "By subgroup"
+ALONG, EACH_ROW, BOTH = "Along a variable", "Row by row", "Two estimators"
+# The population's version first, then the average of each row's own.
+COMPARISONS = {
+    "Difference": ("diff",),
+    "Ratio": ("ratio_of_means", "ratio"),
+    "Percentage change (lift)": ("lift_of_means", "lift"),
+}
+SLOPES = {
+    "dydx": "Change per unit",
+    "eyex": "% change per 1% (elasticity)",
+    "eydx": "% change per unit",
+    "dyex": "Change per 1%",
+}
+ESTIMATORS = {False: "Structural model", True: "Regression adjustment"}
+
+
+def contrast_form(model: Model, views: DeltaGenerator) -> list[Question]:
+    """One question, or two where a ratio has two meanings. The choice of view is drawn in `views`."""
+    key = "contrast"
+    measure = pick_measure(model, key)
+    variable = forms.pick_variable(model, measure.outcome, f"{key}-variable", options=measure.causes(model))
+    others = [name for name in measure.causes(model) if name != variable]
+    levels = variable_of(model, variable).levels
+    view = _pick_view(views, measure, key, has_arms=len(levels) > 2, along=others)
+    if view == ARMS:
+        control = forms.pick_value(model, variable, f"{key}-control", "Control", levels[0])
+        values: Any = (control, next(level for level in levels if level != control))
+    else:
+        values = forms.pick_values(model, variable, key)
+    words = f"Ratio: {explain('ratio')} Lift: {explain('lift')}"
+    kinds = COMPARISONS[forms.choose("Show as", list(COMPARISONS), f"{key}-comparison", help=words)]
+    fields = _pick_fields(model, measure, variable, view, key, others, can_total=True)
+    if view == EACH_ROW:
+        kinds = kinds[-1:]
+    elif fields["over"].total or fields["over"].others == "typical":
+        kinds = kinds[:1]
+    contrasts = [Contrast(values=values, comparison=kind, **fields) for kind in kinds]
+    return [Arms(contrast=each) if view == ARMS else _question(each, measure, view) for each in contrasts]
+
+
+def slope_form(model: Model, views: DeltaGenerator) -> Question:
+    key = "slope"
+    measure = pick_measure(model, key)
+    numbers = [name for name in measure.causes(model) if not variable_of(model, name).levels]
+    empty = "A slope needs a cause that is a number with many values. For categories, compare two values."
+    if not numbers:
+        with views:
+            session.stop(empty, "contrasts", "Go to Contrasts")
+    variable = forms.pick_variable(model, measure.outcome, f"{key}-variable", options=numbers)
+    along = list(dict.fromkeys([variable, *measure.causes(model)]))
+    view = _pick_view(views, measure, key, has_arms=False, along=along)
+    words = f"Slope: {explain('slope')} Elasticity: {explain('elasticity')}"
+    kind = forms.choose("Kind of slope", list(SLOPES), f"{key}-kind", words=SLOPES.__getitem__, help=words)
+    fields = _pick_fields(model, measure, variable, view, key, along, can_total=kind.startswith("dy"))
+    return _question(Slope(slope=kind, **fields), measure, view)
+
+
+def _question(asked: Contrast | Slope, measure: Measure, view: str) -> Question:
+    return BothEstimators(of=asked) if view == BOTH else measure.question(asked)
+
+
+def _pick_view(views: DeltaGenerator, measure: Measure, key: str, *, has_arms: bool, along: Sequence[str]) -> str:
+    is_one = measure.or_higher is None
+    offered = {
+        ARMS: has_arms and is_one,
+        OVERALL: True,
+        SUBGROUPS: True,
+        ALONG: bool(along),
+        EACH_ROW: is_one,
+        BOTH: is_one and not measure.is_formula,
+    }
+    options = [view for view, shown in offered.items() if shown]
+    return views.segmented_control(
+        "View",
+        options,
+        default=options[0],
+        required=True,
+        key=f"{key}-view-{'-'.join(options)}",
+        label_visibility="collapsed",
+        persist_state="session",
+    )
+
+
+def _pick_fields(
+    model: Model, measure: Measure, variable: str, view: str, key: str, settable: list[str], *, can_total: bool
+) -> dict[str, Any]:
+    """What contrasts and slopes have in common."""
+    others: rows.Others = "rows"
+    by, grid = None, {}
+    if view == SUBGROUPS:
+        columns = [name for name in choices.groupings(model) if name not in (variable, *measure.names)]
+        by = forms.choose("Subgroups of", columns or [variable], f"{key}-by", help=explain("subgroup"))
+    if view == ALONG:
+        name = forms.choose("Along", settable, f"{key}-along-{variable}")
+        grid, others = {name: rows.pick_axis(model, name, key)}, rows.pick_others(key, "rows")
+    total = can_total and others == "rows" and view != EACH_ROW and rows.pick_total(key)
+    with st.expander("More options"):
+        settings = rows.pick_settings(model, [name for name in settable if name not in grid], key)
+        among = rows.pick_among(model, key) if others == "rows" else None
+        adjusted = view != BOTH and not measure.is_formula and _pick_adjusted(key)
+    return {
+        "outcome": measure.outcome,
+        "part": measure.part,
+        "variable": variable,
+        "set": settings,
+        "over": Over(grid=grid, others=others, by=by, among=among, total=total, each_row=view == EACH_ROW),
+        "adjusted_for": variable if adjusted else None,
+    }
+
+
+def _pick_adjusted(key: str) -> bool:
+    words = f"Structural: {explain('structural')} Adjustment: {explain('regression adjustment')}"
+    return forms.choose("Estimator", list(ESTIMATORS), f"{key}-estimator", words=ESTIMATORS.__getitem__, help=words)

@@ -1,0 +1,193 @@
+"""Contrasts and slopes in words and figures: one, several arms, a rating's answers, or two estimators."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.ops import Floats
+from pathmc_core.present import phrases
+from pathmc_core.present.layout import answer_figure, answer_table
+from pathmc_core.present.predictions import cell_estimates, present_prediction
+from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.scales import Scale, level_scale, scale_of
+from pathmc_core.present.spread import ALIKE, spread_over_rows
+from pathmc_core.present.words import value_text
+from pathmc_core.query.arms import Arms
+from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.described import Described
+from pathmc_core.query.estimators import BothEstimators
+from pathmc_core.query.prediction import Prediction
+from pathmc_core.query.ratings import Ratings
+from pathmc_core.query.slope import Slope
+
+# Each measure's name, and what it needs said about it.
+MEASURES = {
+    "diff": ("difference", ""),
+    "ratio_of_means": ("ratio of the averages", "The two averages are taken first and then divided."),
+    "ratio": (
+        "average of the rows' ratios",
+        "Each row's own ratio is taken first, so small rows count as much as large.",
+    ),
+    "lift_of_means": ("percentage change in the average", "The two averages are taken first and then compared."),
+    "lift": ("average of the rows' percentage changes", "Each row's own change is taken first, then averaged."),
+    "dydx": ("slope", "A slope is the rate for a small step. For a large one, ask for a contrast."),
+    "eyex": ("elasticity", "An elasticity is the rate for a small step. For a large one, ask for a contrast."),
+    "eydx": ("percentage slope", "This is the rate for a small step. For a large one, ask for a contrast."),
+    "dyex": ("slope per 1%", "This is the rate for a small step. For a large one, ask for a contrast."),
+}
+MOST_ARMS_TOLD = 6
+
+
+@presents(Contrast, Slope)
+def present_change(answer: Described, threshold: float | None) -> Presentation:
+    asked, scale = _asked(answer), scale_of(answer)
+    draws, axis = scale.draws(answer), _axis_title(answer)
+    if answer.cells.columns.empty:
+        told = phrases.effect(phrases.action(asked), draws[:, 0], scale, answer)
+        sentences = [f"{phrases.capitalised(told)}{phrases.scope(answer)}."]
+        sentences += phrases.chances(draws[:, 0], scale, threshold)
+    else:
+        sentences = list(_several(answer, draws, scale))
+    spread_sentences, spread_figures = spread_over_rows(answer, scale, axis)
+    return Presentation(
+        title=_title(answer),
+        sentences=(*sentences, *spread_sentences, *_caution(answer)),
+        figures=spread_figures or (answer_figure(answer, scale, axis, threshold),),
+        table=answer_table(answer, scale, threshold),
+        table_first=threshold is not None and len(answer.cells) > 1,
+        verdict=answer.verdict,
+        notices=(*phrases.held_notices(answer), *_remarks(answer), *answer.notices),
+    )
+
+
+@presents(Ratings)
+def present_ratings(answer: Described, threshold: float | None) -> Presentation:
+    shown = (present_prediction if isinstance(answer.asked, Prediction) else present_change)(answer, threshold)
+    return replace(shown, table_first=shown.table_first or answer.cells.shape[1] == 1)
+
+
+@presents(BothEstimators)
+def present_both(answer: Described, threshold: float | None) -> Presentation:
+    scale, shown = scale_of(answer), present_change(answer, threshold)
+    structural, adjusted = scale.draws(answer).T
+    told = phrases.effect(phrases.action(_asked(answer)), structural, scale, answer)
+    agree = abs(structural.mean() - adjusted.mean()) <= max(structural.std(), adjusted.std())
+    sentences = (
+        f"By the structural model, {told}{phrases.scope(answer)}.",
+        f"Regression adjustment estimates {'the ratio' if scale.null else 'the change'} at {scale.estimate(adjusted)}.",
+        "The two agree to within their uncertainty, so the answer does not hang on the choice of method."
+        if agree
+        else "The two differ by more than a standard deviation, so the answer depends on which equations you trust.",
+    )
+    return replace(shown, title=f"{_title(answer, by=False)}, by two estimators", sentences=sentences, table_first=True)
+
+
+@presents(Arms)
+def present_arms(answer: Described, threshold: float | None) -> Presentation:
+    asked, scale, shown = cast(Contrast, answer.asked), scale_of(answer), present_change(answer, threshold)
+    draws, control = scale.draws(answer), value_text(asked.values[0])
+    arms = [value_text(arm) for arm in answer.cells.iloc[:, 0]]
+    ranked = np.argsort(-draws.mean(axis=0))
+    told = [
+        phrases.effect(f"changing {asked.variable} from {control} to {arms[i]}", draws[:, i], scale, answer)
+        for i in (ranked if len(arms) <= MOST_ARMS_TOLD else ranked[[0, -1]])
+    ]
+    sentences = [
+        f"Of the arms compared with {control}, {arms[ranked[0]]} comes highest: {told[0]}{phrases.scope(answer)}."
+    ]
+    sentences += [f"{phrases.capitalised(each)}." for each in told[1:]]
+    return replace(
+        shown,
+        title=f"{_title(answer, by=False)}: every arm against {control}",
+        sentences=(*sentences, *_caution(answer)),
+        table=_with_raw_means(answer, answer_table(answer, scale, threshold), [control, *arms]),
+        table_first=True,
+    )
+
+
+def _with_raw_means(answer: Described, table: pd.DataFrame, groups: list[str]) -> pd.DataFrame:
+    """A row for the control, and each group's size and plain average."""
+    table = table.iloc[:, 1:].reindex(range(-1, len(table))).reset_index(drop=True)
+    if seen := answer.observed:
+        level = level_scale(answer)
+        raw = pd.DataFrame({"Rows": seen.counts, level.titled("Raw mean"): level.factor * seen.means})
+        raw = raw.set_axis(seen.cells.iloc[:, 0].map(value_text)).reindex(groups).reset_index(drop=True)
+        table = pd.concat([raw.fillna({"Rows": 0}).astype({"Rows": int}), table], axis=1)
+    table.insert(0, "Arm", [f"{groups[0]} (control)", *groups[1:]])
+    return table
+
+
+def _asked(answer: Described) -> Contrast | Slope:
+    return cast(Contrast | Slope, answer.asked)
+
+
+def _measure(asked: Contrast | Slope) -> str:
+    return asked.slope if isinstance(asked, Slope) else asked.comparison
+
+
+def _title(answer: Described, by: bool = True) -> str:
+    asked, measured = _asked(answer), phrases.the_quantity(answer)
+    if any("controlled direct effect" in notice.text for notice in answer.notices):
+        title = f"Controlled direct effect of {asked.variable} on {measured}"
+    elif answer.verdict.causal.holds:
+        title = f"Effect of {asked.variable} on {measured}"
+    else:
+        title = f"How {measured} goes with {asked.variable}"
+    if by and (names := [name for name in answer.cells.columns if name != asked.outcome]):
+        title += f", by {', '.join(names)}"
+    if answer.per_row is not None:
+        title += ", row by row"
+    return title if _measure(asked) == "diff" else f"{title} ({_measure_words(asked)[0]})"
+
+
+def _measure_words(asked: Contrast | Slope) -> list[str]:
+    return [text.replace("average", "total") if asked.over.total else text for text in MEASURES[_measure(asked)]]
+
+
+def _remarks(answer: Described) -> Iterator[Notice]:
+    asked = _asked(answer)
+    if answer.below_zero:
+        yield Notice(f"{answer.quantity} is below zero here, so a rise in its size is a fall in its value.", "warning")
+    variable = answer.variables.get(asked.variable)
+    if variable and variable.low < 0 and phrases.is_percentage_step(asked):
+        yield Notice(f"{variable.name} is below zero in some rows, where a percentage rise takes it lower.", "warning")
+    if remark := _measure_words(asked)[1]:
+        yield Notice(remark)
+
+
+def _axis_title(answer: Described) -> str:
+    asked, scale = _asked(answer), scale_of(answer)
+    measured = phrases.quantity(answer)
+    if scale.null:
+        return f"Ratio of {measured}"
+    return f"Change in {measured}" + (f" for {phrases.action(asked)}" if isinstance(asked, Slope) else "")
+
+
+def _several(answer: Described, draws: Floats, scale: Scale) -> Iterator[str]:
+    doing, measured, cells = phrases.action(_asked(answer)), phrases.the_quantity(answer), answer.cells
+    if np.ptp(draws, axis=1).max() <= ALIKE * np.abs(draws).max():
+        yield f"{phrases.capitalised(phrases.effect(doing, draws[:, 0], scale, answer))}{phrases.scope(answer)}."
+        if len(cells) > 1:
+            yield (
+                f"That is the same for every {' and '.join(cells.columns)} because the model has nothing that lets it "
+                "differ. To find out whether it does, add an interaction or a curve on the Model page."
+            )
+        return
+    link = "causes" if answer.verdict.causal.holds else "goes with"
+    change = f"a change in {measured} {'by a ratio of' if scale.null else 'of'} {cell_estimates(answer, draws, scale)}"
+    yield f"{phrases.capitalised(doing)} {link} {change}{phrases.scope(answer)}."
+    if len(cells) == 2 and not scale.null:
+        gap = replace(scale, unit="percentage points") if scale.unit == "%" else scale
+        yield f"The second less the first is {gap.estimate(draws[:, 1] - draws[:, 0])}."
+
+
+def _caution(answer: Described) -> list[str]:
+    if answer.verdict.causal.holds:
+        return []
+    return [
+        f"This may not be what would happen if {_asked(answer).variable} were changed. {answer.verdict.causal.reason}"
+    ]

@@ -1,0 +1,101 @@
+"""How a fit was made, for the end of the report."""
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.data.missing import missing_report
+from pathmc_core.data.table import counted
+from pathmc_core.errors import listed
+from pathmc_core.fit.result import Fit
+from pathmc_core.model.build import Model
+from pathmc_core.model.priors import prior_text
+from pathmc_core.model.recipe import Pooling
+from pathmc_core.present.words import LEVEL
+
+SAMPLERS = {"bulk": "independence Metropolis", "nuts": "NUTS"}
+
+
+def methods_paragraph(fit: Fit) -> str:
+    model, settings = fit.model, fit.settings
+    samplers = listed(dict.fromkeys(SAMPLERS[report.sampler] for report in fit.reports))
+    chosen = list(model.recipe.priors)
+    defaults, equations = "weak and scaled to the data", counted(len(model.dag.endogenous), "equation")
+    sentences = [
+        f"A Bayesian path model with {equations} was fitted to {counted(model.n_used, 'row')}.",
+        *(_outcome(model, name) for name in model.dag.endogenous),
+        *(f"The residuals of {a} and {b} may be correlated." for a, b in model.dag.covariances),
+        *_design(model),
+        f"The analyst set the priors of {listed(chosen)}; the others were {defaults}."
+        if chosen
+        else f"The priors were {defaults}.",
+        f"The posterior was sampled by {samplers}, in {counted(settings.chains, 'chain')} of {settings.draws:,} draws.",
+        f"Estimates are posterior means, and intervals are {LEVEL} highest-density intervals.",
+    ]
+    return " ".join(sentences)
+
+
+def rows_used(model: Model) -> list[str]:
+    sample = model.sample
+    lines = [f"The model uses {model.n_used:,} of the table's {counted(len(sample.source), 'row')}."]
+    if sample.n_starting:
+        lines.append(f"Rows with no earlier period serve only as starting points: {sample.n_starting:,}.")
+    if model.n_incomplete:
+        weights = model.recipe.weights
+        lines.append(f"Left out for a blank cell{' or a weight of zero' * bool(weights)}: {model.n_incomplete:,}.")
+        needed = [*sample.variables, *filter(None, [weights, model.plan.needs.cluster])]
+        lines += missing_report(sample.source, needed).lines()[1:]
+    return lines
+
+
+def diagnostics_table(fit: Fit) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Part": report.name,
+            "Sampler": SAMPLERS[report.sampler],
+            "R-hat": report.mixing.rhat,
+            "ESS": np.floor(min(report.mixing.ess_bulk, report.mixing.ess_tail)),
+            "Divergences": report.divergences,
+            "Verdict": "failed" if report.problems else "passed",
+        }
+        for report in fit.reports
+    )
+
+
+def priors_table(fit: Fit) -> pd.DataFrame:
+    chosen = fit.model.recipe.priors.keys()
+    return pd.DataFrame(
+        {
+            "Parameter": name,
+            "Prior": prior_text(quantity.prior),
+            "Set by": "the analyst" if chosen & {name, quantity.label} else "default",
+        }
+        for name, quantity in fit.quantities.items()
+        if quantity.prior
+    )
+
+
+def _outcome(model: Model, name: str) -> str:
+    family = model.outcomes[name].family
+    lagged = (f"earlier {parent}" for parent, child, _ in model.dag.lagged if child == name)
+    inputs = listed(dict.fromkeys([*model.dag.parents(name), *lagged]), 30) or "a constant"
+    if family is None:
+        return f"The unmeasured {name} was taken to be decided by {inputs}."
+    event = f"; the event is {model.event(name)}" if model.event(name) else ""
+    return f"The equation for {name} ({family.name} family, {family.link} link{event}) used {inputs}."
+
+
+def _design(model: Model) -> list[str]:
+    pooling, cluster, weights = (
+        model.plan.pooling or Pooling(intercept="none"),
+        model.plan.needs.cluster,
+        model.recipe.weights,
+    )
+    level = {"partial": "partially pooled", "fixed": "a fixed effect"}.get(pooling.intercept)
+    sentences = [
+        level and f"Each {model.unit} had its own level ({level}).",
+        pooling.slopes and f"Each {model.unit} had its own slope for {listed(pooling.slopes)}.",
+        pooling.periods and "Each period had its own level.",
+        weights and f"Rows were weighted by {weights}.",
+        f"Intervals allow for dependence within each {cluster}." if cluster else "Rows were treated as independent.",
+    ]
+    return [str(sentence) for sentence in sentences if sentence]

@@ -1,0 +1,150 @@
+"""The parts that sentences about predictions, contrasts and slopes are made of."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from pathmc_core.errors import listed
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.ops import Floats
+from pathmc_core.present.scales import Scale
+from pathmc_core.present.words import chance, number, value_text
+from pathmc_core.query.choices import as_it_is
+from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.described import Described
+from pathmc_core.query.question import Formula, Value
+from pathmc_core.query.slope import SLOPES, Slope
+from pathmc_core.query.summary import hdi
+
+_STEP = re.compile(r" ([-+*]) (\d+\.?\d*(?:e[-+]?\d+)?)")
+_COMPARED = {" == ": " is ", " != ": " is not ", " >= ": " is at least ", " <= ": " is at most "}
+
+
+def capitalised(text: str) -> str:
+    """Only for text that starts with a word of ours."""
+    return text[:1].upper() + text[1:]
+
+
+def quantity(answer: Described) -> str:
+    """What is measured, without an article: "chance that y is yes", "total fare × passengers"."""
+    name = answer.quantity
+    if answer.asked.outcome not in answer.variables:
+        name = name.replace(" * ", " × ").replace("`", "")
+    if answer.asked.over.total:
+        return re.sub(r"^chance that", "number of rows where", name) if _is_worded(answer) else f"total {name}"
+    return name
+
+
+def the_quantity(answer: Described) -> str:
+    if answer.below_zero:
+        return f"the size of {quantity(answer)}"
+    return f"the {quantity(answer)}" if _is_worded(answer) else quantity(answer)
+
+
+def _is_worded(answer: Described) -> bool:
+    return answer.quantity not in answer.variables and answer.quantity.startswith(("chance ", "share of", "score of"))
+
+
+def step_of(name: str, value: Value) -> tuple[bool, str] | None:
+    """For `fare * 1.05`: that it is a rise, and "5%". None for anything but a plain step from the row's own value."""
+    own = as_it_is(name).text
+    if not (isinstance(value, Formula) and value.text.startswith(own)):
+        return None
+    if not (found := _STEP.fullmatch(value.text.removeprefix(own))):
+        return None
+    operator, amount = found[1], float(found[2])
+    if operator == "*":
+        return amount >= 1, f"{value_text(round(abs(amount - 1) * 100, 9))}%"
+    return operator == "+", value_text(amount)
+
+
+def is_percentage_step(asked: Contrast | Slope) -> bool:
+    if isinstance(asked, Slope):
+        return SLOPES[asked.slope][1]
+    step = step_of(asked.variable, asked.values[1])
+    return bool(step and step[1].endswith("%"))
+
+
+def action(asked: Contrast | Slope) -> str:
+    """What is done, as the subject of a sentence."""
+    name = asked.variable
+    if isinstance(asked, Slope):
+        return f"each 1% rise in {name}" if is_percentage_step(asked) else f"each extra unit of {name}"
+    before, after = asked.values
+    if before == as_it_is(name):
+        if step := step_of(name, after):
+            return f"{'raising' if step[0] else 'lowering'} {name} by {step[1]} in every row"
+        return f"changing {name} from what it is to {value_text(after)}"
+    return f"changing {name} from {value_text(before)} to {value_text(after)}"
+
+
+def scope(answer: Described) -> str:
+    """Whom the number is about and what is held, to end a sentence with. It starts with a comma."""
+    asked, over = answer.asked, answer.asked.over
+    rows = "the rows"
+    if over.among:
+        condition = over.among.text.replace("`", "")
+        rows += " where " + re.sub("|".join(_COMPARED), lambda found: _COMPARED[found[0]], condition)
+    parts = [
+        "for a typical row" if over.others == "typical" else f"{'summed' if over.total else 'averaged'} over {rows}"
+    ]
+    if answer.unit in asked.set:
+        parts[0] += f" in {answer.unit} {value_text(asked.set[answer.unit])}"
+    if settings := [_setting(name, value) for name, value in asked.set.items() if name != answer.unit]:
+        parts.append(f"with {listed(settings)}")
+    return "".join(f", {part}" for part in parts)
+
+
+def _setting(name: str, value: Value) -> str:
+    if step := step_of(name, value):
+        return f"{name} {'raised' if step[0] else 'lowered'} by {step[1]}"
+    return f"{name} held at {value_text(value)}"
+
+
+def where(names: Iterable[str], values: Iterable[float | str]) -> str:
+    """'age is 40 and sex is female'"""
+    return listed(f"{name} is {_short(value)}" for name, value in zip(names, values, strict=True))
+
+
+def _short(value: float | str) -> str:
+    return value if isinstance(value, str) else min(value_text(value), number(value), key=len)
+
+
+def effect(doing: str, draws: Floats, scale: Scale, answer: Described) -> str:
+    """'changing x from 0 to 1 causes a rise of 3.5 (...) in y'. Only a causal answer says "causes"."""
+    causal, measured = answer.verdict.causal.holds, the_quantity(answer)
+    lower, upper = hdi(draws) - scale.null
+    if lower == upper == 0:
+        return f"in this model, {doing} makes no difference to {measured}"
+    if lower <= 0 <= upper:
+        link = "effect on" if causal else "link with"
+        return f"{doing} has no clear {link} {measured}: the estimate is {scale.estimate(draws)}"
+    if scale.null:
+        verb = f"causes {measured} to be" if causal else f"goes with {measured} being"
+        return f"{doing} {verb} {scale.estimate(draws).replace(' times ', ' times as high ', 1)}"
+    direction, size = ("rise", draws) if lower > 0 else ("fall", -draws)
+    return f"{doing} {'causes' if causal else 'goes with'} a {direction} of {scale.estimate(size)} in {measured}"
+
+
+def chances(draws: Floats, scale: Scale, threshold: float | None) -> list[str]:
+    """For one number: which way it goes, and whether it passes the threshold."""
+    sentences = []
+    if scale.null is not None and np.any(draws != scale.null):
+        rises = float(np.mean(draws > scale.null))
+        sentences.append(f"The chance of a {'rise' if rises >= 0.5 else 'fall'} is {chance(max(rises, 1 - rises))}.")
+    if threshold is not None:
+        side, probability = scale.passing(draws, threshold)
+        subject = "the average" if scale.null is None else "the ratio" if scale.null else "the change"
+        sentences.append(f"The chance that {subject} is {side} is {chance(float(probability))}.")
+    return [" ".join(sentences)] if sentences else []
+
+
+def held_notices(answer: Described) -> list[Notice]:
+    held = [f"{name} at {_short(value)}" for name, value in answer.held.items()]
+    notices = [Notice(f"Held at typical values: {listed(held, 40)}.")] if held else []
+    if answer.unit and answer.unit not in answer.asked.set and answer.asked.over.others == "typical":
+        notices.append(Notice(f"Averaged over every {answer.unit}."))
+    if answer.extrapolated is not None and answer.extrapolated.any():
+        notices.append(Notice("Some of this lies outside the data, where it rests on the model's shape.", "warning"))
+    return notices

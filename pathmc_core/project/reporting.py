@@ -1,0 +1,117 @@
+"""Gathers a project's pinned answers and fits into its report. Nothing is refitted."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from importlib.metadata import PackageNotFoundError, version
+
+import pandas as pd
+
+from pathmc_core.errors import PathError, ProjectError
+from pathmc_core.fit.settings import Progress
+from pathmc_core.model.notice import Notice
+from pathmc_core.present.presentation import Presentation, present
+from pathmc_core.present.report import Contents, Finding, FittedModel, render_report
+from pathmc_core.present.scales import scale_of
+from pathmc_core.project.records import Pin, Project
+from pathmc_core.project.workspace import Fitted, Workspace
+from pathmc_core.query.registry import question_from_json
+
+PACKAGES = ("pathmc-workbench", "pymc", "nutpie", "arviz-stats", "numpy", "scipy", "pandas")
+
+
+def project_report(workspace: Workspace, project: Project) -> str:
+    """The report as HTML."""
+    fits = [_last_fit(workspace, project, name) for name in reported_variants(project)]
+    contents = Contents(
+        title=project.report.title.strip() or project.name,
+        notes=project.report.notes.strip(),
+        made_on=date.today(),
+        findings=tuple(finding(workspace, project, pin) for pin in project.report.pins),
+        models=tuple(_fitted_model(workspace, project, fitted) for fitted in fits if fitted),
+        variants=_variants_tried(workspace, project),
+        versions=dict(_versions()),
+    )
+    return render_report(contents)
+
+
+def reported_variants(project: Project) -> list[str]:
+    """Those with a pinned answer; with no pins, the current one."""
+    return list(dict.fromkeys(pin.variant for pin in project.report.pins)) or [project.current]
+
+
+def finding(workspace: Workspace, project: Project, pin: Pin, progress: Progress | None = None) -> Finding:
+    """A pin's answer from its variant's last fit, or why there is none."""
+    try:
+        if (fitted := workspace.fitted(project, pin.variant)) is None:
+            raise ProjectError(f"'{pin.variant}' has not been fitted. Fit it on the Model page.")
+        answer = workspace.answer(project.id, fitted, question_from_json(pin.question), progress)
+        shown = present(answer, pin.threshold)
+    except PathError as error:
+        about = pin.question.get("outcome") or pin.question.get("name")
+        shown = Presentation(
+            title=f"A question about {about}" if about else "A question",
+            sentences=(f"This can no longer be answered. {error}",),
+        )
+        return Finding(presentation=shown, variant=pin.variant, note=pin.note, answered=False, marks=("No answer",))
+    warned = any(notice.level == "warning" for notice in shown.notices)
+    marks = [
+        "Failed diagnostics" if fitted.fit.problems else "Has a warning" if warned else None,
+        fitted.stale and f"From {fitted.stale}",
+    ]
+    # A presenter may leave the fit's failures out of its notices, but the report may not.
+    untold = [notice for notice in _failures(fitted) if not any(notice.text in told.text for told in shown.notices)]
+    shown = replace(shown, notices=(*stale_notices(fitted), *untold, *shown.notices))
+    unit = scale_of(answer).unit
+    return Finding(presentation=shown, variant=pin.variant, note=pin.note, unit=unit, marks=tuple(filter(None, marks)))
+
+
+def stale_notices(fitted: Fitted) -> list[Notice]:
+    return [Notice(f"This is from {fitted.stale}. Fit again to update it.", "warning")] if fitted.stale else []
+
+
+def _failures(fitted: Fitted) -> list[Notice]:
+    return [Notice(problem, "warning") for problem in fitted.fit.problems]
+
+
+def _last_fit(workspace: Workspace, project: Project, name: str) -> Fitted | None:
+    """A fit that cannot be loaded is explained by its pins."""
+    with suppress(PathError):
+        return workspace.fitted(project, name)
+    return None
+
+
+def _fitted_model(workspace: Workspace, project: Project, fitted: Fitted) -> FittedModel:
+    receipt = None
+    with suppress(PathError):
+        receipt = workspace.table(project.id, fitted.saved.inputs.data).receipt
+    notices = (*stale_notices(fitted), *fitted.fit.model.notices)
+    return FittedModel(name=fitted.variant, fit=fitted.fit, receipt=receipt, notices=notices)
+
+
+def _variants_tried(workspace: Workspace, project: Project) -> pd.DataFrame:
+    rows = []
+    for name, variant in project.variants.items():
+        saved = workspace.last_fit(project, name)
+        recipe = saved.inputs.recipe if saved else variant.recipe
+        families = "".join(f"\n({outcome}: {family})" for outcome, family in recipe.families.items())
+        rows.append(
+            {
+                "Name": name,
+                "Model": recipe.spec.strip() + families,
+                "Fitted": saved is not None,
+                "Earlier versions": len(variant.earlier_specs),
+                "Answers here": sum(pin.variant == name for pin in project.report.pins),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _versions() -> Iterator[tuple[str, str]]:
+    for name in PACKAGES:
+        # A checkout that was never installed has no version of its own.
+        with suppress(PackageNotFoundError):
+            yield name, version(name)
+    yield "Python", platform.python_version()

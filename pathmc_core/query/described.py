@@ -1,0 +1,83 @@
+"""Predictions, contrasts and slopes, with what their sentences and figures need to know of the model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from pathmc_core.fit.settings import Progress
+from pathmc_core.model.ops import Floats
+from pathmc_core.model.variables import Variable
+from pathmc_core.query.cells import rows_for
+from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.interpret import Interpretation, answer_interpretation, subject_for
+from pathmc_core.query.observed import Observed, observed_means
+from pathmc_core.query.prediction import Prediction
+from pathmc_core.query.question import Answer, Over
+from pathmc_core.query.registry import answers
+from pathmc_core.query.slope import SLOPES, Slope
+from pathmc_core.query.subject import Subject
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Described(Answer):
+    # The question itself, or the one that a question of several parts repeats.
+    asked: Interpretation
+    variables: Mapping[str, Variable]
+    # The column of units, if they have effects of their own.
+    unit: str | None = None
+    # Of the rows in `per_row`.
+    row_weights: Floats | None = None
+    observed: Observed | None = None
+    # For a ratio or a percentage: whether the outcome is negative, so that a larger ratio is a lower outcome.
+    below_zero: bool = False
+
+
+@answers(Prediction, Contrast, Slope)
+def answer_described(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Described:
+    subject = subject_for(subject, question, progress)
+    answer, model, over = answer_interpretation(subject, question, progress), subject.model, question.over
+    has_data = isinstance(question, Prediction) and over.grid and not (over.by or over.total)
+    return Described(
+        **{field.name: getattr(answer, field.name) for field in fields(Answer)},
+        asked=question,
+        variables=model.sample.variables,
+        unit=model.unit if model.unit in model.sample.variables else None,
+        row_weights=None if answer.per_row is None else rows_for(model, over, subject.newdata).weights,
+        observed=observed_means(model, question, over.grid) if has_data and subject.newdata is None else None,
+        below_zero=not answer.is_probability and _is_relative_to_negative(subject, question),
+    )
+
+
+def _is_relative_to_negative(subject: Subject, question: Interpretation) -> bool:
+    if isinstance(question, Contrast) and question.comparison != "diff":
+        baseline = {question.variable: question.values[0]}
+    elif isinstance(question, Slope) and SLOPES[question.slope][0]:
+        baseline = {}
+    else:
+        return False
+    outcome = subject.model.outcomes.get(question.outcome)
+    if outcome and outcome.family and outcome.family.link != "identity":
+        return False
+    # A ratio is refused unless every baseline has the same sign, so one grid point tells.
+    point = {name: values[0] for name, values in question.over.grid.items()}
+    over = Over(others=question.over.others, among=question.over.among)
+    level = Prediction(outcome=question.outcome, set=question.set | point | baseline, over=over)
+    return bool(answer_interpretation(subject, level).draws.mean() < 0)
+
+
+def joined(parts: Sequence[Described], name: str, labels: Sequence[float | str], **changes: Any) -> Described:
+    """Answers with the same cells as one, told apart by a last column `name`, which changes slowest."""
+    first, size = parts[0], len(parts[0].cells)
+    cells = first.cells.iloc[np.tile(np.arange(size), len(parts))].reset_index(drop=True)
+    cells.insert(cells.shape[1], name, np.repeat(np.array(labels, object), size), allow_duplicates=True)
+    together = {
+        "cells": cells,
+        "draws": np.concatenate([part.draws for part in parts], axis=-1),
+        "extrapolated": None if first.extrapolated is None else np.tile(first.extrapolated, len(parts)),
+        "notices": tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+        "per_row": None,
+        "observed": None,
+    }
+    return replace(first, **together | changes)
