@@ -49,13 +49,14 @@ def _show_columns(profiles: list[ColumnProfile], rows: int) -> None:
             {
                 "Column": profile.name,
                 "Type": profile.kind,
-                "Blanks": f"{profile.blanks:,} ({profile.blanks / rows:.0%})" if profile.blanks else "",
+                "Blanks": f"{profile.blanks:,} ({100 * profile.blanks / rows:.1f}%)" if profile.blanks else "",
                 "Shape": list(profile.histogram),
                 "Values": profile.summary,
             }
             for profile in profiles
         ],
         column_config={
+            "Column": st.column_config.TextColumn(width="medium"),
             "Shape": st.column_config.BarChartColumn(y_min=0, color="blue", width=160),
             "Values": st.column_config.TextColumn(width="large"),
         },

@@ -80,10 +80,10 @@ def _show_receipt(receipt: Receipt, data: Data) -> None:
 def _overrides(data: Data, receipt: Receipt) -> None:
     given = data.options
 
-    def choose(label: str, field: str, names: Mapping[str, str]) -> Any:
+    def choose(label: str, field: str, names: Mapping[Any, str]) -> Any:
         now, found = getattr(given, field), getattr(receipt.decided, field)
         shown: dict[str | None, str] = {
-            None: f"automatic ({found.strip() or names[found]})" if found and not now else "automatic",
+            None: f"automatic ({names.get(found, found).split(':')[0]})" if found and not now else "automatic",
             **names,
         }
         shown.setdefault(now, now)

@@ -70,7 +70,7 @@ def _order_levels(frame: pd.DataFrame) -> Step | None:
 
 
 def _missing_codes(frame: pd.DataFrame) -> Step | None:
-    columns = st.multiselect("Columns", frame.columns, placeholder="All columns") or frame.columns.tolist()
+    columns = st.multiselect("Columns", frame.columns, placeholder="All columns")
     typed = st.text_input("Codes that mean 'no answer', with semicolons between them", placeholder="-99; Don't know")
     codes = tuple(filter(None, map(str.strip, typed.split(";"))))
     return MissingCodes(tuple(columns), codes) if codes else None

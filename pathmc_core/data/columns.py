@@ -69,6 +69,8 @@ class ColumnReader:
         if (len(signs) > 1 or ("%" in units and "" in units)) and name not in self.given.types:
             mixed = listed(unit or "plain numbers" for unit in units)
             raise self._ask_kind(name, f"'{name}' mixes {mixed}.", "Read the numbers as written, ignoring the signs")
+        if self.usual_decimal == "point" and _are_lists(cells, numbers) and name not in self.given.types:
+            raise self._ask_kind(name, f"'{name}' may hold lists of answers, such as 1,3.", "Read 1,3 as 1.3")
         remarks = [f"read without {listed(signs)}" + " (12% is 12)" * ("%" in signs)] if signs else []
         return values, remarks + ["has both decimal points and decimal commas"] * (len(numbers.proven) > 1)
 
@@ -85,7 +87,7 @@ class ColumnReader:
     def _ask_decimal(self, name: str, numbers: Numbers) -> DecimalMark:
         value = int(numbers.ambiguous.argmax())
         raise AmbiguousFileError(
-            f"Is the decimal mark a point or a comma? {self._cell(name, value)} can be read both ways.",
+            f"Is the decimal mark a point or a comma? In '{name}', {self._cell(name, value)} can be read both ways.",
             [
                 Choice(f"Decimal {mark}: it means {number_text(read[value])}", replace(self.given, decimal=mark))
                 for mark, read in numbers.readings.items()
@@ -116,7 +118,7 @@ class ColumnReader:
         value = int(dates.differ(dates.orders).argmax())
         days = {order: pd.Timestamp(dates.readings[order][value]) for order in dates.orders}
         raise AmbiguousFileError(
-            f"Does the day or the month come first in the dates? {self._cell(name, value)} is ambiguous.",
+            f"Does the day or the month come first in '{name}'? {self._cell(name, value)} is ambiguous.",
             [
                 Choice(f"{DATE_ORDERS[order].capitalize()}: {day:%d %B %Y}", replace(self.given, date_order=order))
                 for order, day in days.items()
@@ -128,6 +130,8 @@ class ColumnReader:
         """Say which words became blanks. Only the analyst can let that happen to a word that may mean something."""
         cells, kind = self.columns[name], self._kinds[name]
         strays = unread & ~cells.missing
+        if kind == "number" and among(cells.values, ["1"]).any() and not among(cells.values, ["0"]).any():
+            strays |= matching(cells.values, "(?i)^(none|nil)$")  # in a count that starts at 1, it may mean 0
         if strays.any():
             first, count = self._cell(name, int(strays.argmax())), int(cells.counts[strays].sum())
             if unread.all():
@@ -148,7 +152,7 @@ class ColumnReader:
     def _cell(self, name: str, value: int) -> str:
         cells = self.columns[name]
         row = self.row_numbers[cells.by_row(np.arange(len(cells.values)) == value, False).argmax()]
-        return f"'{cells.values[value].as_py()[:60]}' ({name}, row {row})"
+        return f"'{cells.values[value].as_py()[:60]}' in row {row}"
 
 
 def likely_kind(name: str, cells: Cells) -> Kind:
@@ -174,6 +178,13 @@ def _are_labels(cells: Cells, numbers: Numbers) -> bool:
     open_ended = matching(cells.values, r"^([<>≤≥]=? ?\d+|\d+ ?(\+|-\d+|or (more|less|fewer)))$")
     banded = other.any() and open_ended[other].all() and not numbers.proven and cells.counts[other].min() > 1
     return len(cells.values) <= _FEW_LEVELS and bool(banded or among(numbers.units, MEASURES).any())
+
+
+def _are_lists(cells: Cells, numbers: Numbers) -> bool:
+    """Single digits in rising order, as a question with several ticks gives them."""
+    values = numbers.readings["comma"]
+    rising = (values % 1 == 0) | (values % 1 * 10 > values // 1 + 0.5)
+    return numbers.proven == {"comma"} and bool((matching(cells.values, r"^\d(,\d)?$") & rising | cells.missing).all())
 
 
 def _numbers_are_dates(name: str, numbers: np.ndarray) -> bool:

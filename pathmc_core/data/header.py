@@ -127,9 +127,10 @@ def _title_block(head: _Head, wide: list[int]) -> int:
     for position, row in reversed(list(enumerate(wide[:12]))):
         if position and row + 1 < len(head.fill) and head.valued.any():
             names = head.word[row, head.valued].all() and head.is_data(row + 1) and not head.is_units(row)
-            short = position <= 3 or head.fill[wide[:position]].max() < head.fill[row]
-            set_off = not head.fill[row - 1] or head.fill[wide[:position]].max() < head.fill[row]
-            if names and short and set_off and head.fill[row] >= head.fill[wide[:position]].max():
+            widest = head.fill[wide[:position]].max()
+            tabular = widest > 2 and any(map(head.is_data, wide[:position]))
+            set_off = widest == head.fill[row] and position <= 3 and not head.fill[row - 1] and not tabular
+            if names and (widest < head.fill[row] or set_off):
                 return position
     return next((i for i, row in enumerate(wide) if not (head.remark[row, 0] and head.fill[row] <= 2)), 0)
 

@@ -41,9 +41,11 @@ def profile_column(series: pd.Series) -> ColumnProfile:
         return ColumnProfile(name, kind, blanks, _levels(labels), tuple(counts[:BARS].tolist()))
     if kind == "date":
         days = ((known - known.min()) / pd.Timedelta(days=1)).to_numpy()
-        return ColumnProfile(name, kind, blanks, f"{known.min().date()} to {known.max().date()}", _histogram(days))
+        histogram = _histogram(days, min(BARS, known.nunique()))
+        return ColumnProfile(name, kind, blanks, f"{known.min().date()} to {known.max().date()}", histogram)
     values = known.to_numpy(dtype=float)
-    summary = f"{short_number(values.min())} to {short_number(values.max())}, mean {short_number((values / len(values)).sum())}"
+    low, high, mean = map(short_number, (values.min(), values.max(), (values / len(values)).sum()))
+    summary = f"{low} to {high}, mean {mean}"
     return ColumnProfile(name, kind, blanks, summary, _histogram(values), _suspect_code(values))
 
 
@@ -68,13 +70,13 @@ def _levels(labels: pd.Categorical) -> str:
     return f"{counted(len(levels), 'level')}: {shown}"
 
 
-def _histogram(values: np.ndarray) -> tuple[int, ...]:
-    low, spread = values.min() / 2, values.max() / 2 - values.min() / 2  # halves cannot overflow
-    bars = BARS
-    if spread < BARS and (values[:1000] % 1 == 0).all():
-        bars = int(2 * spread) + 1  # one for each whole number
-    bins = np.minimum(((values / 2 - low) / (spread or 1) * bars).astype(int), bars - 1)
-    return tuple(np.bincount(bins, minlength=bars).tolist())
+def _histogram(values: np.ndarray, bars: int = BARS) -> tuple[int, ...]:
+    above = values / 2 - values.min() / 2  # halves cannot overflow
+    width = above.max() / bars or 1
+    if (values[:1000] % 1 == 0).all():
+        # Every bar covers as many whole numbers as the next, or the shape would have false peaks.
+        width = np.floor(2 * width) / 2 + 0.5 if above.max() else 1
+    return tuple(np.bincount(np.minimum((above / width).astype(int), bars - 1)).tolist())
 
 
 def _suspect_code(values: np.ndarray) -> str:

@@ -16,7 +16,7 @@ from pathmc_core.errors import DataError
 
 __all__ = ["EXTENSIONS", "AmbiguousFileError", "ReadOptions", "read_table"]
 
-EXTENSIONS = ("csv", "tsv", "txt", "xlsx", "xlsm", "xlsb", "xls", "ods", "parquet", "sav", "zsav", "dta")
+EXTENSIONS = ("csv", "tsv", "txt", "xlsx", "xlsm", "xls", "ods", "parquet", "sav", "zsav", "dta")
 # A format is known by how its files start, since names are often wrong.
 _SIGNATURES = {
     "Excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",

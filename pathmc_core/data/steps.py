@@ -95,16 +95,18 @@ class OrderLevels(_Step, frozen=True, tag="order_levels"):
 
 
 class MissingCodes(_Step, frozen=True, tag="missing_codes"):
+    """With no `columns`, in every column."""
+
     columns: tuple[str, ...]
     codes: tuple[str, ...]
 
     def describe(self) -> str:
-        return f"Treat {listed(self.codes)} as missing in {listed(self.columns)}."
+        return f"Treat {listed(self.codes)} as missing in {listed(self.columns) or 'every column'}."
 
     def apply(self, frame: pd.DataFrame) -> Outcome:
         codes, cells = [code.strip() for code in self.codes], 0
         numbers = parse_numbers(pa.array(codes, pa.string())).read("point")
-        for name in self.columns:
+        for name in self.columns or frame.columns:
             series = _column(frame, name)
             if kind_of(series) == "number":
                 values = tidy_numbers(series.mask(series.isin(numbers)).to_numpy())

@@ -1,14 +1,16 @@
 """Parquet, SPSS and Stata files, whose columns come with their types."""
 
-import io
+import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-import pyreadstat
 from msgspec.structs import replace
 
 from pathmc_core.data.categories import as_labels, cells_of, to_category
@@ -17,13 +19,14 @@ from pathmc_core.data.convert import convert
 from pathmc_core.data.header import column_names
 from pathmc_core.data.layout import NO_ROWS
 from pathmc_core.data.levels import scale_ranks
-from pathmc_core.data.limits import MAX_ROWS, check_bytes, check_shape
+from pathmc_core.data.limits import MAX_CELLS, check_bytes, check_shape
 from pathmc_core.data.numbers import number_text, tidy_numbers
 from pathmc_core.data.options import ReadOptions
 from pathmc_core.data.table import ColumnNote, LeftOut, Receipt, Table, kind_of
 from pathmc_core.errors import DataError, listed
 
 Remarks = dict[str, list[str]]
+_CHILD = Path(__file__).with_name("readstat_child.py")
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
@@ -76,17 +79,19 @@ def _parquet(data: bytes) -> tuple[pd.DataFrame, Remarks]:
 
 def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataFrame, Remarks]:
     """Values declared missing are read as blanks, and codes become their labels."""
-    read: Any = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
-    _, about = read(io.BytesIO(data), metadataonly=True, user_missing=True, encoding=options.encoding)
-    check_shape(about.number_rows or 0, about.number_columns)
-    frame, _ = read(io.BytesIO(data), encoding=options.encoding, row_limit=MAX_ROWS + 1)
-    check_shape(*frame.shape)
+    # -P keeps this folder, whose numbers.py would hide Python's own, off the child's path.
+    command = [sys.executable, "-P", str(_CHILD), program, options.encoding or "", str(MAX_CELLS)]
+    child = subprocess.run(command, input=data, capture_output=True, check=True, timeout=30 + len(data) / 10**6)
+    table = pa.ipc.open_stream(child.stdout).read_all()
+    about = json.loads(table.schema.metadata[b"about"])
+    check_shape(about["rows"], table.num_columns)
+    frame = table.to_pandas(date_as_object=False)
     remarks: Remarks = {name: [] for name in frame.columns}
-    for name, ranges in about.missing_ranges.items():
+    for name, ranges in about["missing"].items():
         codes = [" to ".join(dict.fromkeys(str(r[end]).removesuffix(".0") for end in ("lo", "hi"))) for r in ranges]
         remarks[name].append(f"{listed(codes)} declared missing in the file")
-    for name, labels in about.variable_value_labels.items():
-        frame[name], remark = _with_labels(frame[name], labels, about.variable_measure.get(name) == "ordinal")
+    for name, labels in about["labels"].items():
+        frame[name], remark = _with_labels(frame[name], dict(labels), about["measures"].get(name) == "ordinal")
         remarks[name] += remark
     return frame, remarks
 

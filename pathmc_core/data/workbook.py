@@ -54,6 +54,8 @@ def read_workbook(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions,
 def _check_archive(data: bytes) -> None:
     """A sheet is loaded as a full rectangle, so one far-off cell in a tiny file could take all the memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/workbook.bin" in archive.namelist():
+            raise DataError("Binary workbooks (.xlsb) cannot be read. Save the file as .xlsx or CSV.")
         check_bytes(sum(entry.file_size for entry in archive.infolist()), unpacked=True)
         for name in archive.namelist():
             if "worksheets/" not in name:

@@ -97,7 +97,7 @@ def test_recoding_merges_levels_and_scores_answers():
 
 def test_a_scale_is_ordered_once_dont_know_is_missing():
     table = read_table(b"k,q\n1,Agree\n2,Don't know\n3,Disagree\n4,Neutral\n")
-    answers = apply_steps(table, [MissingCodes(("q",), ("Don't know",))]).frame.q
+    answers = apply_steps(table, [MissingCodes((), ("Don't know",))]).frame.q
     assert (answers.cat.ordered, answers.cat.codes.tolist()) == (True, [2, -1, 0, 1])
 
 

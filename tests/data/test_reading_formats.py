@@ -8,6 +8,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
+from pathmc_core.data import typed_files
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.read import read_table
 from pathmc_core.errors import DataError
@@ -94,6 +95,13 @@ def test_codes_declared_missing_in_spss_are_blank(tmp_path):
     table = read_table(tmp_path / "a.sav")
     np.testing.assert_array_equal(table.frame.age, [30, np.nan, 41])
     assert "age: -9 declared missing in the file." in table.receipt.lines()
+
+
+def test_a_reader_that_crashes_does_not_take_the_app_with_it(tmp_path, monkeypatch):
+    (tmp_path / "crash.py").write_text("import os; os._exit(139)")
+    monkeypatch.setattr(typed_files, "_CHILD", tmp_path / "crash.py")
+    with pytest.raises(DataError, match="SPSS file is damaged"):
+        read_table(b"$FL2")
 
 
 @pytest.mark.parametrize("start", [b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"$FL2", b"<stata_dta>"])

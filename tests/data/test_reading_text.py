@@ -92,7 +92,7 @@ def test_usual_encodings_need_no_help(encoding):
 
 
 def test_one_late_accent_decides_the_encoding():
-    text = "name,x\n" + "a,1\n" * 50_000 + "é €,2\n"
+    text = "name,x\n" + "a,1\n" * 3_000_000 + "é €,2\n"
     assert read(text, "cp1252").frame.name.iloc[-1] == read(text).frame.name.iloc[-1] == "é €"
 
 
@@ -175,7 +175,7 @@ def test_another_column_settles_the_date_order():
 
 def test_an_ambiguous_date_is_asked_about():
     question, frames = answers("day,x\n01/02/2024,1\n03/04/2024,2\n")
-    assert "'01/02/2024' (day, row 2)" in question
+    assert "'01/02/2024' in row 2" in question
     assert [frame.day[0].month for frame in frames] == [2, 1]
 
 
@@ -185,13 +185,16 @@ def test_an_ambiguous_number_is_asked_about():
 
 def test_a_stray_word_is_asked_about_and_never_makes_a_category_silently():
     question, (numbers, text, everywhere) = answers("k,x\n" + "a,1.5\n" * 5 + "b,about 3\n")
-    assert "'about 3' (x, row 7)" in question
+    assert "'about 3' in row 7" in question
     assert numbers.x.isna().tolist() == everywhere.x.isna().tolist() == [False] * 5 + [True]
     assert text.x[5] == "about 3"
 
 
-@pytest.mark.parametrize("cells", [["$5", "€6"], ["12%", "0.3"], ["13/01/2024", "01/14/2024", "15/01/2024"]])
-def test_mixed_conventions_are_asked_about(cells):
+@pytest.mark.parametrize(
+    "cells",
+    [["$5", "€6"], ["1,3", "2"], ["1", "none", "2"], ["12%", "0.3"], ["13/01/2024", "01/14/2024", "15/01/2024"]],
+)
+def test_cells_with_two_meanings_are_asked_about(cells):
     with pytest.raises(AmbiguousFileError):
         column(*cells)
 

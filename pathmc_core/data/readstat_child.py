@@ -1,0 +1,37 @@
+"""A script that turns an SPSS or Stata file on standard input into an Arrow stream on standard output.
+
+A damaged file can crash or hang the C library that reads these formats, so it never runs in the server's process.
+Arguments: the program, an encoding or "", and the most cells to read. Of a larger table, only the metadata is sent.
+"""
+
+import io
+import json
+import sys
+from typing import Any
+
+import pyarrow as pa
+import pyreadstat
+
+
+def main(program: str, encoding: str, most_cells: str) -> None:
+    read: Any = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
+    data = sys.stdin.buffer.read()
+    frame, about = read(io.BytesIO(data), metadataonly=True, user_missing=True, encoding=encoding or None)
+    rows, most_rows = about.number_rows or 0, int(most_cells) // about.number_columns
+    if rows <= most_rows:
+        frame, _ = read(io.BytesIO(data), encoding=encoding or None, row_limit=most_rows + 1)
+    described = {
+        "rows": max(rows, len(frame)),
+        "missing": about.missing_ranges,
+        "labels": {name: list(labels.items()) for name, labels in about.variable_value_labels.items()},
+        "measures": about.variable_measure,
+    }
+    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata(
+        {"about": json.dumps(described, default=str)}
+    )
+    with pa.ipc.new_stream(sys.stdout.buffer, table.schema) as stream:
+        stream.write_table(table)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
