@@ -1,4 +1,4 @@
-"""Whether an answer leans on its priors, by ArviZ's power scaling: how far it moves as they are made a little firmer."""
+"""Whether an answer leans on its priors, by ArviZ's power scaling: how far it moves as they are made firmer."""
 
 from math import ceil
 

@@ -1,0 +1,141 @@
+"""The parts of the Diagnostics page."""
+
+from typing import Any
+
+import streamlit as st
+
+from components import forms, session
+from components.answer_card import pin_button, show_answer, show_figure
+from pathmc_core.fit.diagnostics import BlockReport
+from pathmc_core.present.checks.convergence import fit_verdict, sampler_words
+from pathmc_core.present.escape import escape_markdown
+from pathmc_core.present.glossary import explain
+from pathmc_core.present.presentation import present
+from pathmc_core.project import edits
+from pathmc_core.project.guide import unused_name
+from pathmc_core.project.workspace import Fitted
+from pathmc_core.query import choices
+from pathmc_core.query.checks.convergence import Chains, Convergence, more_draws
+from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck
+from pathmc_core.query.checks.remedies import Remedy
+
+# Each outcome's check takes a moment, so the summary of a very long model covers its last few.
+MOST_SUMMARISED = 8
+
+
+def show_verdict(fitted: Fitted) -> None:
+    """What is wrong and what to do next: first with the sampling, then with how the model fits the data."""
+    fit, (verdict, *problems) = fitted.fit, map(escape_markdown, fit_verdict(fitted.fit.reports))
+    if problems:
+        st.error("\n\n".join([f"**{verdict}**", *problems]), icon=":material/error:")
+        _offer_refits(fitted)
+    else:
+        st.success(f"**{verdict}**", icon=":material/check_circle:")
+    outcomes = choices.outcomes(fit.model)[:MOST_SUMMARISED]
+    failed = {outcome: check for outcome in outcomes if (check := _check(fitted, outcome)).findings}
+    for outcome, check in failed.items():
+        first, *rest = map(escape_markdown, present(check).sentences)
+        st.warning(f"**{first}** {' '.join(rest)}", icon=":material/warning:")
+        _offer_remedies(fitted, check, f"remedy-{outcome}")
+    if not failed and not problems:
+        names = escape_markdown(", ".join(outcomes))
+        st.success(f"**Simulated data look like the real data** for {names}.", icon=":material/check_circle:")
+        session.link("predictions", "Next: see what the model predicts")
+    if len(session.project().variants) > 1:
+        session.link("compare", "Compare the model variants")
+
+
+def show_sampling(fitted: Fitted) -> None:
+    reports = fitted.fit.reports
+    _show_worst(reports)
+    st.caption(escape_markdown(" ".join(map(sampler_words, reports))), help=explain("sampler"))
+    details = st.expander("Each parameter, with trace and rank plots", key="diagnostics-details", on_change="rerun")
+    if details.open:
+        with details:
+            _show_parameters(fitted)
+
+
+def show_predictive_checks(fitted: Fitted) -> None:
+    model = fitted.fit.model
+    outcomes = choices.outcomes(model)
+    outcome = forms.pick_outcome(model, "diagnostics-outcome") if len(outcomes) > 1 else outcomes[0]
+    show_answer(fitted, PredictiveCheck(outcome=outcome), "predictive")
+    if outcome in outcomes[MOST_SUMMARISED:]:
+        _offer_remedies(fitted, _check(fitted, outcome), "remedy-picked")
+
+
+def _check(fitted: Fitted, outcome: str) -> CheckAnswer:
+    answer = session.answer(fitted, PredictiveCheck(outcome=outcome))
+    assert isinstance(answer, CheckAnswer)
+    return answer
+
+
+def _show_worst(reports: tuple[BlockReport, ...]) -> None:
+    mixings = [report.mixing for report in reports]
+    rhat, ess, divergences = st.columns(3)
+    rhat.metric("Largest R-hat", f"{max(each.rhat for each in mixings):.3f}")
+    rhat.caption(explain("R-hat"))
+    ess.metric("Smallest ESS", f"{min(min(each.ess_bulk, each.ess_tail) for each in mixings):,.0f}")
+    ess.caption(explain("ESS"))
+    divergences.metric("Divergences", f"{sum(report.divergences for report in reports):,}")
+    divergences.caption(explain("divergence"))
+
+
+def _show_parameters(fitted: Fitted) -> None:
+    answer = session.answer(fitted, Convergence())
+    st.dataframe(present(answer).table, hide_index=True, height=250)
+    pin_button(fitted, Convergence(), "convergence")
+    if answer.cells.empty:
+        return
+    name = forms.choose("Parameter to plot", answer.cells["parameter"], "diagnostics-parameter")
+    shown = present(session.answer(fitted, Chains(name=name)))
+    for place, (column, figure, words) in enumerate(zip(st.columns(2), shown.figures, shown.sentences, strict=True)):
+        with column:
+            show_figure(figure, f"chains-{place}")
+            st.caption(words)
+
+
+def _offer_refits(fitted: Fitted) -> None:
+    fit = fitted.fit
+    with st.container(horizontal=True):
+        if draws := more_draws(fit):
+            _refit_button(f"Fit again with {draws:,} draws", explain("draw"), draws=draws)
+        if any(report.problems and report.sampler == "bulk" for report in fit.reports):
+            _refit_button("Fit again with NUTS", explain("NUTS"), sampler="nuts")
+        session.link("model", "Change the model or its priors")
+
+
+def _refit_button(label: str, explanation: str, **settings: Any) -> None:
+    if st.button(label, help=explanation, icon=":material/play_arrow:"):
+        with session.showing_errors():
+            session.change(edits.update_settings, **settings)
+            session.start_fit()
+            st.rerun()
+
+
+def _offer_remedies(fitted: Fitted, check: CheckAnswer, key: str) -> None:
+    if not check.remedies:
+        return
+    # A remedy is worked out for the model that was fitted, and may not suit one that has been edited since.
+    note = "Fit again first." if fitted.stale else "This makes a new variant, and keeps this one to compare with."
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for place, remedy in enumerate(check.remedies):
+            label, kind = escape_markdown(remedy.action), "secondary" if place else "primary"
+            if st.button(label, f"{key}-{place}", type=kind, disabled=bool(fitted.stale)):  # type: ignore[arg-type]
+                _apply(remedy)
+        st.caption(note)
+
+
+def _apply(remedy: Remedy) -> None:
+    with session.showing_errors():
+        project = session.project()
+        recipe = remedy(project.variant().recipe)
+        made = next((name for name, variant in project.variants.items() if variant.recipe == recipe), None)
+        if made is None:
+            session.change(edits.add_variant, unused_name(project, remedy.name[: edits.MAX_NAME_LENGTH - 10]))
+            session.change(edits.update_recipe, spec=recipe.spec, families=recipe.families, priors=recipe.priors)
+        else:
+            session.change(edits.select_variant, made)
+        if (fitted := session.fitted()) is None or fitted.stale:
+            session.start_fit()
+        st.rerun()
