@@ -63,7 +63,7 @@ def _one(label: str, options: list[str], start: str | None, key: str, explanatio
 
 def _several(label: str, options: list[str], start: tuple[str, ...], key: str, explanation: str) -> tuple[str, ...]:
     default = [name for name in start if name in options]
-    look = {"help": explanation, "placeholder": "Nothing, or choose columns"}
+    look = {"help": explanation, "placeholder": "Nothing, or choose columns", "wrap": True}
     return tuple(st.multiselect(label, options, default, key=key, persist_state="session", **look))
 
 

@@ -114,12 +114,29 @@ def saved(
     widget: Callable[..., Any], label: str, value: Any, save: Callable[[Any], None], key: str, **look: Any
 ) -> None:
     """A widget that shows a saved `value`, whatever last changed it, and hands a new one to `save`."""
-    key = own_key(key)
+    # A value put in session state is lost to the browser if that run is cut short, so the widget is made anew instead.
+    edition = own_key(f"{key}_edition")
+    if st.session_state.get(f"{edition}_{st.session_state.setdefault(edition, 0)}", value) != value:
+        st.session_state[edition] += 1
+    key = f"{edition}_{st.session_state[edition]}"
 
     def changed() -> None:
         with _refusal_as_toast():
             save(st.session_state[key])
 
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
+    if "options" not in look:
+        look["value"] = value
+    elif isinstance(value, list):
+        look["default"] = value
+    else:
+        look["index"] = look["options"].index(value) if value in look["options"] else None
     widget(label, key=key, on_change=changed, **look)
+
+
+def saved_column(
+    label: str, value: str | None, save: Callable[[str | None], None], key: str, names: list[str], explanation: str
+) -> None:
+    """One of `names`, or none. A column that has left the data stays on show, to be replaced."""
+    options = list(dict.fromkeys(["", *names, value or ""]))
+    look = {"options": options, "format_func": lambda name: name or "None", "help": explanation}
+    saved(st.selectbox, label, value or "", lambda name: save(name or None), key, **look)

@@ -7,10 +7,11 @@ import streamlit as st
 from msgspec.structs import replace
 
 from components import session
-from components.modelling.draft import Draft, choose, columns, recipe, saved
+from components.modelling.draft import Draft, choose, columns, recipe, saved, saved_column
 from pathmc_core.data.structure import PanelSuggestion, suggest_panel
 from pathmc_core.model.recipe import Panel, Pooling
 from pathmc_core.present.escape import escape_markdown
+from pathmc_core.present.glossary import explain
 
 _LEVELS = {
     "none": "No level of its own",
@@ -18,7 +19,7 @@ _LEVELS = {
     "fixed": "Its own level, freely (fixed effects)",
 }
 _WITHIN = {
-    "auto": "Within units, where that disagrees with across them",
+    "auto": "Automatic: within units, if comparing across them misleads",
     "within": "Always within units",
     "across": "Within and across units together",
 }
@@ -48,7 +49,7 @@ def group_settings(draft: Draft) -> None:
     panel = recipe().panel or Panel()
     left, right = st.columns(2)
     with left:
-        _column("Unit", panel.unit, "unit", "The column that says whose row it is: a store, a person, a country.")
+        _column("Unit", panel.unit, "unit", explain("unit"))
     with right:
         _column("Time", panel.time, "time", "The column that says when. lag() and adstock() follow it.")
     if panel.unit:
@@ -66,12 +67,7 @@ def group_settings(draft: Draft) -> None:
     with left:
         _cluster(panel)
     with right:
-        _column("Weights", recipe().weights, "weights", "How many each row stands for, as in a survey.")
-
-
-def _options(current: object) -> list[str]:
-    """A column that has left the data stays on show, to be cleared."""
-    return list(dict.fromkeys([*columns(), *([current] if isinstance(current, str) else [])]))
+        _column("Weights", recipe().weights, "weights", explain("weights"))
 
 
 def _column(label: str, current: str | None, field: str, explanation: str) -> None:
@@ -81,8 +77,7 @@ def _column(label: str, current: str | None, field: str, explanation: str) -> No
         else:
             _set_panel(replace(recipe().panel or Panel(), **{field: name}))
 
-    look = {"options": _options(current), "index": None, "placeholder": "None", "help": explanation}
-    saved(st.selectbox, label, current, save, field, **look)
+    saved_column(label, current, save, field, columns(), explanation)
 
 
 def _set_panel(panel: Panel) -> None:
@@ -92,7 +87,11 @@ def _set_panel(panel: Panel) -> None:
         pooling = Pooling(intercept="none", periods=True) if pooling.periods else None
     if pooling and not panel.time:
         pooling = replace(pooling, periods=False) if panel.unit else None
-    choose(panel=panel if panel != Panel() else None, pooling=pooling, cluster=None if cluster is True else cluster)
+    choose(
+        panel=panel if panel != Panel() else None,
+        pooling=pooling,
+        cluster=cluster if isinstance(cluster, str) else None,
+    )
 
 
 def _pooling() -> Pooling:
@@ -146,14 +145,11 @@ def _unit_effects(draft: Draft) -> None:
 
 def _cluster(panel: Panel) -> None:
     cluster = recipe().cluster
-    saved(
-        st.selectbox,
+    saved_column(
         "Rows that are alike (cluster)",
         cluster if isinstance(cluster, str) else None if cluster is False else panel.unit,
-        lambda name: choose(cluster=False if name is None else None if name == panel.unit else name),
+        lambda name: choose(cluster=None if name == panel.unit else name or False),
         "cluster",
-        options=_options(cluster or panel.unit),
-        index=None,
-        placeholder="None: the rows are independent",
-        help="Intervals widen to allow for rows with the same value here being alike. By default it is the unit.",
+        columns(),
+        f"{explain('cluster')} By default it is the unit.",
     )

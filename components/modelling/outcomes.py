@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from components import session
-from components.modelling.draft import Draft, choose, is_suggested, recipe, rewrite, saved
+from components.modelling.draft import Draft, choose, is_suggested, recipe, rewrite, saved, saved_column
 from components.modelling.status import unmeasured_outcomes
 from pathmc_core.model.families import FAMILIES
 from pathmc_core.model.suggest import beyond_the_model
@@ -83,17 +83,7 @@ def _choose_family(name: str, spec: Spec, family: str | None) -> None:
 
 
 def _size_picker(name: str, function: str, spec: Spec) -> None:
-    frame, (label, explanation), current = session.table().frame, _SIZES[function], size_of(spec, name, function)
-    saved(
-        st.selectbox,
-        label,
-        current,
-        partial(rewrite, set_size, name, function),
-        f"{function}_{name}",
-        options=[
-            each for each in frame.columns if each == current or (each != name and kind_of(frame[each]) == "number")
-        ],
-        index=None,
-        help=explanation,
-        placeholder="Choose a column",
-    )
+    frame, (label, explanation) = session.table().frame, _SIZES[function]
+    numbers = [each for each in frame.columns if each != name and kind_of(frame[each]) == "number"]
+    save = partial(rewrite, set_size, name, function)
+    saved_column(label, size_of(spec, name, function), save, f"{function}_{name}", numbers, explanation)

@@ -8,24 +8,25 @@ from components import session
 from components.modelling.draft import Draft, saved
 from pathmc_core.fit.run import MOST_DRAWS
 from pathmc_core.present.equations import equations_latex
+from pathmc_core.present.glossary import explain
 from pathmc_core.project import edits
 
 _SAMPLERS = {"auto": "Automatic: the quickest that is sound", "nuts": "Always NUTS (slower)"}
-# Each field's label, limits, step and explanation.
+# Each field's label, limits, step and word in the glossary.
 _NUMBERS = {
-    "draws": ("Draws", 20, MOST_DRAWS, 500, "Plausible versions of the model kept from each chain. More are steadier."),
-    "chains": ("Chains", 1, 16, 1, "Independent runs of the sampler. That they agree shows that the fit is sound."),
-    "seed": ("Seed", 0, 2**31, 1, "Fixes the random numbers: the same seed gives the same answer."),
+    "draws": ("Draws", 20, MOST_DRAWS, 500, "draw"),
+    "chains": ("Chains", 1, 16, 1, "chain"),
+    "seed": ("Seed", 0, 2**31, 1, "seed"),
 }
 
 
 def fit_settings(_: Draft) -> None:
     settings = session.variant().settings
     *places, last = st.columns([1, 1, 1, 2])
-    for place, (field, (label, least, most, step, explanation)) in zip(places, _NUMBERS.items(), strict=True):
+    for place, (field, (label, least, most, step, term)) in zip(places, _NUMBERS.items(), strict=True):
         value = getattr(settings, field)
         with place:
-            look = {"min_value": min(least, value), "max_value": max(most, value), "step": step, "help": explanation}
+            look = {"min_value": min(least, value), "max_value": max(most, value), "step": step, "help": explain(term)}
             saved(st.number_input, label, value, _setter(field), field, **look)
     with last:
         saved(
@@ -36,7 +37,7 @@ def fit_settings(_: Draft) -> None:
             "sampler",
             options=list(_SAMPLERS),
             format_func=_SAMPLERS.get,
-            help="The method that finds the draws. NUTS is the general one; Automatic falls back on it when needed.",
+            help=f"{explain('sampler')} NUTS: {explain('NUTS').lower()}",
         )
 
 

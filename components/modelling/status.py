@@ -1,25 +1,31 @@
 """Under the editor: the Fit button, the verdict, the rows used and what must be known about the model."""
 
+from collections.abc import Callable
 from threading import Lock
 from weakref import WeakKeyDictionary
 
-import pandas as pd
 import streamlit as st
 from cachetools import cached
 
 from components import session
 from components.modelling.draft import Draft, choose, columns, recipe, saved
-from pathmc_core.data.missing import SERIOUS_SHARE, missing_report
+from pathmc_core.data.missing import SERIOUS_SHARE
 from pathmc_core.data.table import counted
 from pathmc_core.errors import SpecError, listed
 from pathmc_core.model.build import Model
 from pathmc_core.model.estimable import undetermined
 from pathmc_core.present.escape import escape_markdown
+from pathmc_core.present.methods import rows_used
 from pathmc_core.project import edits
 from pathmc_core.project.workspace import Fitted
 from pathmc_core.spec.parser import parse_spec
 
-_undetermined = cached(WeakKeyDictionary(), key=lambda model: model, lock=Lock())(undetermined)
+
+def _once_a_model[T](work: Callable[[Model], T]) -> Callable[[Model], T]:
+    return cached(WeakKeyDictionary(), key=lambda model: model, lock=Lock())(work)
+
+
+_undetermined, _rows_in_full = _once_a_model(undetermined), _once_a_model(rows_used)
 
 
 def show_obstacle(draft: Draft) -> None:
@@ -86,27 +92,14 @@ def _show_soundness(fitted: Fitted) -> None:
 
 def show_rows(model: Model) -> None:
     """The rows used; and, if many are lost to blanks, which columns cost them and how they differ."""
-    total, starting = len(model.sample.source), model.sample.n_starting
-    words = [f"{model.n_used:,} of {counted(total, 'row')} used."]
-    if model.n_incomplete:
-        words.append(
-            f"{model.n_incomplete:,} left out for a blank{' or a weight of zero' * bool(model.recipe.weights)}."
-        )
-    if starting:
-        words.append(f"{starting:,} have no earlier period, and serve as a starting point.")
-    st.caption(" ".join(words))
-    if model.n_incomplete > SERIOUS_SHARE * total:
-        needs, project = model.plan.needs, session.project()
-        design = (needs.cluster, needs.weights, *((needs.panel.unit, needs.panel.time) if needs.panel else ()))
-        names = sorted({*model.sample.variables, *filter(None, design)})
-        if lines := _missing_lines(project.id, project.required_data().key, names, model.sample.source):
-            first, *rest = map(escape_markdown, lines)
-            st.warning(f"**{first}**\n" + "".join(f"\n- {line}" for line in rest), icon=":material/warning:")
-
-
-@st.cache_data(max_entries=32, show_spinner=False)
-def _missing_lines(project_id: str, data_key: str, names: list[str], _frame: pd.DataFrame) -> list[str]:
-    return missing_report(_frame, names).lines()
+    total, lost = len(model.sample.source), model.n_incomplete
+    if lost > SERIOUS_SHARE * total:
+        lines = "".join(f"\n- {escape_markdown(line)}" for line in _rows_in_full(model))
+        st.warning(f"**{lost / total:.0%} of the rows are left out.**\n{lines}", icon=":material/warning:")
+        return
+    reasons = {"left out as incomplete": lost, "serve only as a start for lags": model.sample.n_starting}
+    rest = "".join(f"; {count:,} {reason}" for reason, count in reasons.items() if count)
+    st.caption(f"{model.n_used:,} of {counted(total, 'row')} used{rest}.")
 
 
 def show_notices(model: Model) -> None:

@@ -2,12 +2,17 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from pathmc_core.errors import listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
+from pathmc_core.model.ops import Floats, Key
+from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.base import Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
+from pathmc_core.model.variables import level_text
 from pathmc_core.present.words import interval, number
 from pathmc_core.query.summary import hdi
 
@@ -15,7 +20,7 @@ from pathmc_core.query.summary import hdi
 type Arrow = tuple[str, str, int]
 
 # With more arrows than this, those from covariates go unlabelled.
-MOST_LABELS = 10
+MOST_LABELS = 8
 _SCALES = {"logit": "log-odds", "log": "logarithms (0.1 is about 10% more)"}
 
 
@@ -31,7 +36,9 @@ def arrow_labels(fit: Fit, treatments: Collection[str] = ()) -> dict[Arrow, str]
 
 def arrow_legend(model: Model) -> str:
     """How to read the labels."""
-    sentences = ["A number is the change at an arrow's head for one more at its tail, with its 94% interval."]
+    sentences = [
+        "A number is the change at an arrow's head for one more at its tail, with its 94% interval in brackets."
+    ]
     for link, scale in _SCALES.items():
         if names := [name for name, each in model.outcomes.items() if each.family and each.family.link == link]:
             sentences.append(f"Into {listed(names)}, it is in {scale}.")
@@ -46,7 +53,7 @@ def _label(fit: Fit, parent: str, child: str, lag: int) -> str | None:
     if not terms:
         return None
     if any(len({name for name, _ in term.keys}) > 1 for term in terms):
-        return "varies"
+        return _average(fit, predictor, terms, (parent, lag)) or "varies"
     term = terms[0]
     if len(terms) == 1 and isinstance(category := term.factors[0], Category):
         if term.width > 1 or category.zero_sum:
@@ -64,6 +71,31 @@ def _estimate(fit: Fit, predictor: str, term: Term) -> str:
         return f"{term.fixed:g} (fixed)"
     if name in fit.undetermined:
         return "undetermined"
-    draws = fit.parameter(name)
+    return _numbers(fit.parameter(name), brief=any(lag for _, lag in term.keys))
+
+
+def _average(fit: Fit, predictor: Predictor, terms: list[Term], key: Key) -> str | None:
+    """An arrow's strength averaged over the rows, if its interactions leave it a straight line in each."""
+    sample = fit.model.sample
+    own = [factor for term in terms for factor in term.factors if key in factor.keys]
+    if fit.undetermined or any(term.parameters or not term.keys <= sample.values.keys() for term in terms):
+        return None
+    variable = sample.variables[key[0]]
+    if len(variable.levels) != 2 and not all(isinstance(factor, Column) for factor in own):
+        return None
+    is_category = any(isinstance(factor, Category) for factor in own)
+    ends = variable.numbers if is_category else (variable.low, variable.high)
+    low, high = ({**sample.values, key: np.full(fit.model.n_used, end)} for end in ends)
+    weights = np.zeros(predictor.width)
+    for term, at in predictor.placed():
+        if term in terms:
+            weights[at] = np.average(term.columns(high, {}) - term.columns(low, {}), 0, sample.weights)
+    draws = fit.params[predictor.name] @ weights / (1 if is_category else ends[1] - ends[0])
+    lead = f"{level_text(variable.levels[1])}: " if is_category else ""
+    return f"{lead}on average\n{_numbers(draws, brief=key[1] > 0)}"
+
+
+def _numbers(draws: Floats, *, brief: bool) -> str:
+    """Lagged arrows run close together, and have no room for an interval."""
     low, high = hdi(draws)
-    return f"{number(draws.mean(), high - low)}\n({interval(low, high)})"
+    return number(draws.mean(), high - low) + ("" if brief else f"\n({interval(low, high)})")

@@ -81,7 +81,7 @@ _AD_SPEND = Worked(
     ),
 )
 
-_SMOKERS = "sex + race + age + square(age)\n  + C(education) + C(exercise) + C(active)\n"
+_SMOKERS = "sex + race\n  + age + square(age)\n  + C(education) + C(exercise) + C(active)\n"
 _SMOKING = "  + smokeintensity + square(smokeintensity)\n  + smokeyrs + square(smokeyrs)\n  + wt71 + square(wt71)\n"
 _QUITTING = Contrast(outcome="wt82_71", variable="qsmk", values=(0.0, 1.0))
 _NHEFS = Worked(
@@ -234,8 +234,7 @@ _FARES = Worked(
         ),
         (
             Slope(outcome="passengers", variable="fare", slope="eyex"),
-            f"The data were made with {generated.FARE_ELASTICITY_WITHIN}. Comparing one route with another "
-            f"suggests about {generated.FARE_ELASTICITY_ACROSS}, and the opposite advice.",
+            f"The data were made with {generated.FARE_ELASTICITY_WITHIN}. Across routes it looks far weaker.",
         ),
     ),
 )

@@ -9,7 +9,7 @@ import pandas as pd
 from msgspec import structs
 
 from pathmc_core.data.structure import looks_like_code
-from pathmc_core.errors import DataError, ModelError, listed
+from pathmc_core.errors import DataError, ModelError, QueryError, listed
 from pathmc_core.graph.dag import Dag
 from pathmc_core.model.build import Model
 from pathmc_core.model.pooling import MOST_UNITS
@@ -18,7 +18,10 @@ from pathmc_core.model.suggest import beyond_the_model, suggest_in_spec
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
 from pathmc_core.project import edits
 from pathmc_core.project.records import MainQuestion, Project
+from pathmc_core.query.arms import Arms
 from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.did.effect import BeforeAndAfter
+from pathmc_core.query.did.timing import timing_of
 from pathmc_core.query.population import variable_of
 from pathmc_core.query.question import Question
 from pathmc_core.query.slope import Slope
@@ -44,7 +47,7 @@ class Roles:
 
 
 def with_question(project: Project, roles: Roles, frame: pd.DataFrame) -> Project:
-    """The project with the question's model as its current variant. A model that is already written is never replaced."""
+    """Makes the question's model the current variant. A model that is already written is never replaced."""
     current = project.variant().recipe
     recipe = recipe_for(roles, frame, current)
     project = edits.update(project, main_question=MainQuestion(roles.treatment, roles.outcome))
@@ -101,9 +104,23 @@ def main_effect(model: Model, main: MainQuestion, control: float | str | None = 
     levels = variable_of(model, main.treatment).levels
     if not levels:
         return Slope(outcome=main.outcome, variable=main.treatment, adjusted_for=adjusted)
+    if _starts_in_turn(model, main.treatment):
+        return BeforeAndAfter(outcome=main.outcome, treatment=main.treatment)
     control = levels[0] if control is None else control
     other = next(level for level in levels if level != control)
-    return Contrast(outcome=main.outcome, variable=main.treatment, values=(control, other), adjusted_for=adjusted)
+    contrast = Contrast(outcome=main.outcome, variable=main.treatment, values=(control, other), adjusted_for=adjusted)
+    return contrast if len(levels) == 2 else Arms(contrast=contrast)
+
+
+def _starts_in_turn(model: Model, treatment: str) -> bool:
+    """Whether units take up the treatment for good, at different times. Fixed effects would compare them wrongly."""
+    try:
+        timing = timing_of(model, treatment)
+    except QueryError:
+        return False
+    treated = model.sample.values[treatment, 0] == model.sample.variables[treatment].numbers[1]
+    starts = pd.unique((timing.periods - timing.since)[timing.usable & treated])
+    return not model.dag.lagged and bool((treated == (timing.since >= 0)).all()) and len(starts) > 1
 
 
 def _check(roles: Roles, frame: pd.DataFrame) -> None:

@@ -1,0 +1,168 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy.special import expit
+
+from pathmc_core.errors import PathError
+from pathmc_core.fit.run import fit_model
+from pathmc_core.model.build import build_model
+from pathmc_core.model.recipe import Panel
+from pathmc_core.project import edits
+from pathmc_core.project.guide import Roles, main_effect, recipe_for, roles_in, with_question
+from pathmc_core.project.records import MainQuestion, Project
+from pathmc_core.query.registry import ask
+from pathmc_core.query.summary import flat_draws
+
+ROWS = 1500
+PANEL = Panel(unit="store", time="year")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def guided(frame, roles):
+    model = build_model(recipe_for(roles, frame), frame)
+    fit = fit_model(model, quick_only=True)
+    answer = ask(fit, main_effect(model, MainQuestion(roles.treatment, roles.outcome)))
+    assert answer.verdict.causal.holds
+    assert not fit.problems
+    return model, flat_draws(answer)
+
+
+def assert_covers(draws, truth, naive=None):
+    """Within three posterior sds of the truth, and precise enough to rule out the naive answer."""
+    assert np.all(np.abs(draws.mean(axis=0) - truth) < 3 * draws.std(axis=0))
+    assert naive is None or abs(draws.mean() - naive) > 3 * draws.std()
+
+
+def confounded(rng):
+    z = rng.normal(size=ROWS)
+    return z, (rng.random(ROWS) < expit(1.2 * z)).astype(int)
+
+
+def gap(y, x):
+    return y[x == 1].mean() - y[x == 0].mean()
+
+
+def test_a_text_treatment_with_awkward_names_and_blanks_matches_least_squares(rng):
+    z, x = confounded(rng)
+    frame = pd.DataFrame({"x": x, "z": z, "y": 2 * x + 3 * z + rng.normal(size=ROWS)})
+    frame.loc[::7, "z"] = np.nan
+    named = frame.assign(x=np.where(x, "treated", "control")).set_axis(["a*b", "Age (€)", "<b>y</b>"], axis=1)
+    model, draws = guided(named, Roles("a*b", "<b>y</b>", ("Age (€)",)))
+    oracle = smf.ols("y ~ x + z", frame).fit()
+    assert model.n_used == oracle.nobs
+    assert draws.mean() == pytest.approx(oracle.params["x"], abs=0.1 * oracle.bse["x"])
+
+
+@pytest.mark.parametrize("arms", [("control", "email", "phone"), (1, 2, 3)])
+def test_every_arm_is_compared_with_the_control(rng, arms):
+    z = rng.normal(size=ROWS)
+    arm = np.digitize(z + rng.normal(size=ROWS), [-0.5, 0.5])
+    y = np.array([0, 3, 1])[arm] + 2 * z + rng.normal(size=ROWS)
+    _, draws = guided(pd.DataFrame({"offer": np.array(arms)[arm], "z": z, "y": y}), Roles("offer", "y", ("z",)))
+    assert_covers(draws, [3, 1])
+
+
+def test_an_amount_gets_its_slope(rng):
+    z = rng.normal(size=ROWS)
+    price = 500 + 40 * z + rng.normal(0, 30, ROWS)
+    frame = pd.DataFrame({"price": price, "z": z, "y": -0.02 * price + 2 * z + rng.normal(size=ROWS)})
+    assert_covers(guided(frame, Roles("price", "y", ("z",)))[1], -0.02, naive=np.polyfit(price, frame.y, 1)[0])
+
+
+OUTCOMES = {
+    "bernoulli": (lambda x, z: expit(x + z - 1), lambda rng, mean, x, z: rng.random(ROWS) < mean),
+    "negbinomial": (
+        lambda x, z: np.exp(0.5 * x + 0.6 * z),
+        lambda rng, mean, x, z: rng.poisson(rng.gamma(2, mean / 2)),
+    ),
+    "hurdle_gamma": (
+        lambda x, z: expit(x + z) * np.exp(5 + 0.2 * x + 0.4 * z),
+        lambda rng, mean, x, z: (rng.random(ROWS) < expit(x + z)) * rng.gamma(3, mean / expit(x + z) / 3),
+    ),
+}
+
+
+@pytest.mark.parametrize("family", OUTCOMES)
+def test_each_kind_of_outcome_gets_its_family_and_the_true_effect(rng, family):
+    (z, x), (mean, draw) = confounded(rng), OUTCOMES[family]
+    y = draw(rng, mean(x, z), x, z).astype(float)
+    model, draws = guided(pd.DataFrame({"x": x, "z": z, "y": y}), Roles("x", "y", ("z",)))
+    assert model.plan.families["y"] == family
+    assert_covers(draws, np.mean(mean(1, z) - mean(0, z)), naive=gap(y, x))
+
+
+@pytest.mark.parametrize("second", ["number", "label"])
+def test_the_effect_is_the_total_through_the_mediators(rng, second):
+    z, x = confounded(rng)
+    m1, m2 = x + z + rng.normal(size=ROWS), (rng.random(ROWS) < 0.2 + 0.5 * x).astype(int)
+    y = 0.5 * x + m1 + 2 * m2 + z + rng.normal(size=ROWS)
+    frame = pd.DataFrame({"x": x, "z": z, "m1": m1, "m2": m2 if second == "number" else np.where(m2, "yes", "no")})
+    roles = Roles("x", "y", ("z",), ("m1", "m2"))
+    model, draws = guided(frame.assign(y=y), roles)
+    assert_covers(draws, 2.5, naive=0.5)
+    assert roles_in(model.dag, MainQuestion("x", "y"), None) == roles
+
+
+def stores(rng, units=60, years=8):
+    store, year = np.indices((units, years)).reshape(2, -1)
+    level, trend = rng.normal(size=units)[store], 0.4 * year
+    return pd.DataFrame({"store": store, "year": 2010 + year, "size": level.round(1), "age": store % 9 + year}), (
+        level + trend
+    )
+
+
+def test_a_panel_matches_two_way_fixed_effects_whatever_they_absorb(rng):
+    frame, hidden = stores(rng)
+    frame["x"] = hidden + rng.normal(size=len(frame))
+    frame["y"] = -frame.x + 3 * hidden + rng.normal(size=len(frame))
+    model, draws = guided(frame, Roles("x", "y", ("size", "age"), panel=PANEL))
+    oracle = smf.ols("y ~ x + C(store) + C(year)", frame).fit()
+    assert draws.mean() == pytest.approx(oracle.params["x"], abs=0.15 * oracle.bse["x"])
+    assert "already account for size and age" in model.recipe.spec
+
+
+def test_a_treatment_given_to_whole_units_gets_their_uncertainty(rng):
+    frame, hidden = stores(rng)
+    frame["x"] = frame.store % 2
+    frame["y"] = frame.x + hidden + rng.normal(0, 0.3, len(frame))
+    _, draws = guided(frame, Roles("x", "y", panel=PANEL))
+    oracle = smf.ols("y ~ x + C(year)", frame).fit(cov_type="cluster", cov_kwds={"groups": frame.store})
+    assert draws.std() == pytest.approx(oracle.bse["x"], rel=0.15)
+
+
+def test_staggered_starts_with_a_growing_effect_are_not_compared_with_each_other(rng):
+    frame, hidden = stores(rng)
+    since = frame.year - np.array([2012, 2015, 2030])[frame.store % 3]
+    effect = np.where(since >= 0, since + 1, 0)
+    frame = frame.assign(x=(since >= 0).astype(int), y=effect + hidden + rng.normal(0, 0.3, len(frame)))
+    naive = smf.ols("y ~ x + C(store) + C(year)", frame).fit().params["x"]
+    assert_covers(guided(frame, Roles("x", "y", panel=PANEL))[1], effect[since >= 0].mean(), naive)
+
+
+def test_a_written_model_is_kept_and_a_question_asked_twice_makes_one_variant(rng):
+    frame, roles = pd.DataFrame(rng.normal(size=(30, 3)), columns=["x", "y", "w"]), Roles("x", "y")
+    assert list(with_question(Project(), roles, frame).variants) == ["Main model"]
+    mine = edits.update_recipe(Project(), spec="y ~ half typ", weights="w")
+    asked = with_question(edits.select_variant(with_question(mine, roles, frame), "Main model"), roles, frame)
+    assert list(asked.variants) == ["Main model", "Effect of x on y"]
+    assert asked.variant("Main model") == mine.variant()
+    assert (asked.current, asked.variant().recipe.weights) == ("Effect of x on y", "w")
+    assert asked.main_question == MainQuestion("x", "y")
+
+
+@pytest.mark.parametrize(
+    ("roles", "words"),
+    [
+        (Roles("x", "colour"), "several categories in no order"),
+        (Roles("x", "x"), "chosen twice"),
+        (Roles("colour", "x", panel=Panel(unit="colour")), "no other role"),
+    ],
+)
+def test_a_question_that_cannot_be_answered_says_why(rng, roles, words):
+    with pytest.raises(PathError, match=words):
+        recipe_for(roles, pd.DataFrame({"x": rng.normal(size=30), "colour": ["red", "green", "blue"] * 10}))
