@@ -31,11 +31,12 @@ _SAVE_SCRIPT = (
     + """
 export default function ({ parentElement }) {
   const block = () => parentElement.host.closest('[data-testid="stVerticalBlock"]');
-  addSaveButtons(parentElement.querySelector("div"), () => block().querySelector(".js-plotly-plot"));
+  addSaveButtons(parentElement.querySelector(".save"), () => block().querySelector(".js-plotly-plot"));
 }"""
 )
-_SAVE_STYLE = """div { text-align: right; }
-button { border: 0; background: none; color: var(--st-link-color); font: inherit; font-size: 0.8rem; cursor: pointer; }"""
+_SAVE_HOLDER = '<div class="save"></div>'
+_SAVE_STYLE = """.save { text-align: right; }
+button { border: 0; background: none; color: var(--st-link-color); font: 0.8rem var(--st-font); cursor: pointer; }"""
 
 
 def show_answer(
@@ -74,7 +75,7 @@ def show_figure(figure: Any, key: str) -> None:
     """A figure, with buttons that save it as PNG or SVG."""
     with st.container(gap=None):
         st.plotly_chart(figure, key=key, config=PLOT_CONFIG)
-        st.components.v2.component("save_figure", html="<div></div>", css=_SAVE_STYLE, js=_SAVE_SCRIPT)(
+        st.components.v2.component("save_figure", html=_SAVE_HOLDER, css=_SAVE_STYLE, js=_SAVE_SCRIPT)(
             key=f"{key}-save".replace("__", "_-")
         )
 

@@ -64,8 +64,8 @@ def slope_form(model: Model, views: DeltaGenerator) -> Question:
     key = "slope"
     measure = pick_measure(model, key)
     numbers = [name for name in measure.causes(model) if not variable_of(model, name).levels]
-    empty = "A slope needs a cause that is a number with many values. For categories, compare two values."
     if not numbers:
+        empty = "A slope needs a cause that is a number with many values. For categories, compare two values."
         with views:
             session.stop(empty, "contrasts", "Go to Contrasts")
     variable = forms.pick_variable(model, measure.outcome, f"{key}-variable", options=numbers)

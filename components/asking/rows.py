@@ -11,7 +11,6 @@ from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.words import value_text
 from pathmc_core.query import choices
-from pathmc_core.query.grids import axis_values
 from pathmc_core.query.population import variable_of
 from pathmc_core.query.question import Formula, Value
 
@@ -19,7 +18,6 @@ type Others = Literal["rows", "typical"]
 
 OTHERS: dict[Others, str] = {"typical": "Hold at typical values", "rows": "Average over my rows"}
 COMPARISONS = {">=": "is at least", "<=": "is at most", "==": "is", "!=": "is not"}
-CURVE_POINTS = 40
 
 
 def pick_others(key: str, start: Others) -> Others:
@@ -74,10 +72,10 @@ def pick_axis(model: Model, name: str, key: str) -> tuple[float | str, ...]:
     if variable.levels or not st.checkbox(
         label, key=f"{key}-range-{name}", help=explain("extrapolation"), persist_state="session"
     ):
-        return axis_values(model, name, CURVE_POINTS)
+        return choices.curve_values(model, name)
     left, right = st.columns(2)
     with left:
         low = forms.pick_number("Lowest", choices.rounded(model, name, variable.low), f"{key}-low-{name}")
     with right:
         high = forms.pick_number("Highest", choices.rounded(model, name, variable.high), f"{key}-high-{name}")
-    return choices.span(model, name, low, high, CURVE_POINTS)
+    return choices.span(model, name, low, high)

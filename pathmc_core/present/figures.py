@@ -1,4 +1,4 @@
-"""The three figures that answers are drawn with. All text given to them is plain.
+"""The figures that answers are drawn with. All text given to them is plain.
 
 Estimates come as draws, shaped (draws, cells), or as the table that `bands` makes of them.
 """
@@ -144,6 +144,14 @@ def histogram_figure(
     if reference is not None:
         add_reference(figure, "x", reference, reference_label)
     return figure
+
+
+def draws_figure(draws: Floats, *, x_title: str, reference: float | None = 0.0) -> go.Figure:
+    """The plausible values of one number: darkest in its 50% interval, palest outside its 94% one."""
+    figure = histogram_figure(draws, x_title=x_title, y_title="Chance", reference=reference, height=240)
+    at = figure.data[0].x
+    depth = sum((lower <= at) & (at <= upper) for lower, upper in (hdi(draws), hdi(draws, 0.5)))
+    return figure.update_traces(marker_color=[theme.translucent(theme.BLUE, 0.25 + 0.33 * d) for d in np.ravel(depth)])
 
 
 def add_reference(figure: go.Figure, axis: str, at: float, label: str = "", panel: int = 0) -> None:

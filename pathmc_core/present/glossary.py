@@ -6,7 +6,7 @@ GLOSSARY = {
     "interval": "The range that holds the true value with a 94% chance, if the model is right.",
     "band": "The dark band or thick bar holds the true value with a 50% chance, the light or thin one with 94%.",
     "estimate": "The average of all the values that the model finds plausible.",
-    "threshold": "A size that matters for your decision. The answer gives the chance of passing it. For a fall, use a minus.",
+    "threshold": "A size that matters to you. The answer gives the chance of passing it. For a fall, use a minus.",
     "prediction": "The outcome that the model expects, on average.",
     "contrast": "How the outcome differs when a variable is set to one value in place of another.",
     "slope": "How much the outcome changes for a small step in a variable.",

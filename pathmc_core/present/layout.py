@@ -1,12 +1,11 @@
 """The figure and the table of an answer with any number of cells."""
 
-import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from pathmc_core.errors import QueryError
 from pathmc_core.present import theme
-from pathmc_core.present.figures import add_reference, band_figure, forest_figure, histogram_figure
+from pathmc_core.present.figures import add_reference, band_figure, draws_figure, forest_figure
 from pathmc_core.present.scales import Scale
 from pathmc_core.present.words import value_text
 from pathmc_core.query.described import Described
@@ -25,7 +24,7 @@ def answer_figure(answer: Described, scale: Scale, title: str, threshold: float 
     """The draws of a lone number, a forest of a few, or curves by colour and panel."""
     cells, draws, title = answer.cells, scale.draws(answer), scale.titled(title)
     if cells.columns.empty:
-        figure = histogram_figure(draws[:, 0], x_title=title, y_title="Chance", reference=scale.null, height=240)
+        figure = draws_figure(draws[:, 0], x_title=title, reference=scale.null)
     elif cells.shape[1] == 1 and not answer.asked.over.grid:
         name = cells.columns[0]
         figure = forest_figure(cells[name], draws, x_title=title, y_title=name, reference=scale.null)
@@ -75,7 +74,7 @@ def _roles(answer: Described, cells: pd.DataFrame) -> dict[str, pd.Series]:
 def _marked(figure: go.Figure, axis: str, scale: Scale, threshold: float | None) -> go.Figure:
     if scale.unit == "%":
         (figure.update_xaxes if axis == "x" else figure.update_yaxes)(ticksuffix="%")
-    if threshold is not None and np.isfinite(threshold):
+    if threshold is not None:
         for panel in range(len({trace.xaxis for trace in figure.data})):
             add_reference(figure, axis, threshold, "threshold", panel)
         figure.update_shapes({"line": {"color": theme.RED, "dash": "dot"}}, {"name": "threshold"})

@@ -1,6 +1,6 @@
 """One coefficient, label or `:=` value in words and a figure."""
 
-from pathmc_core.present.figures import histogram_figure
+from pathmc_core.present.figures import draws_figure
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.scales import Scale
 from pathmc_core.present.words import chance
@@ -19,9 +19,7 @@ def present_parameter(answer: Answer, threshold: float | None) -> Presentation:
             f"The estimate of {name} is {scale.estimate(draws[:, 0])}.",
             f"The chance that it is {side} is {chance(float(passes))}.",
         ),
-        figures=(
-            histogram_figure(draws[:, 0], x_title=name, y_title="Chance", reference=threshold or 0.0, height=240),
-        ),
+        figures=(draws_figure(draws[:, 0], x_title=name, reference=threshold or 0.0),),
         table=scale.table(answer.cells, draws, threshold),
         verdict=answer.verdict,
         notices=answer.notices,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats
 from pathmc_core.present import phrases
@@ -72,4 +73,4 @@ def _several(answer: Described, draws: Floats, scale: Scale, expected: str) -> I
     opening = phrases.capitalised(phrases.scope(answer).removeprefix(", "))
     yield f"{opening}, {expected} is {cell_estimates(answer, draws, scale)}."
     if answer.verdict.causal.holds and (grid := answer.asked.over.grid):
-        yield f"This is what would happen if {' and '.join(grid)} were set to those values."
+        yield f"This is what would happen if {listed(grid)} were set to those values."

@@ -50,7 +50,8 @@ def new_figure(x_title: str = "", y_title: str = "", *, height: int = HEIGHT) ->
         "gridcolor": translucent(GREY, 0.2),
         "zeroline": False,
         "exponentformat": "none",
-        "title": {"standoff": 10},
+        "ticklabelstandoff": 5,
+        "title": {"standoff": 10, "font": {"size": 13}},
     }
     font = {"family": "system-ui, sans-serif", "size": 13, "color": "#1D2733"}
     return go.Figure(

@@ -34,6 +34,10 @@ def project_script(workspace: Workspace, project: Project) -> str:
     for name in reported_variants(project):
         saved = workspace.last_fit(project, name)
         inputs = saved.inputs if saved else project.inputs(name)
+        if inputs.data != project.data:
+            paragraphs.append(
+                "# The data changed after this fit. These lines need the file and the steps as they were."
+            )
         if inputs.data != data:
             paragraphs.append("\n".join(_reading(writer, data := inputs.data)))
         paragraphs.append("\n".join([f"# {name!r}", *_fitting(writer, inputs)]))

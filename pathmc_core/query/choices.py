@@ -97,12 +97,20 @@ def groupings(model: Model) -> list[str]:
 
 
 def span(model: Model, name: str, low: float, high: float, count: int = 40) -> tuple[float, ...]:
-    """Even steps between two values, and the ends of the data where they fall between them."""
+    """Round steps between two values, and the ends of the data where they fall between them."""
     if not low < high:
         raise QueryError(f"The range of {name} must run from a smaller number to a larger one.")
     variable = variable_of(model, name)
     ends = [end for end in (variable.low, variable.high) if low < end < high]
-    return tuple(np.unique([*np.linspace(low, high, count), *ends]).tolist())
+    digits = -int(np.floor(np.log10(high / count - low / count)))
+    steps = (round(value, digits) for value in np.linspace(low, high, count)[1:-1].tolist())
+    return tuple(sorted({low, high, *ends, *steps}))
+
+
+def curve_values(model: Model, name: str, count: int = 40) -> tuple[float | str, ...]:
+    """A variable's levels, its few values, or round steps over its range."""
+    values, variable = axis_values(model, name, count), variable_of(model, name)
+    return values if variable.levels or len(values) < count else span(model, name, variable.low, variable.high, count)
 
 
 def combined(left: str, operator: str, right: str) -> str:

@@ -3,8 +3,8 @@ function addSaveButtons(holder, findPlot) {
   const save = (format) => {
     const plot = findPlot();
     if (!plot) return;
-    const axis = { automargin: true, gridcolor: "#E3E6EA", zeroline: false, exponentformat: "none" };
     const font = { family: "Arial, sans-serif", size: 13, color: "#1D2733" };
+    const axis = { automargin: true, gridcolor: "#E3E6EA", zeroline: false, exponentformat: "none", title: { font } };
     const colorway = plot.layout.template?.layout?.colorway;
     const template = { layout: { font, colorway, xaxis: axis, yaxis: axis } };
     const layout = { ...plot.layout, template, font, paper_bgcolor: "white", plot_bgcolor: "white" };
