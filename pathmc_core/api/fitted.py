@@ -17,8 +17,9 @@ from pathmc_core.fit.settings import FitSettings
 from pathmc_core.model.build import Model
 from pathmc_core.model.generative import generative_model, observations
 from pathmc_core.model.ops import Floats
+from pathmc_core.model.sample import membership
 from pathmc_core.query.contrast import Contrast, default_values
-from pathmc_core.query.engine import Job, membership
+from pathmc_core.query.engine import Job
 from pathmc_core.query.grids import model_grid
 from pathmc_core.query.interpret import Interpretation, rows_of
 from pathmc_core.query.parameter import Parameter

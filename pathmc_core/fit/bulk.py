@@ -4,6 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
+from pathmc_core.fit import quadrature
 from pathmc_core.fit.collapsed import Collapsed
 from pathmc_core.fit.diagnostics import LARGEST_RHAT, BlockReport, arviz_arrays, worst_mixing
 from pathmc_core.fit.laplace import Laplace, NoSingleMode
@@ -33,6 +34,9 @@ class Proposer(Protocol):
     def propose(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Points, and the log of the posterior's density over the proposal's at each."""
 
+    def learn(self, points: Floats, log_weights: Floats, rng: np.random.Generator) -> None:
+        """Improve the proposal from what it proposed."""
+
     def complete(self, points: Floats, rng: np.random.Generator) -> Floats:
         """Whole positions from accepted points."""
 
@@ -54,47 +58,65 @@ def sample_in_bulk(
         raise Unsound(reason)
     try:
         with np.errstate(all="ignore"):
-            proposer = Collapsed(block, rng) if block.gaussian else Laplace(block, rng)
-            try:
-                return _run(proposer, block, settings, 1, rng, progress)
-            except _NearMiss:
-                if isinstance(proposer, Laplace):
-                    proposer.freedom /= 3
-                return _run(proposer, block, settings, 3, rng, progress)
+            if block.gaussian:
+                return _run_twice(Collapsed(block, rng), block, settings, rng, progress)
+            laplace = Laplace(block, rng)
+            if not quadrature.suits(block) or efficiency(laplace.propose(PILOT, rng)[1]) > 0.6:
+                return _run_twice(laplace, block, settings, rng, progress)
+            return _run_twice(quadrature.Quadrature(laplace, rng), block, settings, rng, progress)
     except (NoSingleMode, np.linalg.LinAlgError) as error:
         raise Unsound("its posterior has no single clear peak") from error
 
 
-class _NearMiss(Unsound):
-    """Heavier tails and more proposals for each draw may pass."""
-
-
-def _run(
-    proposer: Proposer, block: Block, settings: FitSettings, thin: int, rng: np.random.Generator, progress: Progress
+def _run_twice(
+    proposer: Proposer, block: Block, settings: FitSettings, rng: np.random.Generator, progress: Progress
 ) -> tuple[Floats, BlockReport]:
-    length = WARM_UP + thin * settings.draws
-    count = max(settings.chains * length, 4 * PILOT)
+    """A run that fails the gate teaches the proposer, for one more with more proposals for each draw."""
+    points, log_weights = _propose(proposer, block, settings, 1, rng, progress)
+    try:
+        return _gate(proposer, block, settings, 1, points, log_weights, rng)
+    except Unsound:
+        proposer.learn(points, log_weights, rng)
+    return _gate(proposer, block, settings, 3, *_propose(proposer, block, settings, 3, rng, progress), rng)
+
+
+def _propose(
+    proposer: Proposer, block: Block, settings: FitSettings, thin: int, rng: np.random.Generator, progress: Progress
+) -> tuple[Floats, Floats]:
+    count = max(settings.chains * (WARM_UP + thin * settings.draws), 4 * PILOT)
     rows = 1 if block.gaussian else sum(len(each.compact.rows) for each in block.likelihoods)
     batches = [proposer.propose(PILOT, rng)]
-    if efficiency(batches[0][1]) < 0.1:
+    if efficiency(batches[0][1]) < 0.05:
         raise Unsound("its posterior is far from bell-shaped")
     for at in spans(count - PILOT, BATCH_CELLS // rows):
         progress((PILOT + at.start) / count, "Drawing")
         batches.append(proposer.propose(at.stop - at.start, rng))
     points, log_weights = map(np.concatenate, zip(*batches, strict=True))
+    return points, log_weights
 
+
+def _gate(
+    proposer: Proposer,
+    block: Block,
+    settings: FitSettings,
+    thin: int,
+    points: Floats,
+    log_weights: Floats,
+    rng: np.random.Generator,
+) -> tuple[Floats, BlockReport]:
+    length = WARM_UP + thin * settings.draws
     visited = _accept(log_weights[: settings.chains * length].reshape(settings.chains, length), rng)
     acceptance, pareto_k = float(np.mean(np.diff(visited) != 0)), _pareto_k(log_weights)
     if acceptance < LEAST_ACCEPTANCE:
         raise Unsound(f"its posterior is not bell-shaped enough ({acceptance:.0%} of proposals were accepted)")
-    if not (pareto_k < LARGEST_PARETO_K or normalised(log_weights).max() * count < HARMLESS_WEIGHT):
-        raise _NearMiss(f"its posterior has long tails (Pareto k {pareto_k:.2f})")
+    if not (pareto_k < LARGEST_PARETO_K or normalised(log_weights).max() * len(points) < HARMLESS_WEIGHT):
+        raise Unsound(f"its posterior has long tails (Pareto k {pareto_k:.2f})")
     positions = proposer.complete(points[visited[:, WARM_UP::thin].ravel()], rng)
     mixing = worst_mixing(block.parameters(positions), settings.chains, ENTRIES_CHECKED)
     # R-hat is itself noisy in a short run.
     rhat_limit = max(LARGEST_RHAT, 1 + 20 / len(positions), 1 + 5 / settings.draws)
     if not (mixing.rhat <= rhat_limit and min(mixing.ess_bulk, 2 * mixing.ess_tail) >= len(positions) / 4):
-        raise _NearMiss("its quick draws did not mix well")
+        raise Unsound("its quick draws did not mix well")
     pareto = pareto_k if np.isfinite(pareto_k) else None
     return positions, BlockReport(
         name=block.name, sampler="bulk", mixing=mixing, acceptance=acceptance, pareto_k=pareto

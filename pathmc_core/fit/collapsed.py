@@ -26,6 +26,9 @@ class Collapsed:
         points = self.mixture.draw(count, rng)
         return points, self._log_marginal(points) - self.mixture.log_density(points)
 
+    def learn(self, points: Floats, log_weights: Floats, rng: np.random.Generator) -> None:
+        self.mixture = self.mixture.improved(points, log_weights, rng)
+
     def complete(self, points: Floats, rng: np.random.Generator) -> Floats:
         noise = rng.standard_normal((len(points), self.quadratic.size))
         return np.hstack([points, self._solve(points, noise)[0].normals])

@@ -6,7 +6,7 @@ import numpy as np
 
 from pathmc_core.fit.derivatives import STEP, row_derivatives
 from pathmc_core.fit.linear import empty_unit_sums, linear_form, unit_designs, unit_products
-from pathmc_core.fit.mixture import Mixture, adapt, log_t, t_noise
+from pathmc_core.fit.mixture import Mixture, adapt, log_t, normalised, t_noise
 from pathmc_core.fit.quadratic import Quadratic, Solved
 from pathmc_core.model.block import Block
 from pathmc_core.model.likelihood import Part
@@ -27,6 +27,7 @@ class Laplace:
         self.likelihoods = [each.compact if not each.gaussian else each for each in block.likelihoods]
         self.slopes = {part: linear_form(block, part)[0] for each in self.likelihoods for part in each.parts}
         self.mixture: Mixture | None = None
+        self.shift = np.zeros(block.size)
         position = self._climb(np.zeros(block.size))
         if not all(part.family.single_peak for part in block.parts):
             self._require_one_mode(position, rng)
@@ -42,14 +43,31 @@ class Laplace:
         # Heavier tails would waste more proposals, the more dimensions there are.
         self.freedom = 12.0 + 3 * self.quadratic.size
 
-    def propose(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Positions, and the proposal's log density at each, up to a constant."""
         hypers = self.mixture.draw(count, rng) if self.mixture else np.zeros((count, 0))
         noise = t_noise(count, self.quadratic.size, self.freedom, rng)
         solved = self._solve(self.quadratic, hypers, noise)
         log_proposal = log_t(noise, self.freedom) + solved.log_root
         log_proposal += self.mixture.log_density(hypers) if self.mixture else 0.0
-        positions = np.hstack([hypers, solved.normals])
+        return np.hstack([hypers, solved.normals]) + self.shift, log_proposal
+
+    def propose(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        positions, log_proposal = self.draw(count, rng)
         return positions, self.block.log_densities(positions) - log_proposal
+
+    def learn(self, points: Floats, log_weights: Floats, rng: np.random.Generator) -> None:
+        """Move the entries that no scale multiplies to where the weights say they lie, and fatten the tails."""
+        plain = [*range(self.outer, len(self.block.scalars))]
+        plain += [i for each, at in self.block.places() for i in range(at.start, at.start + each.plain_size)]
+        self.shift[plain] += (normalised(log_weights) - 1 / len(points)) @ points[:, plain]
+        self.freedom /= 3
+
+    def unit_posterior(self, points: Floats, spread: Floats) -> tuple[Floats, Floats]:
+        """Roughly, the mean and sd of each unit's one standard normal given the dense entries, as (draws, units)."""
+        precision = 1 + np.maximum(self.quadratic.own[:, 0, 0], 0) * spread**2
+        cross = self.quadratic.cross[:, 0, 0]
+        return spread * (cross[:, -1] - points[:, self.outer :] @ cross[:, :-1].T) / precision, precision**-0.5
 
     def complete(self, points: Floats, rng: np.random.Generator) -> Floats:
         return points

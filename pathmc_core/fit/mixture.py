@@ -4,7 +4,7 @@ It is found by adaptive importance sampling that starts as wide as the prior, so
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -13,6 +13,8 @@ from pathmc_core.model.ops import Floats
 
 FREEDOM = 7.0
 MOST_ROUNDS = 60
+# In more dimensions than this, a run has too few draws to place several components.
+MOST_CLUSTERED = 8
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Mixture:
     # For each component: a vector, and the Cholesky factor of its spread.
     centres: Floats
     roots: Floats
+    freedom: float = FREEDOM
 
     @property
     def mean(self) -> Floats:
@@ -28,17 +31,24 @@ class Mixture:
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         chosen = rng.choice(len(self.shares), count, p=self.shares)
-        noise = t_noise(count, self.centres.shape[1], FREEDOM, rng)
+        noise = t_noise(count, self.centres.shape[1], self.freedom, rng)
         return self.centres[chosen] + np.einsum("sij,sj->si", self.roots[chosen], noise)
 
     def _log_parts(self, points: Floats) -> Floats:
         white = (points - self.centres[:, None]) @ np.linalg.inv(self.roots).transpose(0, 2, 1)
         log_sizes = np.log(np.diagonal(self.roots, axis1=1, axis2=2)).sum(axis=1)
-        return log_t(white, FREEDOM) + (np.log(self.shares) - log_sizes)[:, None]
+        return log_t(white, self.freedom) + (np.log(self.shares) - log_sizes)[:, None]
 
     def log_density(self, points: Floats) -> Floats:
         """Up to a constant."""
         return np.logaddexp.reduce(self._log_parts(points), axis=0)
+
+    def improved(self, points: Floats, log_weights: Floats, rng: np.random.Generator) -> "Mixture":
+        """Refitted to its own weighted draws, with heavier tails."""
+        weights = normalised(log_weights)
+        few = points.shape[1] <= MOST_CLUSTERED
+        better = _clustered(points, weights, self, rng) if few else _matched(points, weights[None])
+        return replace(better, freedom=max(3.5, self.freedom / 2))
 
 
 def t_noise(count: int, size: int, freedom: float, rng: np.random.Generator) -> Floats:

@@ -16,6 +16,8 @@ from pathmc_core.model.ops import Floats
 # Tuning steps, target acceptance and draws made for each one kept: a quick run, then if need be a careful one.
 ATTEMPTS = ((400, 0.85, 1), (1000, 0.98, 2))
 ENTRIES_CHECKED = 100
+# Learning correlations pays until its own algebra outweighs the density.
+MOST_FOR_LOW_RANK = 400
 
 
 def sample_with_nuts(
@@ -83,7 +85,7 @@ def _sample(
         # The density is called through Python, so a second thread would only wait for the interpreter.
         cores=1,
         seed=int(rng.integers(2**31)),
-        adaptation="low_rank",
+        adaptation="low_rank" if block.size <= MOST_FOR_LOW_RANK else "diag",
         target_accept=target,
         save_warmup=False,
         progress_bar=False,

@@ -93,7 +93,8 @@ class Quadratic:
             whiten = _inverse_root(np.eye(len(self.owner)) + own * weights[:, None])
             log_root -= np.log(np.diagonal(whiten, axis1=2, axis2=3)).sum(axis=2) @ np.bincount(pattern)
             covariance = np.einsum("spca,spcb->spab", whiten, whiten)
-            form -= np.einsum("spab,saj,sbk->spabjk", covariance, reach, reach).reshape(count, -1) @ squares
+            reaches = reach[:, None, :, None, :, None] * reach[:, None, None, :, None, :]
+            form -= (covariance[..., None, None] * reaches).reshape(count, -1) @ squares
         form = form.reshape(count, width, width)
         root = np.linalg.cholesky(form[:, :-1, :-1] * scales[:, :, None] * scales[:, None, :] + np.eye(width - 1))
         pull = _triangular(root, form[:, -1, :-1] * scales, "lower")
@@ -113,11 +114,20 @@ class Quadratic:
 
 
 def _inverse_root(matrices: Floats) -> Floats:
-    if matrices.shape[-1] > 1:
-        return np.linalg.inv(np.linalg.cholesky(matrices))
-    if (matrices <= 0).any():
-        raise np.linalg.LinAlgError
-    return 1 / np.sqrt(matrices)
+    """The inverse Cholesky factors of very many tiny matrices, by elimination across the whole batch."""
+    size = matrices.shape[-1]
+    rest = np.moveaxis(matrices, (-2, -1), (0, 1)).copy()
+    inverse = np.zeros_like(rest)
+    for j in range(size):
+        if (rest[j, j] <= 0).any():
+            raise np.linalg.LinAlgError
+        inverse[j, j] = 1
+        for i in range(j + 1, size):
+            multiple = rest[i, j] / rest[j, j]
+            rest[i] -= multiple * rest[j]
+            inverse[i] -= multiple * inverse[j]
+        inverse[j] /= np.sqrt(rest[j, j])
+    return np.moveaxis(inverse, (0, 1), (-2, -1))
 
 
 def _triangular(matrices: Floats, vectors: Floats, side: str) -> Floats:

@@ -7,13 +7,13 @@ added to the draws as noise. So they are never narrower than the model's, and th
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from pathmc_core.fit.derivatives import RowDerivatives, row_derivatives
 from pathmc_core.fit.linear import linear_form, unit_designs, unit_products
 from pathmc_core.model.block import Block
 from pathmc_core.model.likelihood import Likelihood, Part
 from pathmc_core.model.ops import Floats, Ints, Params
+from pathmc_core.model.sample import membership
 
 # Up to this many clusters, each one's score is corrected for its pull on the fit (the CR2 estimator).
 FEW_CLUSTERS = 200
@@ -116,7 +116,7 @@ def _absorb_units(
 def _cluster_scores(rows: list[Rows], whiten: Floats, count: int) -> Floats:
     """(clusters, directions), in directions where the model's own covariance is the identity."""
     clusters = np.concatenate([each.clusters for each in rows])
-    members = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))), (count, len(clusters)))
+    members = membership(clusters, count)
     scores = members @ np.vstack([each.scores for each in rows]) @ whiten
     if count > FEW_CLUSTERS:
         return scores * np.sqrt(len(clusters) / max(len(clusters) - whiten.shape[1], 1) * count / (count - 1))

@@ -57,6 +57,8 @@ class Coefficients:
     pinned: tuple[tuple[int, Parameter], ...]
     follow: Floats
     anchor: Anchor | None
+    # For a latent variable: the pinned coefficient that sets its free scale, and that the others are multiples of.
+    gain: Parameter | None = None
 
     @property
     def size(self) -> int:
@@ -76,6 +78,8 @@ class Coefficients:
         """Before the anchor's adjustment."""
         if self.plain_size < self.size:
             z = z * self.scales(params, z.sum(axis=-1, keepdims=True) * 0 + 1, lift)
+        if self.gain:
+            z = z * (PRIOR_WIDTH * params[self.gain.name] / self.gain.value(0.0, lift))
         total = lift(self.constant) + z @ lift(self.root).T
         if self.pinned:
             total = total + ops.join([params[parameter.name] for _, parameter in self.pinned]) @ lift(self.follow).T

@@ -12,7 +12,7 @@ from pathmc_core.model.families.base import Family, Piece, Scale
 from pathmc_core.model.families.ordinal import MOST_ANSWERS, Ordinal
 from pathmc_core.model.likelihood import Part
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats, Ints
+from pathmc_core.model.ops import Floats, Ints, Key
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.parameters import Register
 from pathmc_core.model.plan import Plan
@@ -22,7 +22,7 @@ from pathmc_core.model.priors import Parameter, prior
 from pathmc_core.model.sample import Sample
 from pathmc_core.model.suggest import family_for
 from pathmc_core.model.terms.assemble import make_factor, make_terms, trials_of
-from pathmc_core.model.terms.base import Setting
+from pathmc_core.model.terms.base import Setting, Term
 from pathmc_core.model.variables import level_text, rows_text
 from pathmc_core.spec.inspect import variables
 from pathmc_core.spec.nodes import Equation
@@ -80,12 +80,36 @@ def make_latent(name: str, plan: Plan, sample: Sample, register: Register) -> Ma
     causes = [(term, at) for term, at in predictor.placed() if term.keys]
     if not causes:
         raise ModelError(f"The latent '{name}' has no cause. Give its equation a predictor.")
-    term, at = causes[0]
+    term, at = causes[_strongest([term for term, _ in causes], name, plan, setting)]
     if not (size or term.shrunk or any(each.fixed is not None for each, _ in causes)):
         upwards = prior("lognormal", mu=-math.log(setting.typical(term).std() or 1.0), sigma=0.5)
         defaults[at.start] = Parameter(term.label or f"{name} ~ {term.names[0]}", upwards, "coefficient", "real")
     coefficients = make_coefficients(predictor, _bind(predictor, sample, rows).design, setting, rows, defaults)
-    return Made(Outcome(name, None, {"eta": predictor}, {}), coefficients, None, rows)
+    gain = next((parameter for _, parameter in coefficients.pinned if parameter in defaults.values()), None)
+    return Made(Outcome(name, None, {"eta": predictor}, {}), replace(coefficients, gain=gain), None, rows)
+
+
+def _strongest(causes: list[Term], name: str, plan: Plan, setting: Setting) -> int:
+    """The cause that shows most in the latent's measured child and has no arrow of its own there, to measure it by."""
+    sample = setting.sample
+    child = next(
+        (o for o, roles in plan.equations.items() if plan.families[o] and (name, 0) in _read(roles["eta"])), None
+    )
+    if child is None or any(not term.keys <= sample.values.keys() for term in causes):
+        return 0
+    columns = np.column_stack([setting.typical(term)[:, 0] for term in causes])
+    columns = (columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-300)
+    strengths, direct = (
+        np.abs(np.linalg.lstsq(columns, sample.values[child, 0])[0]),
+        _read(plan.equations[child]["eta"]),
+    )
+    return max(
+        range(len(causes)), key=lambda i: (not causes[i].shrunk, causes[i].keys.isdisjoint(direct), strengths[i])
+    )
+
+
+def _read(equation: Equation) -> set[Key]:
+    return {key for term in equation.terms for key in variables(term)}
 
 
 def _size_set_by_children(name: str, plan: Plan, sample: Sample, register: Register) -> float | None:

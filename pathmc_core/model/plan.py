@@ -18,6 +18,7 @@ from pathmc_core.model.sample import LONGEST_MEMORY, Needs
 from pathmc_core.model.suggest import beyond_the_model
 from pathmc_core.model.terms.assemble import stands_for
 from pathmc_core.model.terms.base import option, refusal
+from pathmc_core.model.terms.moderation import with_main_effects
 from pathmc_core.model.variables import kind_of
 from pathmc_core.spec.inspect import calls, variables
 from pathmc_core.spec.nodes import Call, Equation, Name, Spec, Term
@@ -119,7 +120,7 @@ def _default(frame: pd.DataFrame, outcome: str) -> str:
 
 
 def _equations(name: str, spec: Spec, family: str | None, panel: Panel, pooling: Pooling | None) -> dict[str, Equation]:
-    written = {equation.part: equation for equation in spec.equations if equation.outcome == name}
+    written = {equation.part: with_main_effects(equation) for equation in spec.equations if equation.outcome == name}
     mean = written.get("mean", Equation(name, ()))
     for term in (term for equation in written.values() for term in equation.terms):
         if stands_for(term, "trials") and family != "binomial":
@@ -206,7 +207,10 @@ def _needs(
         elif family == "ordinal" and kind_of(frame[name]) == "labels":
             labels[name] = 1
     # A label or a transform shows that the number is meant as one.
-    numeric = {name for term in terms if term.label or term.fixed or any(calls(term)) for name, _ in variables(term)}
+    shaped = (
+        term for term in terms if term.label or term.fixed or any(c.function != "moderation" for c in calls(term))
+    )
+    numeric = {name for term in shaped for name, _ in variables(term)}
     numeric |= {*equations, *labels, *filter(None, [recipe.panel and recipe.panel.time])}
     bare = [name for name, lag in keys if name not in numeric and lag == 0]
     codes = [name for name in bare if kind_of(frame[name]) == "number" and looks_like_code(frame[name])]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import structs
-from scipy import linalg, sparse, special
+from scipy import linalg, special
 
 from pathmc_core.errors import DataError, listed
 from pathmc_core.model.families.base import Piece
@@ -14,6 +14,7 @@ from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.predictor import Predictor, UnitEffect
 from pathmc_core.model.priors import Parameter, prior
 from pathmc_core.model.recipe import Pooling
+from pathmc_core.model.sample import membership
 from pathmc_core.model.terms.base import Setting, Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
@@ -34,11 +35,10 @@ class Grouping:
     count: int
 
     def means(self, columns: Floats) -> Floats:
-        members = sparse.csr_array(
-            (np.ones(len(self.codes)), (self.codes, np.arange(len(self.codes)))), (self.count, len(self.codes))
-        )
         sizes = np.bincount(self.codes, minlength=self.count)[:, None]
-        return np.where(sizes > 0, members @ columns / np.maximum(sizes, 1), columns.mean(axis=0))
+        return np.where(
+            sizes > 0, membership(self.codes, self.count) @ columns / np.maximum(sizes, 1), columns.mean(axis=0)
+        )
 
     def table_term(self, text: str, table: Floats, labels: list[str]) -> Term:
         """A term that is the same in all of a unit's rows, and that no intervention changes."""
@@ -76,7 +76,8 @@ def add_units(
         means, kept = _unit_means(design, grouping, own_past)
         if kept and (pooling.within or _disagree(design, _working(piece), grouping, kept)):
             added.append(grouping.table_term(f"{grouping.unit} average", means[:, kept], [names[j] for j in kept]))
-            notices += [] if pooling.within else [_disagreement(predictor, grouping, [names[j] for j in kept])]
+            compared = sorted({name for j in kept for name, _ in terms[plain[j]].keys})
+            notices += [] if pooling.within else [_disagreement(predictor, grouping, compared)]
     units = tuple(_unit_effects(predictor, piece, grouping, pooling, setting))
     return replace(predictor, terms=(*predictor.terms, *added), units=units), notices
 

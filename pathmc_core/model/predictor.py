@@ -72,7 +72,9 @@ class Predictor:
 
     def evaluate(self, values: Values, params: Params) -> Array:
         """Term by term, on values of any shape, symbolic ones too."""
-        total = sum(term.contribution(values, params, params[self.name][..., at]) for term, at in self.placed())
+        own = params[self.name]
+        # Indexed by arrays, from which PyTensor can tell that a lone coefficient broadcasts.
+        total = sum(t.contribution(values, params, own[..., np.arange(at.start, at.stop)]) for t, at in self.placed())
         return sum((effect.contribution(values, params) for effect in self.units), total)
 
     def bind(self, values: Values, rows: int, varying: Collection[Key] = ()) -> "Bound":

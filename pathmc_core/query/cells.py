@@ -12,9 +12,10 @@ from scipy import sparse
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Floats, Ints
+from pathmc_core.model.sample import membership
 from pathmc_core.model.tiles import spans
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
-from pathmc_core.query.engine import Job, membership
+from pathmc_core.query.engine import Job
 from pathmc_core.query.population import Population, fitted_rows, new_rows, typical_row, variable_of
 from pathmc_core.query.question import Over
 

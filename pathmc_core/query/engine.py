@@ -13,7 +13,7 @@ from pathmc_core.errors import QueryError
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.ops import Array, Floats, Ints
-from pathmc_core.model.sample import distinct_rows
+from pathmc_core.model.sample import distinct_rows, membership
 from pathmc_core.model.tiles import TILE_CELLS, TILE_ROWS, in_parallel, spans
 from pathmc_core.query.population import Population
 from pathmc_core.query.propagate import Integration, Tile
@@ -150,12 +150,6 @@ class Job:
             return np.concatenate([reduce(self._measured(tiles, draws, len(rows))) for draws in batches[task]])
 
         return np.concatenate(list(in_parallel(work, spans(len(batches), TILES_PER_TASK))))
-
-
-def membership(cells: Ints, count: int, weights: Floats | None = None) -> sparse.csr_array:
-    """(cells, rows), with each row's weight in its cell."""
-    entries = np.ones(len(cells)) if weights is None else weights
-    return sparse.csc_array((entries, cells, np.arange(len(cells) + 1)), (count, len(cells))).tocsr()
 
 
 def _share(progress: Progress | None, done: int, count: int) -> Progress | None:

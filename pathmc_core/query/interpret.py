@@ -51,10 +51,14 @@ class Interpretation(Question, frozen=True, kw_only=True):
     def fixed(self, rows: Population, grid: Mapping[str, Floats]) -> dict[str, Floats]:
         return {name: rows.stored(name, value) for name, value in self.set.items()} | dict(grid)
 
-    def verdict(self, subject: Subject, target: Target) -> Verdict:
+    @property
+    def given(self) -> list[str]:
+        """The variables that pick its subgroups."""
         among = references(parse_expression(self.over.among.text)) if self.over.among else ()
-        given = [*filter(None, [self.over.by]), *(reference.name for reference in among if not reference.lag)]
-        return judge(subject, target.outcomes(subject.model), self.treatments, given)
+        return [*filter(None, [self.over.by]), *(reference.name for reference in among if not reference.lag)]
+
+    def verdict(self, subject: Subject, target: Target) -> Verdict:
+        return judge(subject, target.outcomes(subject.model), self.treatments, self.given)
 
     def notices(self, subject: Subject, target: Target) -> list[Notice]:
         return []
