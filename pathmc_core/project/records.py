@@ -119,6 +119,8 @@ class Project(Struct, frozen=True, kw_only=True):
     live_fit: bool = True
     main_question: MainQuestion | None = None
     report: Report = field(default_factory=Report)
+    # What a page keeps between visits that is no part of a model or the report, as plain JSON by the page's name.
+    drafts: dict[str, Any] = {}
     # The last fit of each variant, by the variant's id.
     fits: dict[str, SavedFit] = {}
 
