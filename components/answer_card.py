@@ -1,5 +1,6 @@
 """An answer on a page: its sentence, badges, figures and table, a CSV and "Add to report"."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
@@ -7,7 +8,6 @@ import streamlit as st
 from components import session
 from components.forms import pick_threshold
 from pathmc_core.data.export import to_csv_bytes
-from pathmc_core.model.notice import Notice
 from pathmc_core.present.badges import Badge, badges
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
@@ -56,7 +56,7 @@ def show_answer(
                 threshold = pick_threshold(f"{key}-threshold-{answer.quantity}-{scale}", scale.unit)
         presentation = present(answer, threshold)
         with body:
-            _show_body(presentation, key, stale_notices(fitted))
+            _show_body(presentation, key, [notice.text for notice in stale_notices(fitted)])
         with actions:
             pin_button(fitted, question, key, threshold=threshold)
             _csv_button(presentation, key)
@@ -67,7 +67,7 @@ def show_answer(
 def show_presentation(presentation: Presentation, key: str) -> None:
     """The same card for something that is not a question, and so cannot be added to the report."""
     with st.container(border=True, key=f"{key}-card"):
-        _show_body(presentation, key, [])
+        _show_body(presentation, key)
         _csv_button(presentation, key)
 
 
@@ -113,22 +113,20 @@ def pin_button(fitted: Fitted, question: Question, key: str, *, threshold: float
     )
 
 
-def _show_body(presentation: Presentation, key: str, more_notices: list[Notice]) -> None:
-    notices = [*more_notices, *presentation.notices]
+def _show_body(presentation: Presentation, key: str, warnings: Sequence[str] = ()) -> None:
     st.subheader(escape_markdown(presentation.title), anchor=False)
     for position, sentence in enumerate(presentation.sentences):
         text = escape_markdown(sentence)
         st.markdown(text if position else f"**{text}**")
     if presentation.verdict:
         show_badges(presentation.verdict)
-    for notice in notices:
-        if notice.level == "warning":
-            st.warning(escape_markdown(notice.text), icon=":material/warning:")
+    for warning in (*warnings, *presentation.warnings):
+        st.warning(escape_markdown(warning), icon=":material/warning:")
     if presentation.diagram:
         st.graphviz_chart(presentation.diagram)
     for position, figure in enumerate(presentation.figures):
         show_figure(figure, f"{key}-figure-{position}")
-    if remarks := [notice.text for notice in notices if notice.level == "info"]:
+    if remarks := presentation.remarks:
         st.caption(escape_markdown(" ".join(remarks)), help=explain("band") if presentation.figures else None)
     if presentation.table is not None:
         with st.expander("The numbers as a table", expanded=presentation.table_first or not presentation.figures):

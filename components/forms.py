@@ -67,9 +67,8 @@ def pick_variable(
 
 
 def pick_number(label: str, start: float | None, key: str, **options: Any) -> Any:
-    return st.number_input(
-        escape_markdown(label), value=start, format="%.12g", key=key, persist_state="session", **{"step": 1.0} | options
-    )
+    options = {"step": 1.0, "format": "%.12g"} | options
+    return st.number_input(escape_markdown(label), value=start, key=key, persist_state="session", **options)
 
 
 def pick_value(model: Model, name: str, key: str, label: str, start: float | str | None = None) -> float | str:

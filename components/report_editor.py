@@ -92,6 +92,8 @@ def _pin(index: int, pin: Pin, is_last: bool) -> None:
 
     left, right = st.columns([3, 1])
     _saved_field(left.text_area, "Note", "note", pin.note, edit_pin, key, height=68)
+    if found.unit is None:
+        return
     label = f"Threshold ({found.unit})" if found.unit else "Threshold"
     options = {"help": explain("threshold"), "format": "%.12g", "step": 1.0, "value": None, "placeholder": "Optional"}
     _saved_field(right.number_input, escape_markdown(label), "threshold", pin.threshold, edit_pin, key, **options)

@@ -39,5 +39,6 @@ def causal_badge(verdict: Verdict) -> Badge:
 def _badge(word: str, flag: Flag, otherwise: str, verdict: Verdict) -> Badge:
     # An answer that sets nothing claims nothing, so its lack of a badge is no warning.
     lacking: Tone = "no" if verdict.interventional.holds else "neutral"
-    label = "Nothing to identify" if flag.holds is None else word.capitalize() if flag.holds else otherwise
+    undecided = "In doubt" if verdict.interventional.holds else "Nothing to identify"
+    label = undecided if flag.holds is None else word.capitalize() if flag.holds else otherwise
     return Badge(label, "yes" if flag.holds else lacking, f"{word.capitalize()}: {explain(word)}", flag.reason)

@@ -186,8 +186,7 @@ def _several(answer: Described, draws: Floats, scale: Scale) -> Iterator[str]:
 
 
 def _caution(answer: Described) -> list[str]:
-    if answer.verdict.causal.holds:
-        return []
-    return [
-        f"This may not be what would happen if {_asked(answer).variable} were changed. {answer.verdict.causal.reason}"
-    ]
+    causal = answer.verdict.causal
+    caution = f"This may not be what would happen if {_asked(answer).variable} were changed."
+    # The reason for a doubt is shown as a warning.
+    return [] if causal.holds else [caution if causal.holds is None else f"{caution} {causal.reason}"]

@@ -55,7 +55,7 @@ def _curves(answer: Described, scale: Scale, title: str) -> go.Figure:
         colour=roles.get("colour"),
         panel=roles.get("panel"),
         reference=scale.null,
-        inside=variable and (variable.low, variable.high),
+        inside=(variable.low, variable.high) if variable else None,
         dots=dots,
     )
 

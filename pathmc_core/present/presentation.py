@@ -30,6 +30,16 @@ class Presentation:
     verdict: Verdict | None = None
     notices: tuple[Notice, ...] = ()
 
+    @property
+    def warnings(self) -> list[str]:
+        """What must be seen without a click. That includes why a causal badge is in doubt."""
+        doubts = [self.verdict.causal.reason] if self.verdict and self.verdict.causal.holds is None else []
+        return list(dict.fromkeys([*(notice.text for notice in self.notices if notice.level == "warning"), *doubts]))
+
+    @property
+    def remarks(self) -> list[str]:
+        return [notice.text for notice in self.notices if notice.level == "info"]
+
 
 # Registered by the class of the question. The second argument is the analyst's threshold, if any.
 presents: Registry[Callable[[Any, float | None], Presentation]] = Registry("pathmc_core.present")

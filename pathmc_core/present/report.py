@@ -33,8 +33,8 @@ class Finding:
     variant: str
     note: str = ""
     answered: bool = True
-    # That of its threshold.
-    unit: str = ""
+    # That of its threshold; None if a threshold would make no difference.
+    unit: str | None = None
     # A few words for each reason not to rely on it, such as "Failed diagnostics".
     marks: tuple[str, ...] = ()
 

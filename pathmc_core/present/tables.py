@@ -25,7 +25,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     # Years stay ungrouped.
-    is_large = isinstance(value, int | float | np.number) and abs(value) >= 10_000
+    is_large = isinstance(value, int | float | np.number) and abs(float(value)) >= 10_000
     return f"{value:,.0f}" if is_large else level_text(value)
 
 

@@ -17,6 +17,8 @@ from pathmc_core.present.report import Contents, Finding, FittedModel, render_re
 from pathmc_core.present.scales import scale_of
 from pathmc_core.project.records import Pin, Project
 from pathmc_core.project.workspace import Fitted, Workspace
+from pathmc_core.query.described import Described
+from pathmc_core.query.question import Answer
 from pathmc_core.query.registry import question_from_json
 
 PACKAGES = ("pathmc-workbench", "pymc", "nutpie", "arviz-stats", "numpy", "scipy", "pandas")
@@ -56,20 +58,24 @@ def finding(workspace: Workspace, project: Project, pin: Pin, progress: Progress
             sentences=(f"This can no longer be answered. {error}",),
         )
         return Finding(presentation=shown, variant=pin.variant, note=pin.note, answered=False, marks=("No answer",))
-    warned = any(notice.level == "warning" for notice in shown.notices)
     marks = [
-        "Failed diagnostics" if fitted.fit.problems else "Has a warning" if warned else None,
+        "Failed diagnostics" if fitted.fit.problems else "Has a warning" if shown.warnings else None,
         fitted.stale and f"From {fitted.stale}",
     ]
     # A presenter may leave the fit's failures out of its notices, but the report may not.
     untold = [notice for notice in _failures(fitted) if not any(notice.text in told.text for told in shown.notices)]
     shown = replace(shown, notices=(*stale_notices(fitted), *untold, *shown.notices))
-    unit = scale_of(answer).unit
+    heeded = pin.threshold is not None or isinstance(answer, Described) or _heeds_threshold(answer, shown)
+    unit = scale_of(answer).unit if heeded else None
     return Finding(presentation=shown, variant=pin.variant, note=pin.note, unit=unit, marks=tuple(filter(None, marks)))
 
 
 def stale_notices(fitted: Fitted) -> list[Notice]:
     return [Notice(f"This is from {fitted.stale}. Fit again to update it.", "warning")] if fitted.stale else []
+
+
+def _heeds_threshold(answer: Answer, without: Presentation) -> bool:
+    return present(answer, 1.0).sentences != without.sentences
 
 
 def _failures(fitted: Fitted) -> list[Notice]:

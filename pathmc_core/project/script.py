@@ -20,7 +20,7 @@ _OPENING = '"""Repeats an analysis made in PathMC Workbench. Run it in the folde
 _SHOW = """
 def show(answer, threshold=None):
     shown = present(answer, threshold)
-    print(shown.title, *shown.sentences, *(notice.text for notice in shown.notices), sep="\\n")
+    print(shown.title, *shown.sentences, *shown.warnings, *shown.remarks, sep="\\n")
     if shown.table is not None:
         print(shown.table.to_string(index=False), end="\\n\\n")
     return answer

@@ -34,8 +34,7 @@ class Described(Answer):
     below_zero: bool = False
 
 
-@answers(Prediction, Contrast, Slope)
-def answer_described(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Described:
+def describe(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Described:
     subject = subject_for(subject, question, progress)
     answer, model, over = answer_interpretation(subject, question, progress), subject.model, question.over
     has_data = isinstance(question, Prediction) and over.grid and not (over.by or over.total)
@@ -48,6 +47,9 @@ def answer_described(subject: Subject, question: Interpretation, progress: Progr
         observed=observed_means(model, question, over.grid) if has_data and subject.newdata is None else None,
         below_zero=not answer.is_probability and _is_relative_to_negative(subject, question),
     )
+
+
+answers(Prediction, Contrast, Slope)(describe)
 
 
 def _is_relative_to_negative(subject: Subject, question: Interpretation) -> bool:
@@ -64,7 +66,7 @@ def _is_relative_to_negative(subject: Subject, question: Interpretation) -> bool
     point = {name: values[0] for name, values in question.over.grid.items()}
     over = Over(others=question.over.others, among=question.over.among)
     level = Prediction(outcome=question.outcome, set=question.set | point | baseline, over=over)
-    return bool(answer_interpretation(subject, level).draws.mean() < 0)
+    return bool(answer_interpretation(subject, level, None).draws.mean() < 0)
 
 
 def joined(parts: Sequence[Described], name: str, labels: Sequence[float | str], **changes: Any) -> Described:

@@ -1,6 +1,6 @@
 """One question answered twice: through the whole model, and by one adjusted regression."""
 
-from dataclasses import dataclass
+import dataclasses
 
 from msgspec.structs import replace
 
@@ -8,7 +8,7 @@ from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.described import Described, answer_described, joined
+from pathmc_core.query.described import Described, describe, joined
 from pathmc_core.query.question import Question, Verdict
 from pathmc_core.query.registry import answers
 from pathmc_core.query.slope import Slope
@@ -21,7 +21,7 @@ class BothEstimators(Question, frozen=True, kw_only=True):
     of: Contrast | Slope
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class JointVerdict(Verdict):
     """The flags of the weaker of two estimators, so that a badge holds for both numbers."""
 
@@ -31,11 +31,11 @@ def answer_both(subject: Subject, question: BothEstimators, progress: Progress |
     asked = question.of
     if asked.over.grid or asked.over.by:
         raise QueryError("The two estimators are compared over all rows. Leave out the subgroups and the grid.")
-    parts = [answer_described(subject, replace(asked, adjusted_for=name), progress) for name in (None, asked.variable)]
+    parts = [describe(subject, replace(asked, adjusted_for=name), progress) for name in (None, asked.variable)]
     verdicts = [part.verdict for part in parts]
-    weaker = min(verdicts, key=lambda verdict: bool(verdict.causal.holds))
+    weaker = min(verdicts, key=lambda verdict: (False, None, True).index(verdict.causal.holds))
     reasons = " ".join(f"{name}: {verdict.estimator_reason}" for name, verdict in zip(NAMES, verdicts, strict=True))
-    joint = JointVerdict(**vars(weaker) | {"estimator_reason": reasons})
+    joint = JointVerdict(**vars(dataclasses.replace(weaker, estimator_reason=reasons)))
     causal = [name for name, verdict in zip(NAMES, verdicts, strict=True) if verdict.causal.holds]
     only = (
         [Notice(f"Only the {causal[0].lower()} gives the causal effect here.", "warning")] if len(causal) == 1 else []

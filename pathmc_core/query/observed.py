@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.model.build import Model
+from pathmc_core.model.families.ordinal import Ordinal
 from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.variables import Variable
 from pathmc_core.query.cells import rows_for
@@ -65,10 +66,9 @@ def _outcome(rows: Population, target: Target) -> Floats | None:
     if part is None:
         return values
     if part in ("positive", "mean_positive"):
-        return (values > 0) * 1.0 if part == "positive" else np.where(values > 0, values, np.nan)
-    if part.startswith(("=", ">=")):
-        family: object = rows.model.outcomes[target.name].family
-        score = family.scores[family.labels.index(part.partition("=")[2])]  # type: ignore[attr-defined]
+        return np.where(values > 0, 1.0, 0.0) if part == "positive" else np.where(values > 0, values, np.nan)
+    if isinstance(family := rows.model.outcomes[target.name].family, Ordinal):
+        score = family.scores[family.labels.index(part.partition("=")[2])]
         return (values >= score if part.startswith(">") else values == score) * 1.0
     return None
 
