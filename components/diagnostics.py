@@ -18,6 +18,7 @@ from pathmc_core.query import choices
 from pathmc_core.query.checks.convergence import Chains, Convergence, more_draws
 from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck
 from pathmc_core.query.checks.remedies import Remedy
+from pathmc_core.query.policy.free_run import FreeRun
 
 # Each outcome's check takes a moment, so the summary of a very long model covers its last few.
 MOST_SUMMARISED = 8
@@ -62,6 +63,8 @@ def show_predictive_checks(fitted: Fitted) -> None:
     show_answer(fitted, PredictiveCheck(outcome=outcome), "predictive")
     if outcome in outcomes[MOST_SUMMARISED:]:
         _offer_remedies(fitted, _check(fitted, outcome), "remedy-picked")
+    if model.dag.lagged:
+        show_answer(fitted, FreeRun(outcome=outcome), "free-run")
 
 
 def _check(fitted: Fitted, outcome: str) -> CheckAnswer:

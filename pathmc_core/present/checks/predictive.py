@@ -8,10 +8,10 @@ from pathmc_core.model.ops import Floats
 from pathmc_core.present.checks.view_figure import central_bands, view_figure
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.words import LEVEL, number, percent
-from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck, check_priors
+from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck, PriorCheck, check_priors
 
 HOW_TO_READ = "The orange diamonds are the real data. They should lie mostly inside the blue range of the simulations."
-_STATISTICS_OF_PRIORS = ("average", "standard deviation")
+LEAST_COVERED = 0.75
 
 
 @presents(PredictiveCheck)
@@ -36,33 +36,30 @@ def present_predictive_check(answer: CheckAnswer, _: float | None = None) -> Pre
 def prior_predictive_presentation(model: Model, outcome: str) -> Presentation:
     """What the priors alone expect of an outcome. It needs no fit."""
     check = check_priors(model, outcome)
-    bands = central_bands(check.statistics).set_axis(check.cells["statistic"])
-    seen = check.cells.set_index("statistic")["observed"]
-    write = percent if model.event(outcome) else number
-    what = f"the {check.quantity}" if model.event(outcome) else f"the average of {check.quantity}"
-    low, high = bands.loc["average", ["lower", "upper"]]
-    expected = (
-        f"Before seeing the data, the priors put {what} between {write(low)} and {write(high)} ({LEVEL} of "
-        f"simulations). In the data it is {write(seen['average'])}."
-    )
-    reach = pd.DataFrame(check.statistics, columns=seen.index).agg(["min", "max"])
-    missed = [name for name in seen.index.intersection(_STATISTICS_OF_PRIORS) if not _within(seen[name], reach[name])]
     verdict = (
-        f"The priors all but rule out the real {missed[0]} of {outcome}. Check their units, or widen them."
-        if missed
-        else f"The priors leave room for the real {outcome}."
+        f"The priors leave room for the real {outcome}."
+        if check.covered >= LEAST_COVERED
+        else f"The priors all but rule out the real {outcome} in {1 - check.covered:.0%} of rows. Check their units, "
+        "or widen them."
     )
     return Presentation(
         title=f"What the priors expect of {outcome}",
-        sentences=(verdict, expected),
+        sentences=(verdict, _expected(check, model.event(outcome) is not None)),
         figures=(view_figure(check.view, check.quantity),),
         table=_statistics_table(check.cells, check.statistics),
         notices=(Notice(f"{HOW_TO_READ} A wide range means weak priors, which let the data speak."),),
     )
 
 
-def _within(value: float, ends: pd.Series) -> bool:
-    return bool(ends["min"] <= value <= ends["max"])
+def _expected(check: PriorCheck, is_probability: bool) -> str:
+    start, seen = "Before seeing the data, the priors put", check.cells.set_index("statistic")["observed"]
+    if check.view.kind != "shares":
+        real = f"{number(seen['lowest'])} to {number(seen['highest'])}"
+        low, high = map(number, check.reach)
+        return f"{start} {LEVEL} of the values between {low} and {high}. The real ones run from {real}."
+    write = percent if is_probability else number
+    low, high = map(write, central_bands(check.statistics).loc[0, ["lower", "upper"]])
+    return f"{start} the average {check.quantity} between {low} and {high}. In the data it is {write(seen['average'])}."
 
 
 def _statistics_table(cells: pd.DataFrame, simulated: Floats) -> pd.DataFrame:

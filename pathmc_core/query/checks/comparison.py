@@ -139,8 +139,8 @@ def _table(
 def _standard_error(scores: Floats, weights: Floats, groupings: list[Ints]) -> float:
     """Of the weighted sum: the largest of that for independent rows and those for each way of clustering them."""
     deviations = weights * (scores - np.average(scores, weights=weights))
-    variances = [deviations @ deviations]
-    for clusters in groupings:
+    variances = []
+    for clusters in (np.arange(len(scores)), *groupings):
         sums, count = np.bincount(clusters, deviations), len(np.unique(clusters))
         variances.append(sums @ sums * count / max(count - 1, 1))
     return float(np.sqrt(max(variances)))

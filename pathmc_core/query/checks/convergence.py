@@ -36,7 +36,7 @@ class ConvergenceAnswer(Answer):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ChainsAnswer(Answer):
-    # (chain, draw)
+    # By chain and draw.
     diverging: np.ndarray
 
 

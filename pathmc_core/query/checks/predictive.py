@@ -19,6 +19,7 @@ from pathmc_core.query.interpret import describe_target
 from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
+from pathmc_core.query.summary import HDI_PROB
 from pathmc_core.query.verdict import descriptive, standing_notices
 from pathmc_core.query.worlds import target_of
 
@@ -45,8 +46,11 @@ class PriorCheck:
     quantity: str
     view: views.View
     cells: pd.DataFrame
-    # (draws, cells)
+    # By draw and cell.
     statistics: Floats
+    # Where the simulated values lie, leaving out the rarest; and the share of rows whose real value is among theirs.
+    reach: tuple[float, float]
+    covered: float
 
 
 @answers(PredictiveCheck)
@@ -79,7 +83,12 @@ def check_priors(model: Model, outcome: str) -> PriorCheck:
     low, high = data.whole.min(), data.whole.max()
     start = low - (high - low) if data.family.link == "identity" else 0.0
     view = views.distribution(data) if views.has_levels(data) else views.cumulative(data, start, 2 * high - low)
-    return PriorCheck(_quantity(model, outcome), view, *_statistics(data))
+    ends = [(1 - HDI_PROB) / 2, (1 + HDI_PROB) / 2]
+    simulated = np.nan_to_num(data.simulated, nan=np.inf)
+    least, most = np.quantile(simulated, ends, method="nearest")
+    lower, upper = np.quantile(simulated, ends, axis=0, method="nearest")
+    covered = float(((lower <= data.y) & (data.y <= upper)) @ data.weights)
+    return PriorCheck(_quantity(model, outcome), view, *_statistics(data), (least, most), covered)
 
 
 def _quantity(model: Model, outcome: str) -> str:

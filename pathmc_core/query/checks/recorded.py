@@ -4,6 +4,7 @@ import numpy as np
 
 from pathmc_core.model import ops
 from pathmc_core.model.families.base import Continuous, Family, State
+from pathmc_core.model.families.bernoulli import Bernoulli
 from pathmc_core.model.families.gamma import Gamma
 from pathmc_core.model.ops import Floats
 
@@ -21,22 +22,25 @@ def log_probability(family: Family, y: Floats, state: State, width: float) -> Fl
     if isinstance(family, Continuous):
         return _of_bins(family, y, state, width)
     # A hurdle: a recorded zero is a closed gate, or an amount too small to be recorded.
-    positive, gate = y > 0, state["gate"]
-    amounts = np.empty(gate.shape)
-    amounts[:, positive] = _of_bins(Gamma(), y[positive], _in_rows(state, positive), width)
-    with np.errstate(divide="ignore"):
-        amounts[:, ~positive] = np.log(Gamma().cdf(width / 2, _in_rows(state, ~positive)))
-    found = amounts - ops.softplus(-gate)
-    found[:, ~positive] = np.logaddexp(found[:, ~positive], -ops.softplus(gate[:, ~positive]))
+    positive, found = y > 0, Bernoulli().logp((y > 0) * 1.0, {"eta": state["gate"]})
+    found[:, positive] += _of_bins(Gamma(), y[positive], _in_rows(state, positive), width)
+    hidden = ~positive & (_hidden_amounts(_probes(state), width).max(axis=0) > FLAT)
+    found[:, hidden] += _hidden_amounts(_in_rows(state, hidden), width)
     return found
+
+
+def _hidden_amounts(state: State, width: float) -> Floats:
+    """What amounts that round to zero add to the log chance of a closed gate."""
+    with np.errstate(divide="ignore"):
+        return ops.softplus(state["gate"] + np.log(Gamma().cdf(width / 2, state)))
 
 
 def _of_bins(family: Continuous, y: Floats, state: State, width: float) -> Floats:
     """Cumulative probabilities are slow, so they serve only in the rows where they make a difference."""
     found = family.logp(y, state) + np.log(width)
-    probes = slice(None, None, max(1, len(found) // PROBES))
-    exact = _exact(family, y, {role: value[probes] for role, value in state.items()}, width, found[probes])
-    bent = np.abs(exact - found[probes]).max(axis=0) > FLAT
+    few = _probes(state)
+    flat = family.logp(y, few) + np.log(width)
+    bent = np.abs(_exact(family, y, few, width, flat) - flat).max(axis=0) > FLAT
     found[:, bent] = _exact(family, y[bent], _in_rows(state, bent), width, found[:, bent])
     return found
 
@@ -44,6 +48,10 @@ def _of_bins(family: Continuous, y: Floats, state: State, width: float) -> Float
 def _exact(family: Continuous, y: Floats, state: State, width: float, flat: Floats) -> Floats:
     mass = family.cdf(y + width / 2, state) - family.cdf(y - width / 2, state)
     return np.where(mass > LEAST_MASS, np.log(np.maximum(mass, LEAST_MASS)), flat)
+
+
+def _probes(state: State) -> State:
+    return {role: value[:: max(1, len(value) // PROBES)] for role, value in state.items()}
 
 
 def _in_rows(state: State, chosen: np.ndarray) -> State:

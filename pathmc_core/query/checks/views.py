@@ -26,7 +26,7 @@ class View:
     along: str
     x: Floats | list[str]
     observed: Floats
-    # (draws, points)
+    # By draw and point.
     simulated: Floats
     # The share of exact zeros in the data, then in each simulation, where the points leave them out.
     zeros: Floats | None = None
