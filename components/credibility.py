@@ -38,17 +38,15 @@ def show_diagram_tests(fitted: Fitted, outcome: str, treatment: str) -> None:
     dag = fitted.fit.model.dag
     for place, test in enumerate(worst_failures(answer)):
         a, b, _ = test.claim
-        mends = [(f"Add the arrow {a} → {b}", add_arrow, a, b)] * (a not in dag.descendants([b]))
-        mends += [(f"Add the arrow {b} → {a}", add_arrow, b, a)] * (b not in dag.descendants([a]))
-        mends += [("They share a hidden cause", add_covariance, a, b)]
         with st.container(horizontal=True):
-            for option, (label, *edit) in enumerate(mends):
-                if st.button(escape_markdown(label), key=f"mend-{place}-{option}", icon=":material/add:"):
-                    _mend(*edit)
+            for cause, effect in ((a, b), (b, a)):
+                if cause not in dag.descendants([effect]):
+                    _offer(f"Add the arrow {cause} → {effect}", f"arrow-{place}-{cause == a}", add_arrow, cause, effect)
+            _offer(f"{a} and {b} share a hidden cause", f"hidden-{place}", add_covariance, a, b)
 
 
-def _mend(edit: Callable[[str, str, str], str], first: str, second: str) -> None:
-    with session.showing_errors():
+def _offer(label: str, key: str, edit: Callable[[str, str, str], str], first: str, second: str) -> None:
+    if st.button(escape_markdown(label), key=key, icon=":material/add:"):
         session.change(edits.update_recipe, spec=edit(session.variant().recipe.spec, first, second))
         session.start_fit()
         st.rerun()

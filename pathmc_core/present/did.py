@@ -23,8 +23,10 @@ def present_before_and_after(answer: BeforeAndAfterAnswer, threshold: float | No
     sentences = (
         f"{finding}, on average over the treated rows.",
         _pre_trend_text(answer.pre_trend_p),
-        f"{counted(answer.treated_units, 'unit')} ({answer.unit}) started {starting}, and "
-        f"{answer.never_treated_units:,} never did. Only rows that are not yet treated serve as controls.",
+        (
+            f"{counted(answer.treated_units, 'unit')} ({answer.unit}) started {starting}, and "
+            f"{answer.never_treated_units:,} never did. Only rows that are not yet treated serve as controls."
+        ),
     )
     notes = [f"Bars are {LEVEL} intervals. Late periods hold only the units that started early."]
     notes += ["The last point stands for all later periods too."] * answer.pooled_tail

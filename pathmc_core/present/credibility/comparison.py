@@ -104,9 +104,11 @@ def present_instruments(answer: InstrumentAnswer, threshold: float | None) -> Pr
     grade = "weak" if weakest.f < WEAK_BELOW else "only just strong enough" if weakest.f < STRONG_FROM else "strong"
     sentences = (
         f"The push of {listed(weakest.instruments)} on {weakest.confounded} is {grade}: F is {number(weakest.f)}.",
-        f"It accounts for {percent(weakest.partial_r2)} of what is otherwise unexplained in {weakest.confounded}. F "
-        f"sets that against chance. Below {WEAK_BELOW:.0f}, the estimate leans towards the confounded one and its "
-        "interval can be too narrow.",
+        (
+            f"It accounts for {percent(weakest.partial_r2)} of what is otherwise unexplained in {weakest.confounded}. "
+            f"F sets that against chance. Below {WEAK_BELOW:.0f}, the estimate leans towards the confounded one and its "
+            "interval can be too narrow."
+        ),
         f"No test can show that an instrument reaches {answer.question.outcome} only along the arrows drawn.",
     )
     rows = [(push.confounded, ", ".join(push.instruments), push.f, push.partial_r2) for push in answer.pushes]

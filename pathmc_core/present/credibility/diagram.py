@@ -67,8 +67,10 @@ def present_diagram_check(answer: DiagramCheckAnswer, threshold: float | None) -
     if not results.tested:
         sentences = (
             "This diagram makes no claim that these data can test.",
-            "Only a missing arrow can be tested, and variables with no equation may be related in any way. So the "
-            "diagram rests on your knowledge of the subject alone.",
+            (
+                "Only a missing arrow can be tested, and variables with no equation may be related in any way. So the "
+                "diagram rests on your knowledge of the subject alone."
+            ),
         )
         return Presentation(title=title, sentences=sentences, notices=(*notices, *answer.notices))
     claims, failures = counted(len(results.tested), "testable claim"), results.failures

@@ -33,16 +33,19 @@ def present_sensitivity(
 def _linear(answer: LinearSensitivityAnswer, change: str) -> Presentation:
     found, x, y = answer.linear, answer.question.treatment, answer.question.outcome
     sentences = (
-        f"To erase the effect, a hidden cause would have to explain {percent(found.robustness)} of what is now "
-        f"unexplained in both {x} and {y}.",
+        (
+            f"To erase the effect, a hidden cause would have to explain {percent(found.robustness)} of what is now "
+            f"unexplained in both {x} and {y}."
+        ),
         f"At {percent(found.robustness_of_interval)}, the {LEVEL} interval would reach zero."
         if found.robustness_of_interval
         else f"The {LEVEL} interval reaches zero even with no hidden cause.",
         _yardstick(found, x),
     )
     method = Notice(
-        f"By Cinelli and Hazlett's method, on one least-squares regression. It puts the difference in {answer.quantity} "
-        f"for {change} at {number(found.estimate)}; the model's own answer can differ if it has curves or interactions."
+        f"By Cinelli and Hazlett's method, on one least-squares regression. It puts the difference in "
+        f"{answer.quantity} for {change} at {number(found.estimate)}. The model's own answer can differ if it has "
+        "curves or interactions."
     )
     names = ["A hidden cause as strong as", "Share of the treatment", "Share of the outcome", "Effect that is left"]
     return Presentation(
@@ -108,10 +111,14 @@ def _frontier(found: LinearSensitivity, treatment: str, outcome: str) -> go.Figu
 def _ratio(answer: RatioSensitivityAnswer, change: str) -> Presentation:
     question, table = answer.question, answer.benchmarks
     sentences = [
-        f"To erase the effect, a hidden cause would have to be {number(answer.e_value)} times as common at one value "
-        f"of {question.treatment} as at the other, and change {question.outcome} by the same factor.",
-        f"That factor is the E-value. It belongs to a ratio of {estimate(flat_draws(answer)[:, 0])} in "
-        f"{answer.quantity}, for {change}.",
+        (
+            f"To erase the effect, a hidden cause must be {number(answer.e_value)} times as common at one value "
+            f"of {question.treatment} as at the other, and change {question.outcome} by the same factor."
+        ),
+        (
+            f"That factor is the E-value. It belongs to a ratio of {estimate(flat_draws(answer)[:, 0])} in "
+            f"{answer.quantity}, for {change}."
+        ),
         f"At a factor of {number(answer.e_value_of_interval)}, the interval would reach no effect."
         if answer.e_value_of_interval > 1
         else "The interval reaches no effect even with no hidden cause.",

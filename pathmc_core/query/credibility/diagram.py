@@ -98,12 +98,13 @@ def _test_group(
 ) -> Iterator[Tested]:
     """Claims that share a regression. A hurdle has two, for whether and for how much."""
     within = compares_within(model, outcome)
-    rough = within and any(name == outcome for name, _ in given)
+    has_levels = within or bool(model.outcomes[outcome].predictors["eta"].units)
+    rough = has_levels and any(name == outcome for name, _ in given)
     results = []
     for some, y, curve in _responses(model, rows, outcome):
         design = some.stacked([*some.flexible(given), *own_terms(model, some, outcome, given)])
         added = [some.columns((claim.a, 0)) for claim in claims]
-        results.append(_score_tests(some, y, curve, design, added, within))
+        results.append(_score_tests(some, y, curve, design, added, within or rough))
     for i, claim in enumerate(claims):
         if found := [each[i] for each in results if i in each]:
             p, strength = min(found)

@@ -95,7 +95,8 @@ def _chance(basis: Floats, is_value: np.ndarray, weights: Floats, independent: f
     if not is_value.any() or is_value.all():
         return y
     eta, flat = regression.fit_curve(basis, y, weights, "logit", ridge=0.05), special.logit(overall)
-    gain = 2 * weights @ (y * (eta - flat) - np.logaddexp(0, eta) + np.logaddexp(0, flat))
+    # The score statistic, since the likelihood ratio runs high where few rows are separated by chance.
+    gain = independent - weights @ regression.unexplained(y, basis, weights) ** 2 / (overall * (1 - overall))
     freedom = basis.shape[1] - 1
     kept = max(1 - (freedom + np.sqrt(2 * freedom)) / max(gain, regression.TINY), 0)
     return special.expit(flat + kept * (eta - flat))

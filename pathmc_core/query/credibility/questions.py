@@ -120,12 +120,14 @@ class RatioSensitivityAnswer(Answer):
 
 
 def _common(subject: Subject, question: AboutEffect | DiagramCheck) -> dict[str, Any]:
-    about_effect = isinstance(question, AboutEffect)
+    verdict = descriptive(subject)
+    if isinstance(question, AboutEffect):
+        verdict = judge(subject, [question.outcome], [question.treatment])
     return {
         "question": question,
         "cells": pd.DataFrame(),
         "draws": subject.fit.by_chain(np.zeros((subject.fit.n_draws, 0))),
-        "verdict": judge(subject, [question.outcome], [question.treatment]) if about_effect else descriptive(subject),
+        "verdict": verdict,
         "quantity": question.outcome or "",
         "notices": standing_notices(subject),
     }
@@ -206,8 +208,9 @@ def answer_sensitivity(subject: Subject, question: Sensitivity, progress: Progre
         return LinearSensitivityAnswer(**common, values=values, linear=confounding.linear_sensitivity(regression))
     ratio = answer(subject, Contrast(outcome=y, variable=x, values=values, comparison="ratio_of_means"), progress)
     draws = flat_draws(ratio)[:, 0]
+    common.update(cells=ratio.cells, draws=ratio.draws, notices=ratio.notices)
     return RatioSensitivityAnswer(
-        **common | {"cells": ratio.cells, "draws": ratio.draws, "notices": ratio.notices},
+        **common,
         values=values,
         e_value=confounding.e_value(float(draws.mean())),
         e_value_of_interval=confounding.e_value(float(np.clip(1, *hdi(draws)))),
