@@ -67,8 +67,8 @@ def pick_variable(
 
 
 def pick_number(label: str, start: float | None, key: str, **options: Any) -> Any:
-    options = {"step": 1.0, "format": "%.12g"} | options
-    return st.number_input(escape_markdown(label), value=start, key=key, persist_state="session", **options)
+    chosen: dict[str, Any] = {"value": start, "step": 1.0, "format": "%.12g"} | options
+    return st.number_input(escape_markdown(label), key=key, persist_state="session", **chosen)
 
 
 def pick_value(model: Model, name: str, key: str, label: str, start: float | str | None = None) -> float | str:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.described import Described, describe, joined
+from pathmc_core.query.described import Described, answer_described, joined
 from pathmc_core.query.interpret import subject_for
 from pathmc_core.query.observed import observed_means
 from pathmc_core.query.population import variable_of
@@ -35,6 +35,6 @@ def answer_arms(subject: Subject, question: Arms, progress: Progress | None = No
     stored = variable.encode([control])[0]
     arms = [level for level, number in zip(variable.levels, variable.numbers, strict=True) if number != stored]
     asked = subject_for(subject, contrast, progress)
-    parts = [describe(asked, replace(contrast, values=(control, arm)), progress) for arm in arms]
+    parts = [answer_described(asked, replace(contrast, values=(control, arm)), progress) for arm in arms]
     observed = observed_means(subject.model, contrast, {variable.name: variable.levels})
     return joined(parts, variable.name, arms, question=question, observed=observed)

@@ -34,7 +34,7 @@ class Described(Answer):
     below_zero: bool = False
 
 
-def describe(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Described:
+def answer_described(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Described:
     subject = subject_for(subject, question, progress)
     answer, model, over = answer_interpretation(subject, question, progress), subject.model, question.over
     has_data = isinstance(question, Prediction) and over.grid and not (over.by or over.total)
@@ -49,7 +49,7 @@ def describe(subject: Subject, question: Interpretation, progress: Progress | No
     )
 
 
-answers(Prediction, Contrast, Slope)(describe)
+answers(Prediction, Contrast, Slope)(answer_described)
 
 
 def _is_relative_to_negative(subject: Subject, question: Interpretation) -> bool:

@@ -8,7 +8,7 @@ from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.described import Described, describe, joined
+from pathmc_core.query.described import Described, answer_described, joined
 from pathmc_core.query.question import Question, Verdict
 from pathmc_core.query.registry import answers
 from pathmc_core.query.slope import Slope
@@ -31,7 +31,7 @@ def answer_both(subject: Subject, question: BothEstimators, progress: Progress |
     asked = question.of
     if asked.over.grid or asked.over.by:
         raise QueryError("The two estimators are compared over all rows. Leave out the subgroups and the grid.")
-    parts = [describe(subject, replace(asked, adjusted_for=name), progress) for name in (None, asked.variable)]
+    parts = [answer_described(subject, replace(asked, adjusted_for=name), progress) for name in (None, asked.variable)]
     verdicts = [part.verdict for part in parts]
     weaker = min(verdicts, key=lambda verdict: (False, None, True).index(verdict.causal.holds))
     reasons = " ".join(f"{name}: {verdict.estimator_reason}" for name, verdict in zip(NAMES, verdicts, strict=True))

@@ -69,7 +69,7 @@ def _outcome(rows: Population, target: Target) -> Floats | None:
         return np.where(values > 0, 1.0, 0.0) if part == "positive" else np.where(values > 0, values, np.nan)
     if isinstance(family := rows.model.outcomes[target.name].family, Ordinal):
         score = family.scores[family.labels.index(part.partition("=")[2])]
-        return (values >= score if part.startswith(">") else values == score) * 1.0
+        return (values >= score if part.startswith(">") else values == score).astype(float)
     return None
 
 

@@ -7,7 +7,7 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.query.choices import parts_of
 from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.described import Described, describe, joined
+from pathmc_core.query.described import Described, answer_described, joined
 from pathmc_core.query.interpret import subject_for
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.question import Question
@@ -33,6 +33,6 @@ def answer_ratings(subject: Subject, question: Ratings, progress: Progress | Non
     if not (labels := rating_parts(subject.model, outcome, question.or_higher)):
         raise QueryError(f"'{outcome}' is not modelled as a rating. Give it the ordinal family on the Model page.")
     asked = subject_for(subject, question.of, progress)
-    parts = [describe(asked, replace(question.of, part=part), progress) for part in labels]
+    parts = [answer_described(asked, replace(question.of, part=part), progress) for part in labels]
     quantity = f"share of each answer{' or a higher one' * question.or_higher} to {outcome}"
     return joined(parts, outcome, list(labels.values()), question=question, quantity=quantity)
