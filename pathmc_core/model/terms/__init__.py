@@ -8,6 +8,7 @@ from pathmc_core.model.terms.column import make_lag, make_log, make_square
 from pathmc_core.model.terms.fourier import make_fourier
 from pathmc_core.model.terms.hsgp import make_smooth
 from pathmc_core.model.terms.media import make_adstock, make_saturation
+from pathmc_core.model.terms.moderation import make_moderation
 from pathmc_core.spec.nodes import Call
 
 MAKERS: dict[str, Callable[[Call, Setting], Factor]] = {
@@ -20,4 +21,5 @@ MAKERS: dict[str, Callable[[Call, Setting], Factor]] = {
     "adstock": make_adstock,
     "logistic_saturation": make_saturation,
     "exposure": make_log,
+    "moderation": make_moderation,
 }

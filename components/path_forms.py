@@ -1,0 +1,73 @@
+"""The questions of the Paths page: the coefficients, mediation and single paths."""
+
+from typing import Any
+
+import streamlit as st
+
+from components import forms, session
+from pathmc_core.model.build import Model
+from pathmc_core.present.glossary import explain
+from pathmc_core.query import choices
+from pathmc_core.query.effects.coefficients import PathCoefficients
+from pathmc_core.query.effects.mediation import (
+    Mediation,
+    PathEffect,
+    mediated_pairs,
+    mediators_between,
+    paths_between,
+    settled_before,
+)
+from pathmc_core.query.question import Over
+
+
+def coefficients_form(model: Model) -> PathCoefficients:
+    left, right = st.columns([1, 2], vertical_alignment="bottom")
+    with left:
+        outcome = forms.choose("Equation", ["", *model.outcomes], "paths-equation", words=lambda name: name or "All")
+    standardised = right.toggle(
+        "Standardised", key="paths-standard", help=explain("standardised"), persist_state="session"
+    )
+    return PathCoefficients(standardised=standardised, outcome=outcome or None)
+
+
+def mediation_form(model: Model) -> Mediation:
+    if not (pairs := mediated_pairs(model)):
+        session.stop(
+            "No variable in this model lies between a cause and an outcome. To ask what an effect runs through, "
+            "give the mediator an equation of its own, and add it to the outcome's.",
+            "model",
+            "Go to Model",
+        )
+    shared, slot = _shared(model, pairs, "mediation")
+    options = mediators_between(model.dag, shared["variable"], shared["outcome"])
+    key = f"mediation-through-{options}"
+    chosen = slot.multiselect("Through", options, options, key=key, help=explain("mediator"), persist_state="session")
+    return Mediation(mediators=tuple(chosen), **shared)
+
+
+def path_form(model: Model) -> PathEffect:
+    pairs = {name: causes for name in choices.outcomes(model) if (causes := choices.causes(model, [name]))}
+    if not pairs:
+        session.stop("This model has no arrow within a period to follow.", "model", "Go to Model")
+    shared, slot = _shared(model, pairs, "path")
+    paths = paths_between(model.dag, shared["variable"], shared["outcome"])
+    with slot:
+        path = forms.choose("Path", paths, "path-route", start=paths[min(1, len(paths) - 1)], words=" → ".join)
+    return PathEffect(via=path[1:-1], **shared)
+
+
+def _shared(model: Model, pairs: dict[str, list[str]], key: str) -> tuple[dict[str, Any], Any]:
+    """The fields that both questions have, and the place for the one that differs."""
+    main, top = session.project().main_question, st.columns(3)
+    with top[0]:
+        start = main and main.outcome
+        outcome = forms.choose("Outcome", list(pairs), f"{key}-outcome-{start}", start=start, help=explain("outcome"))
+    with top[1]:
+        variable = forms.pick_variable(model, outcome, f"{key}-variable", options=pairs[outcome])
+    left, right = st.columns([2, 1])
+    with left:
+        values = forms.pick_values(model, variable, f"{key}-values")
+    with right:
+        moderators = settled_before(model, variable)
+        by = forms.choose_optional("Separately for each value of", moderators, f"{key}-by", help=explain("moderator"))
+    return {"outcome": outcome, "variable": variable, "values": values, "over": Over(by=by)}, top[2]

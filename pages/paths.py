@@ -1,0 +1,23 @@
+"""The numbers on the arrows, and what an effect runs through."""
+
+import streamlit as st
+
+from components import session
+from components.answer_card import show_answer
+from components.path_forms import coefficients_form, mediation_form, path_form
+
+FORMS = {"Coefficients": coefficients_form, "Through what": mediation_form, "One path": path_form}
+
+st.title("Paths")
+st.caption("The numbers on the arrows, and how much of an effect takes each route.")
+fitted = session.require_fit()
+view = st.segmented_control(
+    "Show",
+    list(FORMS),
+    default="Coefficients",
+    required=True,
+    key="paths-view",
+    label_visibility="collapsed",
+    persist_state="session",
+)
+show_answer(fitted, FORMS[view](fitted.fit.model), "paths")

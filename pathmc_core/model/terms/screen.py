@@ -1,0 +1,98 @@
+"""The few moderators that stand out beyond doubt, found by least squares before the fit.
+
+One scale for all would shrink a strong moderator as hard as the idle ones beside it. The test is strict, so that it
+almost never picks noise, and it only groups the moderators: how much each group matters is still estimated.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from pathmc_core.model.ops import Array, Floats, Params, Values
+from pathmc_core.model.terms.base import Basis, Factor, Setting
+
+MOST_LEADING = 5
+# The chance that noise alone makes any moderator stand out.
+LEVEL = 0.01
+MOST_ROWS = 20_000
+LEAST_FREEDOM = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Score(Factor):
+    """A weighted sum of some bases' columns."""
+
+    bases: tuple[Basis, ...]
+    weights: tuple[Floats, ...]
+
+    @property
+    def inputs(self) -> tuple[Factor, ...]:
+        return self.bases
+
+    def value(self, values: Values, params: Params) -> Array:
+        return sum(basis.value(values, params) @ w for basis, w in zip(self.bases, self.weights, strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """Each moderator comes as its bases: the line or the levels, then any waves."""
+
+    y: Floats
+    arms: Floats
+    moderators: Sequence[Sequence[Basis]]
+    columns: Sequence[Floats]
+    baseline: Floats
+
+    def leading(self) -> list[int]:
+        everyone = range(len(self.moderators))
+        design = self._design(everyone)
+        if (freedom := len(self.y) - design.shape[1]) < LEAST_FREEDOM:
+            return []
+        inverse = np.linalg.inv(design.T @ design + 1e-6 * np.eye(design.shape[1]))
+        slopes = inverse @ (design.T @ self.y)
+        noise, chances, start = np.sum((self.y - design @ slopes) ** 2) / freedom + 1e-300, [], 0
+        for i in everyone:
+            at = slice(start, start := start + self.columns[i].shape[1] * self.arms.shape[1])
+            information = np.linalg.inv(inverse[at, at])
+            pull = information @ slopes[at]
+            # A straight line is tested alone as well, since the waves would water it down.
+            widths = (len(self.moderators[i][0].labels) * self.arms.shape[1], len(pull))
+            gains = ((k, pull[:k] @ np.linalg.solve(information[:k, :k], pull[:k])) for k in widths)
+            chances.append(min(special.fdtrc(k, freedom, gain / k / noise) for k, gain in gains))
+        return sorted(
+            i for i in sorted(everyone, key=chances.__getitem__)[:MOST_LEADING] if 2 * len(chances) * chances[i] < LEVEL
+        )
+
+    def score(self, leaders: Sequence[int]) -> Score:
+        """The leaders' rough effect, added up. With several arms, the pattern that they share most."""
+        design, bases = self._design(leaders), tuple(basis for i in leaders for basis in self.moderators[i])
+        ends = np.cumsum([len(basis.labels) for basis in bases])
+        crossed = ends[-1] * self.arms.shape[1]
+        # A ridge worth some dozens of rows keeps the faster waves from following noise.
+        ridge = np.where(np.arange(design.shape[1]) < crossed, 50.0, 1e-6)
+        slopes = np.linalg.solve(design.T @ design + np.diag(ridge), design.T @ self.y)
+        pattern = np.linalg.svd(slopes[:crossed].reshape(ends[-1], -1), full_matrices=False)[0][:, 0]
+        return Score(bases, tuple(np.split(pattern * np.sign(pattern[np.abs(pattern).argmax()]), ends[:-1])))
+
+    def _design(self, chosen: Sequence[int]) -> Floats:
+        crossed = ((self.columns[i][:, :, None] * self.arms[:, None, :]).reshape(len(self.y), -1) for i in chosen)
+        return np.column_stack([*crossed, np.ones(len(self.y)), self.arms, *self.columns, self.baseline])
+
+
+def make_screen(
+    treatment: Basis, moderators: Sequence[Sequence[Basis]], baseline: Sequence[Basis], setting: Setting
+) -> Screen | None:
+    """None for a gate or a latent variable, which has no measured values of its own."""
+    sample = setting.sample
+    if (setting.owner, 0) not in sample.values:
+        return None
+    rows = np.random.default_rng(0).permutation(len(sample.rows))[:MOST_ROWS]
+    values = {key: column[rows] for key, column in sample.values.items()}
+
+    def joined(bases: Sequence[Basis]) -> Floats:
+        return np.hstack([np.zeros((len(rows), 0)), *(basis.value(values, {}) for basis in bases)])
+
+    y = values[setting.owner, 0]
+    return Screen(y - y.mean(), joined([treatment]), moderators, list(map(joined, moderators)), joined(baseline))

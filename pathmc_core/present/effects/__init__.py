@@ -1,0 +1,1 @@
+"""Coefficients, mediation and the spread of effects, as they are shown."""

@@ -1,0 +1,122 @@
+"""The parts of an effect, with their routes lit in the diagram."""
+
+from collections.abc import Iterator
+from typing import Any, cast
+
+import numpy as np
+
+from pathmc_core.errors import listed
+from pathmc_core.graph.draw import dag_dot
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.ops import Floats
+from pathmc_core.present import phrases
+from pathmc_core.present.effects.units import change_scale
+from pathmc_core.present.figures import forest_figure
+from pathmc_core.present.layout import answer_table
+from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.scales import Scale
+from pathmc_core.present.spread import ALIKE
+from pathmc_core.present.words import estimate, percent, value_text
+from pathmc_core.query.effects.mediation import PARTS, Mediation, PathEffect, Routed, RoutedAnswer
+from pathmc_core.query.summary import hdi
+from pathmc_core.query.verdict import STANDING_ASSUMPTIONS
+
+
+@presents(Mediation)
+def present_mediation(answer: RoutedAnswer, threshold: float | None) -> Presentation:
+    asked, scale = cast(Mediation, answer.question), change_scale(answer)
+    total, direct, indirect = (scale.draws(answer.part(name)) for name in PARTS)
+    through = listed(asked.mediators)
+    sentences = list(_told(answer, indirect, f"through {through}", scale))
+    if total.shape[1] == 1:
+        sentences.append(
+            f"That is the indirect effect. The direct effect, by every other route, is {scale.estimate(direct[:, 0])}, "
+            f"and the total is {scale.estimate(total[:, 0])}. {_share(total[:, 0], indirect[:, 0], through)}".strip()
+        )
+    sentences.append(
+        f"The direct part is what is left if {through} stays as under {asked.variable} = {value_text(asked.values[0])}."
+    )
+    what = "Effect of" if answer.verdict.causal.holds else "Link of"
+    to = "on" if answer.verdict.causal.holds else "with"
+    title = f"{what} {asked.variable} {to} {phrases.the_quantity(answer)}, through {through}"
+    return _presentation(answer, title, sentences, scale, threshold)
+
+
+@presents(PathEffect)
+def present_path(answer: RoutedAnswer, threshold: float | None) -> Presentation:
+    asked, scale = cast(PathEffect, answer.question), change_scale(answer)
+    path, rest = " → ".join(asked.path), value_text(asked.values[bool(asked.via)])
+    sentences = [
+        *_told(answer, scale.draws(answer), f"along {path} alone", scale),
+        f"Every other route stays as under {asked.variable} = {rest}.",
+    ]
+    return _presentation(answer, f"The path {path}", sentences, scale, threshold)
+
+
+def _presentation(
+    answer: RoutedAnswer, title: str, sentences: list[str], scale: Scale, threshold: float | None
+) -> Presentation:
+    asked, verdict = cast(Routed, answer.question), answer.verdict
+    if not verdict.causal.holds:
+        why = verdict.causal.reason if verdict.identifiable.holds else verdict.identifiable.reason
+        sentences.append(f"These are the model's numbers, and may not be what would happen. {why}")
+    elif extra := [text for text in verdict.assumptions if text not in STANDING_ASSUMPTIONS]:
+        sentences.append(f"This assumes more than the total effect does. {' '.join(extra)}")
+    # The empty name parts one arrow from the next, so that no arrow between them is lit.
+    lit = [name for arrow in asked.arrows(answer.dag) for name in (*arrow, "")]
+    return Presentation(
+        title=title,
+        sentences=tuple(sentences),
+        figures=(_figure(answer, scale),),
+        table=answer_table(answer, scale, threshold),
+        diagram=dag_dot(answer.dag, lit_path=lit),
+        verdict=verdict,
+        notices=(
+            Notice("The thick arrows are the routes asked about."),
+            *phrases.held_notices(answer),
+            *answer.notices,
+        ),
+    )
+
+
+def _groups(answer: RoutedAnswer) -> list[str]:
+    """Words for each cell's subgroup or grid point."""
+    cells = answer.cells.iloc[:, :-1] if isinstance(answer.question, Mediation) else answer.cells
+    return [phrases.where(cells.columns, row) for row in cells.to_numpy(object)]
+
+
+def _told(answer: RoutedAnswer, draws: Floats, route: str, scale: Scale) -> Iterator[str]:
+    doing, groups = phrases.action(cast(Any, answer.question)), list(dict.fromkeys(_groups(answer)))
+    if np.ptp(draws, axis=1).max() <= ALIKE * np.abs(draws).max():
+        yield phrases.capitalised(
+            f"{route}, {phrases.effect(doing, draws[:, 0], scale, answer)}{phrases.scope(answer)}."
+        )
+        if len(groups) > 1:
+            yield "That is the same in every group, because the model has no interaction that lets it differ."
+        return
+    # The ends of the order, and not the largest and smallest, whose gap would be inflated by the choosing.
+    first, last = (phrases.effect(doing, draws[:, i], scale, answer) for i in (0, -1))
+    yield phrases.capitalised(f"{route}, where {groups[0]}, {first}.")
+    yield f"Where {groups[-1]}, {last}. The second less the first is {scale.estimate(draws[:, -1] - draws[:, 0])}."
+
+
+def _share(total: Floats, indirect: Floats, through: str) -> str:
+    """Only where the total is clearly not zero and the parts pull the same way does a share mean anything."""
+    if max(np.mean(total > 0), np.mean(total < 0)) < 0.995 or not indirect.any():
+        return ""
+    shares = indirect / total
+    low, high = hdi(shares)
+    if high < 0 or low > 1 + ALIKE:
+        return "The two parts pull in opposite directions."
+    if np.allclose(shares, 1):
+        return ""
+    return f"The share through {through} is {estimate(shares, percent)}."
+
+
+def _figure(answer: RoutedAnswer, scale: Scale) -> Any:
+    groups, draws = _groups(answer), scale.draws(answer)
+    x_title = scale.titled(f"Change in {phrases.quantity(answer)}")
+    if isinstance(answer.question, PathEffect):
+        return forest_figure([group or "this path" for group in groups], draws, x_title=x_title)
+    parts = list(answer.cells.iloc[:, -1])
+    return forest_figure(groups if groups[0] else parts, draws, x_title=x_title, colour=parts if groups[0] else None)

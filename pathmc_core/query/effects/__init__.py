@@ -1,0 +1,1 @@
+"""Who benefits, through what, and the coefficients behind it."""

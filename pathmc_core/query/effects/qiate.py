@@ -1,0 +1,188 @@
+"""Quantiles of the rows' mean effects, and who is at either end."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pathmc_core.errors import QueryError
+from pathmc_core.fit.settings import Progress
+from pathmc_core.model.build import Model
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.ops import Floats
+from pathmc_core.query.cells import rows_for
+from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.described import Described, describe
+from pathmc_core.query.effects.groups import end_groups, profile
+from pathmc_core.query.effects.ranks import MOST_QUANTILES, quantile_finder, quantile_levels
+from pathmc_core.query.effects.variation import Change, shrink_interactions
+from pathmc_core.query.engine import Job
+from pathmc_core.query.interpret import LEAST_DRAWS, subject_for
+from pathmc_core.query.population import Population
+from pathmc_core.query.question import Answer, Over, Question
+from pathmc_core.query.registry import answers
+from pathmc_core.query.subject import Subject
+from pathmc_core.query.summary import hdi
+from pathmc_core.query.verdict import judge
+from pathmc_core.query.worlds import target_of
+
+# Past this many effects, rows times draws, fewer draws are ranked.
+RANKED_EFFECTS = 50_000_000
+# How sure the model must be that the top group gains more than the bottom one, before differences are claimed.
+SURE = 0.99
+
+# Why the effect can differ between rows: it cannot; only through a link or a curve; or through moderators.
+type Source = Literal["none", "shape", "moderators"]
+
+
+class Qiate(Question, frozen=True, kw_only=True):
+    outcome: str
+    variable: str
+    values: tuple[float | str, float | str]
+    quantiles: int = 99
+    smooth: bool = False
+    bandwidth: float = 1.0
+    bias_adjust: bool = True
+    # To answer by regression adjustment: the treatment that the regression is built for.
+    adjusted_for: str | None = None
+
+    @property
+    def contrast(self) -> Contrast:
+        return Contrast(
+            outcome=self.outcome, variable=self.variable, values=self.values, adjusted_for=self.adjusted_for
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class QiateAnswer(Answer):
+    """The cells are the levels. `per_row` is each row's mean effect."""
+
+    # The plain contrast, with this answer's badges.
+    whole: Described
+    source: Source
+    # By draw: the average effect, the effect at the median, and the average in the bottom and the top group.
+    average: Floats
+    median: Floats
+    ends: Floats
+    # The chance that the top group's effect is above the bottom group's, with noise allowed for.
+    evidence: float
+    # Each row's group (-1, 0 or 1), and how the groups differ in what the effect reads.
+    groups: np.ndarray
+    profile: pd.DataFrame
+    population: Population
+    # Works out each row's mean, sd, lower and upper.
+    row_summary: Callable[[], pd.DataFrame]
+
+    @property
+    def heterogeneous(self) -> bool:
+        """Whether the data show that moderators make the effect differ between rows."""
+        return self.source == "moderators" and self.evidence > SURE
+
+    @property
+    def from_median(self) -> Floats:
+        return self.draws - self.median.reshape(*self.draws.shape[:2], 1)
+
+    @property
+    def from_opposite(self) -> Floats:
+        return self.draws - self.draws[..., ::-1]
+
+    def row_table(self) -> pd.DataFrame:
+        """The rows as they were given, each with its effect and its group."""
+        rows = self.population.table.iloc[self.population.places]
+        found = self.row_summary().assign(group=np.array(["bottom", "middle", "top"])[self.groups + 1])
+        return pd.concat([rows, found.add_prefix("effect_").set_axis(rows.index)], axis=1)
+
+
+@answers(Qiate)
+def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = None) -> QiateAnswer:
+    subject = subject_for(subject, question.contrast, progress)
+    _check(subject.model, question)
+    whole, rows = describe(subject, question.contrast), rows_for(subject.model, Over(), subject.newdata)
+    plain = question.contrast.job(subject, target_of(subject.model, question.outcome), rows, {})
+    before, after = (float(world.set[question.variable][0]) for world in plain.worlds)
+    change = Change(question.variable, question.outcome, (before, after))
+    step = max(1, min(ceil(len(rows) * subject.fit.n_draws / RANKED_EFFECTS), subject.fit.n_draws // LEAST_DRAWS))
+    shrunk = shrink_interactions(subject.fit, change)
+    careful = replace(plain, fit=shrunk.thinned(step))
+    job = careful if question.bias_adjust or shrunk is subject.fit else replace(plain, fit=subject.fit.thinned(step))
+
+    levels, average = quantile_levels(question.quantiles), whole.draws[:, ::step].ravel()
+    find = quantile_finder(np.append(levels, 0.5), rows.weights, question.bandwidth if question.smooth else None)
+    ranked = job.by_draw(lambda effects: _summaries(effects, find, rows.weights), progress)
+    # Shrinkage is about the spread: the average stays the one that every other page gives.
+    shift, is_flat = average - ranked[:, -2], bool(ranked[:, -1].max() <= 1e-7 * np.abs(ranked[:, :-1]).max())
+    per_row, groups, ends = _ends(job, is_flat, progress)
+    evidence = np.diff(ends if job is careful else _ends(careful, is_flat, progress)[2])
+    read = _kept_variables(subject.model, change) if not is_flat else []
+    fewer = [Notice(f"To be quick on this many rows, the curve uses {job.fit.n_draws:,} of the draws.")] * (step > 1)
+    verdict = judge(subject, [question.outcome], [question.variable], read)
+    return QiateAnswer(
+        question=question,
+        cells=pd.DataFrame({"level": levels}),
+        draws=job.fit.by_chain(ranked[:, :-3] + shift[:, None]),
+        verdict=verdict,
+        whole=replace(whole, verdict=verdict),
+        quantity=whole.quantity,
+        is_probability=whole.is_probability,
+        per_row=per_row + shift.mean(),
+        notices=(*fewer, *whole.notices),
+        source="none" if is_flat else "moderators" if change.is_moderated(subject.model) else "shape",
+        average=average,
+        median=ranked[:, -3] + shift,
+        ends=ends + shift[:, None],
+        evidence=0.0 if is_flat else float(np.mean(evidence > 0)),
+        groups=groups,
+        profile=profile(rows, groups, read),
+        population=rows,
+        # A fresh job, since one that has run holds on to its rows' inputs.
+        row_summary=lambda: _row_summary(replace(job), shift),
+    )
+
+
+def _check(model: Model, question: Qiate) -> None:
+    model.dag.require([question.variable, question.outcome])
+    if question.variable == question.outcome:
+        raise QueryError("The treatment and the outcome are the same variable. Choose two different ones.")
+    if not isinstance(question.quantiles, int) or not 2 <= question.quantiles <= MOST_QUANTILES:
+        raise QueryError(f"The number of quantiles must be a whole number from 2 to {MOST_QUANTILES}.")
+    if not 0 < question.bandwidth < np.inf:
+        raise QueryError("The bandwidth multiplies the usual amount of smoothing, so it must be above zero.")
+    if question.values[0] == question.values[1]:
+        raise QueryError(f"Both values of {question.variable} are the same. Choose two different ones.")
+
+
+def _summaries(effects: Floats, find: Callable[[Floats], Floats], weights: Floats) -> Floats:
+    """For each draw: the quantiles, then the mean and the range."""
+    return np.column_stack([find(effects), effects @ weights / weights.sum(), np.ptp(effects, axis=1)])
+
+
+def _ends(job: Job, is_flat: bool, progress: Progress | None) -> tuple[Floats, np.ndarray, Floats]:
+    """Each row's mean effect and group, and the two end groups' averages in each draw.
+
+    The groups are fixed by the posterior mean. So, unlike two quantiles, they can come out in either order.
+    """
+    weights, per_row = job.population.weights, job.by_row(lambda draws: draws.mean(axis=0), progress)
+    groups = np.zeros(len(per_row), np.intp) if is_flat else end_groups(per_row, weights)
+    members = np.array([weights * (groups == end if groups.any() else 1) for end in (-1, 1)])
+    return per_row, groups, job.sums(sparse.csr_array(members / members.sum(axis=1, keepdims=True)), progress)
+
+
+def _row_summary(job: Job, shift: Floats) -> pd.DataFrame:
+    def summary(draws: Floats) -> Floats:
+        draws = draws + shift[:, None]
+        return np.vstack([draws.mean(axis=0), draws.std(axis=0), hdi(draws).T])
+
+    return pd.DataFrame(job.by_row(summary).T, columns=["mean", "sd", "lower", "upper"])
+
+
+def _kept_variables(model: Model, change: Change) -> list[str]:
+    """The measured variables that keep their row's value, and so tell the rows' effects apart."""
+    recomputed = change.recomputed(model)
+    read = {parent for name in recomputed for parent in model.dag.parents(name)} - {change.treatment, *recomputed}
+    while hidden := read & model.dag.latent:
+        read = read - hidden | {parent for name in hidden for parent in model.dag.parents(name)}
+    return [name for name in model.dag.order if name in read]

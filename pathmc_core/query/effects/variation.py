@@ -1,0 +1,124 @@
+"""How a model lets an effect differ between rows, and the shrinkage that keeps noise from posing as that."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pathmc_core.fit.result import Fit
+from pathmc_core.model.build import Model
+from pathmc_core.model.ops import Floats, Params, Values
+from pathmc_core.model.predictor import Predictor
+from pathmc_core.model.terms.base import Term
+from pathmc_core.query.effects.mediation import settled_before
+
+MEASURED_ROWS = 20_000
+MOST_USUAL_LEVELS = 20
+# The true spread of the effect has a half-Cauchy prior, about one standard error wide. These are the multiples of
+# that width that are tried.
+_SPREADS = np.geomspace(1e-3, 1e5, 400)
+
+
+@dataclass(frozen=True)
+class Change:
+    """A treatment's two values, as stored, and the outcome that it is followed to."""
+
+    treatment: str
+    outcome: str
+    values: tuple[float, float]
+
+    def recomputed(self, model: Model) -> list[str]:
+        dag = model.dag
+        between = dag.descendants([self.treatment]) & dag.ancestors([self.outcome]) - {self.treatment}
+        return [name for name in dag.order if name in between]
+
+    def predictors(self, model: Model) -> list[Predictor]:
+        return [each for name in self.recomputed(model) for each in model.outcomes[name].predictors.values()]
+
+    def interactions(self, model: Model, predictor: Predictor) -> list[tuple[Term, slice]]:
+        """The terms in which something that changes meets another variable."""
+        changing = {(name, 0) for name in (self.treatment, *self.recomputed(model))}
+        placed = predictor.placed()
+        return [(term, at) for term, at in placed if len({key[0] for key in term.keys}) > 1 and term.keys & changing]
+
+    def is_moderated(self, model: Model) -> bool:
+        """Whether an interaction or a unit's own slope lies on the way."""
+        changing, predictors = {(name, 0) for name in (self.treatment, *self.recomputed(model))}, self.predictors(model)
+        own_slopes = any(effect.slope in changing for each in predictors for effect in each.units)
+        return own_slopes or any(self.interactions(model, each) for each in predictors)
+
+
+def shrink_interactions(fit: Fit, change: Change) -> Fit:
+    """The fit as if its plain interactions had a shrinkage prior; the same fit if it has none on the way.
+
+    Their part of the effect's spread over the rows gets a normal prior with an estimated scale. Taking the posterior
+    as normal, each draw then moves exactly as if it had observed zero with that much noise (Matheron's rule).
+    """
+    params, rng = dict(fit.params), np.random.default_rng(fit.settings.seed)
+    for predictor in change.predictors(fit.model):
+        patterns = _patterns(fit, change, predictor)
+        # The draws' covariance must be known well enough to be inverted.
+        if len(patterns) and fit.n_draws > 2 * len(patterns):
+            names = [predictor.name, *(effect.name for effect in predictor.units)]
+            params |= _shrunk({name: params[name] for name in names}, params[predictor.name] @ patterns.T, rng)
+    return fit if all(params[name] is fit.params[name] for name in params) else replace(fit, params=params)
+
+
+def _patterns(fit: Fit, change: Change, predictor: Predictor) -> Floats:
+    """(patterns, coefficients): uncorrelated ways for the effect to vary over the rows, each with a spread of 1."""
+    sample = fit.model.sample
+    plain = [
+        (term, at)
+        for term, at in change.interactions(fit.model, predictor)
+        if not term.shrunk and term.fixed is None and term.keys <= sample.values.keys()
+    ]
+    if not plain:
+        return np.zeros((0, predictor.width))
+    rows = np.random.default_rng(0).permutation(fit.model.n_used)[:MEASURED_ROWS]
+    typical = {name: draws.mean(axis=0, keepdims=True) for name, draws in fit.params.items()}
+    weights, covariance = None if sample.weights is None else sample.weights[rows], np.zeros((predictor.width,) * 2)
+    for before, after in _steps(fit.model, change, {key: column[rows] for key, column in sample.values.items()}):
+        moved = np.zeros((len(rows), predictor.width))
+        for term, at in plain:
+            moved[:, at] = term.columns(after, typical) - term.columns(before, typical)
+        covariance += np.cov((moved - moved[0]).T, aweights=weights)
+    sizes = np.sqrt(np.diag(covariance))
+    scale = np.where(sizes > 0, sizes, np.inf)
+    values, vectors = np.linalg.eigh(covariance / np.outer(scale, scale))
+    return (vectors[:, values > 1e-9] * np.sqrt(values[values > 1e-9])).T * sizes
+
+
+def _steps(model: Model, change: Change, values: Values) -> Iterator[tuple[Values, Values]]:
+    """The rows before and after the treatment's change, and before and after a change in each mediator."""
+
+    def holding(name: str, value: float, others: Values) -> Values:
+        return {**others, (name, 0): np.full(len(values[name, 0]), value)}
+
+    before, after = (holding(change.treatment, value, values) for value in change.values)
+    yield before, after
+    for name in (name for name in change.recomputed(model) if name != change.outcome and (name, 0) in values):
+        low, high = np.quantile(np.unique(values[name, 0]), [0.25, 0.75], method="nearest")
+        yield holding(name, low, after), holding(name, high, after)
+
+
+def _shrunk(params: Params, sizes: Floats, rng: np.random.Generator) -> dict[str, Floats]:
+    """`sizes` is each pattern's size in each draw."""
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(sizes.T)))
+    # With many patterns, a prior on each that was as wide as its error would add up to a large spread.
+    spreads = _SPREADS * np.sqrt(np.median(variances) / len(variances))
+    sizes, totals = sizes @ axes, variances + spreads[:, None] ** 2
+    log_chance = np.log(_SPREADS / (1 + _SPREADS**2)) - 0.5 * (np.log(totals) + sizes.mean(axis=0) ** 2 / totals).sum(1)
+    chance = np.exp(log_chance - log_chance.max())
+    chosen = rng.choice(len(spreads), len(sizes), p=chance / chance.sum())
+    pulls = (sizes + spreads[chosen, None] * rng.standard_normal(sizes.shape)) / totals[chosen]
+    centred = (sizes - sizes.mean(axis=0)) / (len(sizes) - 1)
+    return {name: draws - pulls @ (centred.T @ draws) for name, draws in params.items()}
+
+
+def usual_moderators(model: Model, treatment: str, outcome: str) -> list[str]:
+    """Those that the effect already varies with; or else the outcome's other causes that are settled before it."""
+    terms = [t for t in model.outcomes[outcome].predictors["eta"].terms if t.fixed is None and not t.added]
+    crossed = {key for term in terms if (treatment, 0) in term.keys for key in term.keys} - {(treatment, 0)}
+    read = crossed or {key for term in terms for key in term.keys}
+    names = (name for name in settled_before(model, treatment) if (name, 0) in read)
+    return [name for name in names if len(model.sample.variables[name].levels) <= MOST_USUAL_LEVELS]
