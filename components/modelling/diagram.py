@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+import networkx as nx
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -17,7 +18,7 @@ from pathmc_core.project.workspace import Fitted
 MOST_ARROWS = 600
 STYLE = """<style>
 .st-key-diagram [data-testid="stGraphVizChart"] { text-align: center; }
-.st-key-diagram svg { max-height: 24rem; max-width: 100%; }
+.st-key-diagram svg { max-height: 26rem; max-width: 100%; }
 </style>"""
 
 
@@ -65,11 +66,21 @@ def _draw(slot: DeltaGenerator, picture: _Picture, draft: Draft) -> None:
         chart.caption(f"A diagram of more than {MOST_ARROWS} arrows is not drawn.")
     else:
         dot = dag_dot(dag, edge_labels=picture.labels, dark=st.context.theme.type == "dark")
-        chart.graphviz_chart(dot, alt="The model's diagram")
+        chart.graphviz_chart(_downwards(dot) if _is_long(dag) else dot, alt="The model's diagram")
     if dag and dag.order and draft.dag is None:
         caption.caption(":material/history: This is the last diagram without a mistake.")
     elif picture.labels:
         caption.caption(escape_markdown(picture.legend))
+
+
+def _is_long(dag: Dag) -> bool:
+    """Whether a row of its steps, with their estimates, would be too small to read in half a page."""
+    steps = list(nx.topological_generations(dag.graph))
+    return len(steps) > 3 and max(map(len, steps)) <= 4
+
+
+def _downwards(dot: str) -> str:
+    return dot.rstrip().removesuffix("}") + "graph [rankdir=TB, ranksep=0.25]\n}"
 
 
 def _places(slot: DeltaGenerator) -> tuple[DeltaGenerator, DeltaGenerator]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
-from msgspec.structs import asdict
 
 from components import session
 from components.editor import typed_text
@@ -17,7 +16,7 @@ from pathmc_core.model.build import Model, read_diagram
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
-from pathmc_core.project.choices import Aside, in_step, latent_in_step
+from pathmc_core.project.choices import aside_of, keep_in_step, latent_in_step
 from pathmc_core.spec.nodes import Spec
 
 EDITOR_KEY = "spec"
@@ -57,7 +56,7 @@ def save_typing() -> None:
 def read_text() -> Draft:
     """As far as the diagram, which needs no rows."""
     try:
-        return Draft(*read_diagram(latent_in_step(recipe(), _aside())[0], columns()))
+        return Draft(*read_diagram(latent_in_step(recipe(), aside_of(session.project()))[0], columns()))
     except SpecError as error:
         return Draft(error=error)
 
@@ -65,8 +64,7 @@ def read_text() -> Draft:
 def build(draft: Draft) -> Draft:
     """Bring the analyst's choices in step with the text, and build the model on the rows."""
     if st.session_state.get(own_key("in_step")) != (recipe(), session.project().data):
-        stepped, st.session_state[own_key("aside")] = in_step(recipe(), _aside(), session.table().frame, built)
-        session.change(edits.update_recipe, **asdict(stepped))
+        session.change(keep_in_step, session.table().frame, _built)
         st.session_state[own_key("in_step")] = (recipe(), session.project().data)
     if draft.spec is None or not draft.spec.equations:
         return draft
@@ -76,16 +74,12 @@ def build(draft: Draft) -> Draft:
         return Draft(draft.spec, draft.dag, error=error)
 
 
-def built(other: Recipe) -> Model:
+def _built(other: Recipe) -> Model:
     return workspace().model(session.project().id, other, session.project().required_data())
 
 
 def is_suggested(outcome: str) -> bool:
-    return outcome in _aside().suggested
-
-
-def _aside() -> Aside:
-    return st.session_state.get(own_key("aside"), Aside())
+    return outcome in aside_of(session.project()).suggested
 
 
 @contextmanager

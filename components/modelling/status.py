@@ -13,6 +13,7 @@ from pathmc_core.data.missing import SERIOUS_SHARE
 from pathmc_core.data.table import counted
 from pathmc_core.errors import SpecError, listed
 from pathmc_core.model.build import Model
+from pathmc_core.model.catalog import quantities
 from pathmc_core.model.estimable import undetermined
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.methods import rows_used
@@ -103,7 +104,10 @@ def show_rows(model: Model) -> None:
 
 
 def show_notices(model: Model) -> None:
-    if names := sorted(_undetermined(model)):
+    # Intercepts and labels would only repeat the paths.
+    lost = _undetermined(model)
+    paths = [each.name for each in quantities(model) if each.name in lost and each.kind != "intercept"] if lost else []
+    if names := [*paths, *(each.name for each in model.spec.definitions if each.name in lost)]:
         st.warning(
             escape_markdown(
                 f"No amount of data can separate {listed(names)}: their priors will decide them, and so any answer "

@@ -9,6 +9,7 @@ from pathmc_core.errors import listed
 from pathmc_core.model.families.ordinal import MOST_ANSWERS
 from pathmc_core.model.ops import Floats
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
+from pathmc_core.spec.expression import references
 from pathmc_core.spec.inspect import calls
 from pathmc_core.spec.nodes import Name, Spec
 
@@ -43,8 +44,19 @@ def suggest_in_spec(frame: pd.DataFrame, outcome: str, spec: Spec) -> str | None
         return family if family in ("gamma", "hurdle_gamma") else "negbinomial"
     if any(outcome in (pair.left, pair.right) for pair in spec.covariances):
         return "gaussian"
+    if family != "bernoulli" and outcome in _combined(spec):
+        return "gaussian"
     # Gaussian noise would take it below zero, where it has no logarithm.
     return "lognormal" if family == "gaussian" and _is_logged(outcome, spec) and frame[outcome].min() > 0 else family
+
+
+def _combined(spec: Spec) -> set[str]:
+    """The outcomes whose slopes a `:=` line combines with another's, as in a*b. That holds for straight lines only."""
+    owners = {term.label: {each.outcome} for each in spec.equations for term in each.terms if term.label}
+    for definition in spec.definitions:
+        used = references(definition.expression)
+        owners[definition.name] = {name for reference in used for name in owners.get(reference.name, ())}
+    return {name for names in owners.values() if len(names) > 1 for name in names}
 
 
 def _is_logged(name: str, spec: Spec) -> bool:

@@ -6,9 +6,10 @@ A choice for something that the text no longer has would stop the build. It is s
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
+import msgspec
 import pandas as pd
 from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from pathmc_core.errors import PathError
 from pathmc_core.graph.dag import Dag
@@ -16,9 +17,13 @@ from pathmc_core.model.build import Model, read_diagram
 from pathmc_core.model.catalog import quantities
 from pathmc_core.model.recipe import Pooling, Recipe
 from pathmc_core.model.suggest import suggest_in_spec
+from pathmc_core.project import edits
+from pathmc_core.project.records import Project
 from pathmc_core.spec.inspect import variable_names
 from pathmc_core.spec.nodes import Spec
 from pathmc_core.spec.parser import parse_spec
+
+_DRAFT = "model"
 
 
 class Aside(Struct, frozen=True, kw_only=True):
@@ -28,6 +33,27 @@ class Aside(Struct, frozen=True, kw_only=True):
 
 
 type Choices = tuple[Recipe, Aside]
+
+
+def aside_of(project: Project) -> Aside:
+    """That of the current variant."""
+    return _asides(project).get(project.variant().id, Aside())
+
+
+def keep_in_step(project: Project, frame: pd.DataFrame, build: Callable[[Recipe], Model]) -> Project:
+    """The project with its current variant's choices in step, and what is set aside saved with it."""
+    recipe, aside = in_step(project.variant().recipe, aside_of(project), frame, build)
+    if aside != aside_of(project):
+        asides, ids = _asides(project) | {project.variant().id: aside}, [each.id for each in project.variants.values()]
+        kept = msgspec.to_builtins(_split(asides, ids)[0])
+        project = edits.update(project, drafts=project.drafts | {_DRAFT: kept})
+    return edits.update_recipe(project, **asdict(recipe))
+
+
+def _asides(project: Project) -> dict[str, Aside]:
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(project.drafts.get(_DRAFT, {}), dict[str, Aside])
+    return {}
 
 
 def in_step(recipe: Recipe, aside: Aside, frame: pd.DataFrame, build: Callable[[Recipe], Model]) -> Choices:

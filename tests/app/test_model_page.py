@@ -33,7 +33,8 @@ def test_estimates_follow_typing_and_a_mistake_keeps_the_last_picture(app):
     expect(diagram.locator("g.node")).to_have_count(3)
     expect(diagram).to_contain_text("South: ")
 
-    app.editor.fill("y ~ x")
+    app.settle().page.reload()
+    app.settle().editor.fill("y ~ x")
     eventually(lambda: app.server.saved(project).variant().recipe.families == {"y": "studentt"})
 
 

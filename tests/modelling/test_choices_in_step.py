@@ -52,6 +52,7 @@ def test_choices_for_what_is_gone_never_stop_the_build(text):
         ("count ~ x + trials(n)", {"count": "binomial"}),
         ("count ~ x\ngate(count) ~ 1", {"count": "hurdle_gamma"}),
         ("yes ~ z\ny ~ yes\nyes ~~ y", {"yes": "gaussian", "y": "gaussian"}),
+        ("count ~ a*x\ny ~ b*count\nab := a*b", {"count": "gaussian", "y": "gaussian"}),
         ("price ~ x\ny ~ log(price)", {"price": "lognormal", "y": "gaussian"}),
     ],
 )
