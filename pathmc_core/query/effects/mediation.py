@@ -21,7 +21,7 @@ from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats
 from pathmc_core.query.choices import causes, outcomes
 from pathmc_core.query.contrast import Varying
-from pathmc_core.query.described import Described, describe
+from pathmc_core.query.described import Described, answer_described
 from pathmc_core.query.engine import Job, Measure
 from pathmc_core.query.population import Population
 from pathmc_core.query.question import Value, Verdict
@@ -145,7 +145,7 @@ class RoutedAnswer(Described):
 @answers(Routed)
 def answer_routed(subject: Subject, question: Routed, progress: Progress | None = None) -> RoutedAnswer:
     _check(subject, question)
-    found = RoutedAnswer(**vars(describe(subject, question, progress)), dag=subject.dag)
+    found = RoutedAnswer(**vars(answer_described(subject, question, progress)), dag=subject.dag)
     if isinstance(question, PathEffect):
         return found
     cells = found.cells.merge(pd.DataFrame({"part": PARTS}), how="cross", suffixes=("", " of the effect"))

@@ -16,7 +16,7 @@ from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats
 from pathmc_core.query.cells import rows_for
 from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.described import Described, describe
+from pathmc_core.query.described import Described, answer_described
 from pathmc_core.query.effects.groups import end_groups, profile
 from pathmc_core.query.effects.ranks import MOST_QUANTILES, quantile_finder, quantile_levels
 from pathmc_core.query.effects.variation import Change, shrink_interactions
@@ -101,7 +101,7 @@ class QiateAnswer(Answer):
 def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = None) -> QiateAnswer:
     subject = subject_for(subject, question.contrast, progress)
     _check(subject.model, question)
-    whole, rows = describe(subject, question.contrast), rows_for(subject.model, Over(), subject.newdata)
+    whole, rows = answer_described(subject, question.contrast), rows_for(subject.model, Over(), subject.newdata)
     plain = question.contrast.job(subject, target_of(subject.model, question.outcome), rows, {})
     before, after = (float(world.set[question.variable][0]) for world in plain.worlds)
     change = Change(question.variable, question.outcome, (before, after))
