@@ -92,7 +92,7 @@ class Mediation(Routed, frozen=True, kw_only=True):
 
     def comparison(self, dag: Dag, before: World, after: World) -> tuple[list[World], Measure]:
         crossed = World(after.set, {(name, child): before for name in self.mediators for child in dag.children(name)})
-        return [before, crossed, after], Measure(lambda a, b, c: np.stack([c - a, b - a, c - b], axis=-1))
+        return [before, crossed, after], Measure(_parts)
 
     def notices(self, subject: Subject, target: Target) -> list[Notice]:
         terms = (term for each in subject.model.outcomes[self.outcome].predictors.values() for term in each.terms)
@@ -100,6 +100,11 @@ class Mediation(Routed, frozen=True, kw_only=True):
             words = f"The mediator and {self.variable} interact. What they do only together is counted as indirect."
             return [Notice(words)]
         return []
+
+
+def _parts(before: Floats, crossed: Floats, after: Floats) -> Floats:
+    """From (draws, cells) averages, with each cell's three parts side by side."""
+    return np.stack([after - before, crossed - before, after - crossed], axis=-1).reshape(len(before), -1)
 
 
 class PathEffect(Routed, frozen=True, kw_only=True):
@@ -150,7 +155,7 @@ def answer_routed(subject: Subject, question: Routed, progress: Progress | None 
         return found
     cells = found.cells.merge(pd.DataFrame({"part": PARTS}), how="cross", suffixes=("", " of the effect"))
     outside = None if found.extrapolated is None else np.repeat(found.extrapolated, len(PARTS))
-    return replace(found, cells=cells, draws=found.draws.reshape(*found.draws.shape[:2], -1), extrapolated=outside)
+    return replace(found, cells=cells, extrapolated=outside)
 
 
 def _check(subject: Subject, question: Routed) -> None:
