@@ -13,7 +13,7 @@ from pathmc_core.data.numbers import Numbers, among, matching, parse_numbers
 
 # Blank among numbers, dates and the answers of a known scale. In other text, NA may be North America.
 MISSING = (
-    r"(?i)^([-–—−.?*/_:]+|\.[a-z]|x"
+    r"(?i)^([-–—−.?*/_:]+|\.[a-z]"
     r"|[(<\[]?(n[./]? ?[ad]\.?|nan|nat|null|nil|none|missing|blank|empty|unknown|unk)[)>\]]?"
     r"|not (available|applicable|recorded|reported|known|answered)|no (data|answer|response|value)|undefined"
     r"|refused|skipped|don['’]?t know|prefer not to (say|answer)|tb[dc]|k\. ?a\.|s/[do]|\\n|[-+]?inf(inity)?"

@@ -99,7 +99,7 @@ def _names_row(head: _Head, options: ReadOptions) -> int:
     wide = wide[_title_block(head, wide) :] or wide
     above: list[int] = []
     for row in wide:
-        if head.is_periods(row):
+        if head.is_periods(row) and not (above and head.word[above[-1], head.valued].all()):
             return row
         if head.is_data(row):
             break

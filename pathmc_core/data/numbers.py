@@ -12,7 +12,25 @@ _CURRENCY = (
     r"(?:[A-Z]{1,2})?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
     r"|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?"
 )
-MEASURES = ("kg", "g", "lb", "lbs", "km", "cm", "mm", "mi", "ml", "°C", "°F", "kWh", "min", "sec", "ms", "hrs")
+MEASURES: tuple[str, ...] = (
+    "kg",
+    "g",
+    "lb",
+    "lbs",
+    "km",
+    "cm",
+    "mm",
+    "mi",
+    "ml",
+    "°C",
+    "°F",
+    "kWh",
+    "min",
+    "sec",
+    "ms",
+    "hrs",
+)
+MEASURES += ("m²", "m2", "mg", "hours", "days", "weeks", "months", "years")
 _NUMBER = (
     rf"^(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{_CURRENCY}|%)? ?(?P<inner>[-+(])? ?"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*[\d.,])?)(?P<power>[eE][-+]?\d{1,3})?(?P<last>[-)])?"

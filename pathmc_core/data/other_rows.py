@@ -34,11 +34,19 @@ def find_other_rows(columns: list[Cells], names: list[str], first: int, options:
         found["a ruled line"] = np.all([cells.rows_matching("^[-=]{3,}$") for cells in columns], axis=0)
     if len(columns) > 1 and fill.min() <= 2:
         lone = (fill == 1) & columns[0].filled
-        found["a note"] = lone & columns[0].rows_matching(r"^(#|//) ?\D") | _footnotes(columns, fill, lone)
+        found["a note"] = lone & columns[0].rows_matching("^(#|//)( |$)") | _footnotes(columns, fill, lone)
     data = ~np.any(list(found.values()), axis=0)
     if data.any():
         found["a total or other summary"] = _summaries(columns, labels, data, first, options)
+        found["the sums of the rows above"] = _unlabelled_total(columns, labels[0], data)
     return found
+
+
+def _unlabelled_total(columns: list[Cells], label: Cells, data: np.ndarray) -> np.ndarray:
+    bare = data & ~label.filled
+    if bare.sum() != 1 or data.sum() < 4 or data[bare.argmax() + 1 :].any():
+        return np.zeros(len(data), dtype=bool)
+    return _adds_up(columns, data & ~bare, np.flatnonzero(bare), np.zeros(len(data), dtype=bool))
 
 
 def _footnotes(columns: list[Cells], fill: np.ndarray, lone: np.ndarray) -> np.ndarray:
@@ -79,7 +87,8 @@ def _summaries(
     certain |= totals if 2 * adds_up[totals].sum() > totals.sum() else at_foot & adds_up
     # Below one summary, or with blanks where every other row has a value, the label can be believed.
     gappy = np.any([~cells.filled for cells in columns if cells.filled[plain_rows].all()] or [~data], axis=0)
-    certain |= at_foot & (gappy | (certain & at_foot).any())
+    certain |= at_foot & totals & gappy
+    certain |= at_foot & (certain & at_foot).any()
     for row in (np.flatnonzero(at_foot & ~certain & totals) + first).tolist():
         if row not in (*options.keep_rows, *options.drop_rows):
             raise AmbiguousFileError(

@@ -38,7 +38,7 @@ def profile_column(series: pd.Series) -> ColumnProfile:
     if kind == "category":
         labels = as_labels(known)
         counts = np.bincount(labels.codes, minlength=len(labels.categories))
-        return ColumnProfile(name, kind, blanks, _levels(labels), tuple(counts[:BARS].tolist()))
+        return ColumnProfile(name, kind, blanks, _levels(labels), tuple(counts[:BARS].tolist()), _twins(labels))
     if kind == "date":
         days = ((known - known.min()) / pd.Timedelta(days=1)).to_numpy()
         histogram = _histogram(days, min(BARS, known.nunique()))
@@ -68,6 +68,15 @@ def _levels(labels: pd.Categorical) -> str:
         else f"{levels[0]} (reference), {levels[1]}, …"
     )
     return f"{counted(len(levels), 'level')}: {shown}"
+
+
+def _twins(labels: pd.Categorical) -> str:
+    levels = labels.categories[:1000]
+    twins = levels[levels.str.casefold().duplicated(keep=False)]
+    return (
+        f"{listed(map(repr, twins), 4)} differ only in letter case. If they are one answer, merge them in a step."
+        * len(twins[:1])
+    )
 
 
 def _histogram(values: np.ndarray, bars: int = BARS) -> tuple[int, ...]:

@@ -23,7 +23,8 @@ def test_profiles_count_every_known_value():
     assert profile_column(pd.Series([np.nan])).summary == "all blank"
 
 
-def test_a_likely_missing_code_is_pointed_out():
+def test_likely_missing_codes_and_twin_labels_are_pointed_out():
+    assert "letter case" in profile_column(pd.Series(["North", "north", "South"])).warning
     assert "-99" in profile_column(pd.Series([20, 35, -99, 61])).warning
     assert not profile_column(pd.Series([20, 85, 99, 61])).warning
 

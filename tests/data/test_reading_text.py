@@ -59,6 +59,7 @@ TWINS = {
     "units": HEADER + ",,EUR,count,\n" + "".join(ROWS),
     "total": CLEAN + "Total,,23275.75,1340,\n",
     "total and mean": CLEAN + "\nTotal,,23275.75,1340,\nAverage,,5818.94,335,\n",
+    "total without a label": CLEAN + ",,23275.75,1340,\n",
     "total first": HEADER + "Total,,23275.75,1340,\n" + "".join(ROWS),
     "subtotals": "".join([HEADER, *ROWS[:2], "A Total,,1124.25,1235,\n", *ROWS[2:], "B Total,,22151.5,105,\n"]),
     "footnotes": CLEAN + "\nFigures are provisional\nSource:,head office\n",
@@ -211,6 +212,7 @@ def test_a_file_without_names_is_asked_about():
 
 
 def test_total_and_average_can_be_data():
+    assert len(read("name,x\nAl,5\nBo,4\nMax,\n").frame) == 3
     assert len(read("firm,x\nShell,5\nTotal,7\nBP,1\nEni,4\n").frame) == 4
     assert len(read("rating,year,x\nGood,2024,5\nPoor,2024,1\nAverage,2024,8\n").frame) == 3
     assert [len(frame) for frame in answers("firm,x\nBP,5\nShell,1\nTotal,9\n")[1]] == [2, 3]
@@ -223,6 +225,7 @@ def test_total_and_average_can_be_data():
         ("country,2019,2020\nFR,1.5,2\nDE,3,4\n", ["country", "2019", "2020"], ["FR", 1.5, 2]),
         ('"x","y"\n"1",5,6\n"2",7,8\n', ["column_1", "x", "y"], [1, 5, 6]),
         (",x\n0,5\n1,6\n", ["column_1", "x"], [0, 5]),
+        ("a,b\n2019,2020\n1,2\n3,4\n", ["a", "b"], [2019, 2020]),
         ("x\n1,5\n2,25\n", ["x"], [1.5]),
         ("town\nNew York\nRome\n", ["town"], ["New York"]),
         ("Survey\n\nname,town\nAl,Rome\nBo,Oslo\n", ["name", "town"], ["Al", "Rome"]),
