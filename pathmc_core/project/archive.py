@@ -41,14 +41,23 @@ def unpack(workspace: Workspace, content: bytes, owner: str | None = None) -> Pr
             f"This is not a whole project file. Choose a {SUFFIX} file downloaded from the Projects page."
         ) from error
     try:
+        _check_results(workspace, project)
+    except BaseException:
+        workspace.store.delete(project.id)
+        raise
+    return project
+
+
+def _check_results(workspace: Workspace, project: Project) -> None:
+    try:
         for saved in project.fits.values():
             workspace.load_fit(project.id, saved)
         for pin in project.report.pins:
             question_from_json(pin.question)
-    except Exception as error:
-        workspace.store.delete(project.id)
-        raise damaged(str(error) if isinstance(error, PathError) else "a saved result cannot be read") from error
-    return project
+    except PathError as error:
+        raise damaged(str(error).rstrip(".")) from error
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise damaged("a saved result cannot be read") from error
 
 
 def _checked_record(archive: ZipFile) -> Project:
