@@ -1,0 +1,58 @@
+"""The analyst's policies and their setup, kept in the project for each treatment."""
+
+import msgspec
+import pandas as pd
+import streamlit as st
+
+from components import session
+from pathmc_core.project import edits
+from pathmc_core.query.policy.records import PolicyRuns
+from pathmc_core.query.registry import question_to_json
+
+_DRAFT, _REVISION, _RESHAPED = "policies", "policies-revision", "policies-reshaped"
+
+
+def _drafts() -> dict[str, PolicyRuns]:
+    try:
+        return msgspec.convert(session.project().drafts.get(_DRAFT, {}), dict[str, PolicyRuns])
+    except msgspec.ValidationError:
+        return {}
+
+
+def saved(treatment: str) -> PolicyRuns | None:
+    return _drafts().get(treatment)
+
+
+def keep(before: PolicyRuns, after: PolicyRuns) -> None:
+    """Save what the form holds. If a button has added or removed fields, the page is drawn again."""
+    if after != before:
+        kept = {name: question_to_json(each) for name, each in (_drafts() | {after.setup.treatment: after}).items()}
+        session.change(edits.update, drafts=session.project().drafts | {_DRAFT: kept})
+    if st.session_state.pop(_RESHAPED, False):
+        refill()
+        st.rerun()
+
+
+def form_key(treatment: str) -> str:
+    """Starts each field's key. It changes when fields are added or removed, so that all are filled in afresh."""
+    return f"policies-{st.session_state.get(_REVISION, 0)}-{treatment}"
+
+
+def refill() -> None:
+    st.session_state[_REVISION] = st.session_state.get(_REVISION, 0) + 1
+
+
+def refill_after_run() -> None:
+    st.session_state[_RESHAPED] = True
+
+
+def edit_numbers(frame: pd.DataFrame, key: str) -> pd.DataFrame:
+    """A table whose first column labels the rows. Its edits are counted from the frame that it opened with."""
+    if key not in st.session_state:
+        st.session_state[f"{key}-opened"] = frame
+    opened = st.session_state[f"{key}-opened"]
+    numbers = {name: st.column_config.NumberColumn(required=True) for name in opened.columns[1:]}
+    edited = st.data_editor(
+        opened, key=key, hide_index=True, disabled=[opened.columns[0]], column_config=numbers, height=250
+    )
+    return edited.fillna(opened)

@@ -1,0 +1,49 @@
+"""The Policies page's form, from the model to the question."""
+
+import streamlit as st
+from msgspec.structs import replace
+
+from components import session
+from components.forms import pick_outcome, pick_variable
+from components.policy import draft
+from components.policy.policy_list import edit_policies
+from components.policy.setup_form import edit_setup
+from pathmc_core.model.build import Model
+from pathmc_core.present.escape import escape_markdown
+from pathmc_core.query.policy import offers
+from pathmc_core.query.policy.contract import obstacle
+from pathmc_core.query.policy.records import PolicyRuns, Setup
+from pathmc_core.query.policy.timeline import timeline_of
+
+
+def policies_form(model: Model) -> PolicyRuns:
+    """The policies that can run. All that the analyst has entered is saved, mistakes included."""
+    if not model.dag.lagged:
+        session.stop(
+            "Policies play out over time, so they need data with a time column and a model in which one period affects "
+            "the next. This model has no such arrow. If nothing carries over in your data, Contrasts has the answer.",
+            "model",
+            "Go to Model",
+        )
+    timeline, (left, right) = timeline_of(model), st.columns(2)
+    with left:
+        outcome = pick_outcome(model, "policies-outcome")
+    with right:
+        treatment = pick_variable(
+            model, outcome, "policies-treatment", "What to decide", offers.treatments(model, outcome)
+        )
+    if model.sample.variables[treatment].kind != "number":
+        session.stop(f"A policy sets a number, but {treatment} holds none. Code it as 0 and 1.", "data", "Go to Data")
+    if reason := obstacle(timeline, treatment):
+        text = f"With this model you can compare fixed values and schedules, but no rule that reacts. {reason}"
+        st.info(escape_markdown(text), icon=":material/info:")
+
+    before = draft.saved(treatment) or PolicyRuns(
+        setup=Setup(treatment=treatment, outcome=outcome), policies=offers.starting_policies(timeline, treatment)
+    )
+    policies = edit_policies(timeline, treatment, before.policies, reacts=reason is None)
+    sound = [policy for policy in policies if not offers.fault(timeline, treatment, policy)]
+    setup = edit_setup(timeline, before.setup, sound)
+    draft.keep(before, PolicyRuns(setup=setup, policies=policies))
+    used = {name: start for name, start in setup.initial.items() if name in offers.state_names(model, sound)}
+    return PolicyRuns(setup=replace(setup, outcome=outcome, initial=used), policies=tuple(sound))

@@ -1,0 +1,220 @@
+"""What simulations over time return."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.api.intervention import DoResult
+from pathmc_core.api.results import Badged, EstimandResult, as_dataset
+from pathmc_core.errors import QueryError, unknown
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.ops import Floats
+from pathmc_core.query.policy.pairing import Combination
+from pathmc_core.query.policy.scenario import Scenario
+from pathmc_core.query.policy.support import Support
+from pathmc_core.query.policy.timeline import REDUCTIONS
+from pathmc_core.query.question import Answer, Question, Verdict
+from pathmc_core.query.summary import HDI_PROB, hdi
+
+
+def _dataset(scenario: Scenario, arrays: dict[str, Floats], dims: tuple[str, ...]) -> Any:
+    import xarray as xr
+
+    timeline = scenario.timeline
+    labels = {"time": timeline.periods, "unit": timeline.units, "simulation": np.arange(scenario.simulations)}
+    coords = {dim: np.asarray(labels[dim]) for dim in dims}
+    if taken := arrays.keys() & {"chain", "draw", *dims}:
+        raise QueryError(f"A dataset has a dimension called '{taken.pop()}', as a variable is. Rename that column.")
+    return xr.merge([as_dataset(name, scenario.fit.by_chain(array), dims, coords) for name, array in arrays.items()])
+
+
+def _over_time(scenario: Scenario, arrays: dict[str, Floats]) -> Any:
+    return _dataset(scenario, arrays, ("time",)).transpose("time", "chain", "draw")
+
+
+def _total(scenario: Scenario, result: "PolicyRun | TimePath", draws: Floats, quantity: str) -> Answer:
+    return Answer(
+        question=Question(),
+        cells=pd.DataFrame(index=[0]),
+        draws=scenario.fit.by_chain(draws[:, None]),
+        verdict=result.verdict,
+        quantity=quantity,
+        notices=result.notices,
+    )
+
+
+def _both(left: Sequence[Notice], right: Sequence[Notice]) -> tuple[Notice, ...]:
+    return tuple(dict.fromkeys([*left, *right]))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PolicyRun(Badged):
+    """A policy's means over units and simulations in each draw and period; or the paired difference of two."""
+
+    name: str
+    runs: Combination
+    verdict: Verdict
+    notices: tuple[Notice, ...]
+    # None for current practice and for a difference.
+    support: Support | None
+    # By variable: (draws, periods), and for what is kept (draws, simulations, units, periods).
+    means: dict[str, Floats]
+    errors: dict[str, Floats]
+    kept: dict[str, Floats] | None
+
+    @property
+    def random_seed(self) -> int:
+        return self.runs.first.seed
+
+    @property
+    def n_simulations(self) -> int:
+        return self.runs.first.simulations
+
+    @property
+    def horizon(self) -> int:
+        return len(self.runs.first.timeline.periods)
+
+    @cached_property
+    def dataset(self) -> Any:
+        """(time, chain, draw)"""
+        return _over_time(self.runs.first, self.means).assign_attrs(policy=self.name, random_seed=self.random_seed)
+
+    @cached_property
+    def trajectories(self) -> Any:
+        """(chain, draw, simulation, unit, time)"""
+        if self.kept is None:
+            raise QueryError("Unit paths were not kept. Run the policy with keep_trajectories=True.")
+        return _dataset(self.runs.first, self.kept, ("simulation", "unit", "time"))
+
+    def draws(self, var: str) -> Floats:
+        """(samples, periods)"""
+        if var not in self.means:
+            raise QueryError(unknown("simulated variable", var, self.means))
+        return self.means[var]
+
+    def mean(self, var: str) -> Floats:
+        return self.draws(var).mean(axis=0)
+
+    def hdi(self, var: str, prob: float = HDI_PROB) -> Floats:
+        return hdi(self.draws(var), prob)
+
+    def simulation_mcse(self, var: str) -> Any:
+        """The Monte Carlo standard error within each draw, as (time, chain, draw)."""
+        self.draws(var)
+        if var not in self.errors:
+            self.errors[var] = self.runs.error(var)
+        return _over_time(self.runs.first, {var: self.errors[var]})[var]
+
+    def aggregate_time(self, var: str, reduction: str = "sum", window: Sequence[Any] | None = None) -> "PolicyTotal":
+        """ "sum", "mean" or "last", over all periods or from the first of `window` to its last."""
+        weights = self.runs.first.timeline.time_weights(reduction, window)
+        answer = _total(self.runs.first, self, self.draws(var) @ weights, f"{REDUCTIONS[reduction]} {var}")
+        return PolicyTotal(answer, self.runs, var, reduction, weights)
+
+    def __sub__(self, other: "PolicyRun") -> "PolicyRun":
+        if not isinstance(other, PolicyRun):
+            raise QueryError("A run can only be paired with another run. Apply the same time reduction to both.")
+        runs, ours, theirs = self.runs - other.runs, self.kept, other.kept
+        return replace(
+            self,
+            name=f"{self.name} - ({other.name})" if len(other.runs.parts) > 1 else f"{self.name} - {other.name}",
+            runs=runs,
+            notices=_both(self.notices, other.notices),
+            support=None,
+            means={name: self.means[name] - other.means[name] for name in runs.variables},
+            errors={},
+            kept={name: ours[name] - theirs[name] for name in runs.variables} if ours and theirs else None,
+        )
+
+    def __repr__(self) -> str:
+        totals = ", ".join(f"total {name} {self.mean(name).sum():.4g}" for name in self.means)
+        return f"PolicyRun({self.name}: {totals}; random_seed={self.random_seed})"
+
+
+class PolicyTotal(EstimandResult):
+    """One variable of a run, or of a paired difference, reduced over time."""
+
+    def __init__(self, answer: Answer, runs: Combination, variable: str, reduction: str, weights: Floats) -> None:
+        super().__init__(answer)
+        self.variable, self.reduction, self._runs, self._weights = variable, reduction, runs, weights
+
+    @property
+    def random_seed(self) -> int:
+        return self._runs.first.seed
+
+    @property
+    def dataset(self) -> Any:
+        return _dataset(self._runs.first, {self.variable: self.draws()}, ())
+
+    def simulation_mcse(self, var: str | None = None) -> Any:
+        """The Monte Carlo standard error within each draw, as (chain, draw)."""
+        if var not in (None, self.variable):
+            raise QueryError(f"This result holds {self.variable} only. Call aggregate_time for {var}.")
+        return _dataset(self._runs.first, {self.variable: self._error}, ())[self.variable]
+
+    @cached_property
+    def _error(self) -> Floats:
+        return self._runs.error(self.variable, self._weights)
+
+    def __sub__(self, other: EstimandResult) -> "PolicyTotal":
+        if not isinstance(other, PolicyTotal):
+            raise QueryError("A policy's total can only be paired with another. Apply the same time reduction to both.")
+        runs = self._runs - other._runs
+        if self.variable != other.variable:
+            raise QueryError(f"{self.variable} cannot be paired with {other.variable}. Report each variable by itself.")
+        if self.reduction != other.reduction:
+            raise QueryError(f"The time reductions differ ({self.reduction} and {other.reduction}). Use the same.")
+        if not np.array_equal(self._weights, other._weights):
+            raise QueryError("The reporting windows differ. Use the same window for both.")
+        draws, notices = self.answer.draws - other.answer.draws, _both(self.notices, other.notices)
+        answer = replace(self.answer, draws=draws, notices=notices)
+        return PolicyTotal(answer, runs, self.variable, self.reduction, self._weights)
+
+
+class TimePath(DoResult):
+    """`do(set=...)` through time. Draws are (samples, periods); with kind="predictive", (samples, units, periods)."""
+
+    def __init__(
+        self, scenario: Scenario, paths: dict[str, Floats], verdict: Verdict, notices: tuple[Notice, ...]
+    ) -> None:
+        super().__init__(tuple(paths), verdict, scenario.fit.settings.chains, paths.__getitem__)
+        self.notices, self._scenario, self._paths = notices, scenario, paths
+
+    @property
+    def dataset(self) -> Any:
+        if self.draws().ndim == 3:
+            return _dataset(self._scenario, self._paths, ("unit", "time"))
+        return _over_time(self._scenario, self._paths)
+
+    def by_time(self, variable: str | None = None) -> Floats:
+        """The average over the units, as (samples, periods)."""
+        draws = self.draws(variable)
+        return self._scenario.timeline.weights @ draws if draws.ndim == 3 else draws
+
+    def mean(self, variable: str | None = None) -> float:
+        """Over all periods."""
+        return float(self.by_time(variable).mean())
+
+    def hdi(self, variable: str | None = None, prob: float = HDI_PROB) -> Floats:
+        """Of the average over all periods."""
+        return hdi(self.by_time(variable).mean(axis=1), prob)
+
+    def aggregate_time(self, var: str, reduction: str = "sum", window: Sequence[Any] | None = None) -> EstimandResult:
+        draws = self.by_time(var) @ self._scenario.timeline.time_weights(reduction, window)
+        return EstimandResult(_total(self._scenario, self, draws, f"{REDUCTIONS[reduction]} {var}"))
+
+    def __sub__(self, other: DoResult) -> "TimePath":
+        if (
+            not isinstance(other, TimePath)
+            or other._scenario.fit is not self._scenario.fit
+            or other._scenario.timeline.unit_texts != self._scenario.timeline.unit_texts
+            or other.draws().ndim != self.draws().ndim
+        ):
+            raise QueryError("Only paths from the same fit and units, and of the same kind, can be subtracted.")
+        paths = {name: draws - other._paths[name] for name, draws in self._paths.items() if name in other._paths}
+        verdict = other.verdict if other.verdict.causal.holds is False else self.verdict
+        return TimePath(self._scenario, paths, verdict, _both(self.notices, other.notices))

@@ -1,0 +1,1 @@
+"""Simulations over time, as they are shown."""

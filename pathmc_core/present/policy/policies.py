@@ -1,0 +1,176 @@
+"""Policies side by side, their paired contrasts, a threshold's sweep and single trajectories."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.ops import Floats
+from pathmc_core.present.figures import bands
+from pathmc_core.present.policy.figures import lines_figure, time_figure, trade_off_figure
+from pathmc_core.present.policy.words import measure, policy_sentence, setup_sentence
+from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.words import LEVEL, chance, estimate, number, value_text
+from pathmc_core.query.policy.answers import PolicyAnswer, TrajectoriesAnswer
+from pathmc_core.query.policy.records import (
+    Policy,
+    PolicyContrast,
+    PolicyRuns,
+    PolicyTrajectories,
+    Setup,
+    ThresholdSweep,
+)
+from pathmc_core.spec.expression import expression_words
+
+NO_WINNER = "Which is better depends on what {} is worth against the cost of {}."
+
+
+@presents(PolicyRuns)
+def present_runs(answer: PolicyAnswer, threshold: float | None = None) -> Presentation:
+    question = answer.question
+    assert isinstance(question, PolicyRuns)
+    setup, (outcome, treatment) = question.setup, _measures(question.setup)
+    results = [
+        f"{_stated(policy, setup)} This gives {outcome} {_estimate(gained)}, with {treatment} {_estimate(used)}."
+        for policy, (gained, used) in zip(question.policies, np.moveaxis(answer.totals, 0, -1), strict=True)
+    ]
+    means = answer.totals.mean(axis=0)
+    spans = [f"from {number(column.min())} to {number(column.max())}" for column in means.T]
+    finding = f"Across these policies, {outcome} runs {spans[0]} and {treatment} {spans[1]}."
+    sentences = [finding, *results, NO_WINNER.format(setup.outcome, setup.treatment)] if len(results) > 1 else results
+    figures = [*_over_time(answer, setup, ""), trade_off_figure(answer.entries, answer.totals, outcome, treatment)]
+    return _presentation(answer, setup, f"Policies for {setup.treatment}", sentences, figures, "Policy")
+
+
+@presents(PolicyContrast)
+def present_contrast(answer: PolicyAnswer, threshold: float | None = None) -> Presentation:
+    question = answer.question
+    assert isinstance(question, PolicyContrast)
+    setup, (outcome, treatment), (gained, used) = question.setup, _measures(question.setup), answer.totals[:, 0].T
+    ours, theirs, (outcome_error, treatment_error) = question.policy.name, question.baseline.name, answer.errors[0]
+    sentences = [
+        f"With “{ours}” in place of “{theirs}”, {outcome} {_change(gained)}, and {treatment} {_change(used)}.",
+        f"The chance that {outcome} is higher is {chance(float(np.mean(gained > 0)))}. "
+        + NO_WINNER.format(setup.outcome, setup.treatment),
+        _stated(question.policy, setup),
+        _stated(question.baseline, setup),
+        (
+            f"Both ran on the same random numbers. The Monte Carlo error, which is what the limited number of simulations "
+            f"leaves in one draw, is {number(outcome_error)} for {setup.outcome} and {number(treatment_error)} for "
+            f"{setup.treatment}. It is already inside the intervals."
+        ),
+    ]
+    figures = _over_time(answer, setup, "Difference in ", reference=0.0)
+    return _presentation(answer, setup, f"{ours} against {theirs}", sentences, figures, "Contrast")
+
+
+@presents(ThresholdSweep)
+def present_sweep(answer: PolicyAnswer, threshold: float | None = None) -> Presentation:
+    question = answer.question
+    assert isinstance(question, ThresholdSweep)
+    setup, (outcome, treatment) = question.setup, _measures(question.setup)
+    swept = question.policy.thresholds()[question.position]
+    labels = [value_text(value) for value in answer.entries]
+    moves = [f"from {number(means[0])} to {number(means[-1])}" for means in answer.totals.mean(axis=0).T]
+    sentences = [
+        (
+            f"As the threshold for {expression_words(swept.measured)} goes from {labels[0]} to {labels[-1]}, {outcome} "
+            f"goes {moves[0]}, and {treatment} {moves[1]}."
+        ),
+        _stated(question.policy, setup),
+        "Each point is the same rule with the threshold written beside it. "
+        + NO_WINNER.format(setup.outcome, setup.treatment),
+    ]
+    figure = trade_off_figure(labels, answer.totals, outcome, treatment, joined=True)
+    return _presentation(
+        answer, setup, f"Other thresholds for {question.policy.name}", sentences, [figure], "Threshold"
+    )
+
+
+@presents(PolicyTrajectories)
+def present_trajectories(answer: TrajectoriesAnswer, threshold: float | None = None) -> Presentation:
+    question, paths = answer.question, answer.draws[0]
+    assert isinstance(question, PolicyTrajectories)
+    figures = [
+        lines_figure(
+            pd.Index(cells["period"], name=answer.quantity),
+            paths[:, cells.index],
+            name,
+            name == question.setup.treatment,
+        )
+        for name, cells in answer.cells.groupby("variable", sort=False)
+    ]
+    whom = "the series" if answer.unit == "series" else f"{answer.unit} {question.unit}"
+    return Presentation(
+        title=f"Single trajectories under {question.policy.name}",
+        sentences=(
+            f"{len(paths)} of the many ways in which {whom} could fare. None of them is a forecast.",
+            _stated(question.policy, question.setup),
+        ),
+        figures=tuple(figures),
+        table=answer.cells.assign(**{f"simulation {index + 1}": path for index, path in enumerate(paths)}),
+        verdict=answer.verdict,
+        notices=answer.notices,
+    )
+
+
+def _measures(setup: Setup) -> tuple[str, str]:
+    return measure(setup, setup.outcome), measure(setup, setup.treatment)
+
+
+def _stated(policy: Policy, setup: Setup) -> str:
+    return f"“{policy.name}”: {policy_sentence(policy, setup.treatment)}"
+
+
+def _is_exact(draws: Floats) -> bool:
+    return bool(np.ptp(draws) <= 1e-9 * max(np.abs(draws).max(), 1e-3))
+
+
+def _estimate(draws: Floats) -> str:
+    return value_text(round(float(draws.mean()), 9)) if _is_exact(draws) else estimate(draws)
+
+
+def _change(draws: Floats) -> str:
+    return (
+        "stays the same"
+        if _estimate(np.abs(draws)) == "0"
+        else f"changes by {'+' * int(draws.mean() > 0)}{_estimate(draws)}"
+    )
+
+
+def _over_time(answer: PolicyAnswer, setup: Setup, prefix: str, reference: float | None = None) -> list[Any]:
+    return [
+        time_figure(
+            answer.timeline.periods.rename(answer.timeline.time),
+            {entry: answer.paths[:, index, position] for index, entry in enumerate(answer.entries)},
+            prefix + name,
+            reference,
+        )
+        for position, name in enumerate((setup.outcome, setup.treatment))
+    ]
+
+
+def _table(answer: PolicyAnswer, setup: Setup, entry: str) -> pd.DataFrame:
+    columns: dict[str, Any] = {entry: answer.entries}
+    for position, (name, total) in enumerate(zip((setup.outcome, setup.treatment), _measures(setup), strict=True)):
+        found = bands(answer.totals[..., position])
+        columns |= {total: found["mean"], f"{name}: {LEVEL} from": found["lower"], f"{name}: to": found["upper"]}
+        columns[f"{name}: Monte Carlo error"] = answer.errors[:, position]
+    if any(answer.supports):
+        columns["share of decisions hardly seen"] = [each.share if each else np.nan for each in answer.supports]
+        columns["where"] = [each.where if each else "" for each in answer.supports]
+    return pd.DataFrame(columns)
+
+
+def _presentation(
+    answer: PolicyAnswer, setup: Setup, title: str, sentences: list[str], figures: list[Any], entry: str
+) -> Presentation:
+    return Presentation(
+        title=title,
+        sentences=tuple(sentences),
+        figures=tuple(figures),
+        table=_table(answer, setup, entry),
+        verdict=answer.verdict,
+        notices=(Notice(setup_sentence(setup, answer.timeline, answer.firsts)), *answer.notices),
+    )

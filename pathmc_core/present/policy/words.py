@@ -1,0 +1,72 @@
+"""Policies and their setup, read back as sentences."""
+
+from collections.abc import Mapping
+from itertools import groupby
+
+from pathmc_core.errors import listed
+from pathmc_core.present.words import value_text
+from pathmc_core.query.policy.menu import as_menu
+from pathmc_core.query.policy.records import Policy, Setup, Start
+from pathmc_core.query.policy.timeline import REDUCTIONS, Timeline
+from pathmc_core.spec.expression import Expression, expression_words
+
+MOST_STRETCHES = 6
+
+
+def policy_sentence(policy: Policy, treatment: str) -> str:
+    action = policy.action()
+    if action is None:
+        return f"Leave {treatment} to be decided as it was in the data."
+    if not isinstance(action, Expression):
+        return _schedule_sentence([value_text(value) for value in action], treatment)
+    menu = as_menu(action)
+    if menu is None:
+        return f"Set {treatment} to: {expression_words(action)}."
+    if not menu.branches:
+        return f"Always {treatment} {value_text(menu.otherwise)}."
+    branches = (f"{expression_words(each.test())}, {treatment} {value_text(each.value)}" for each in menu.branches)
+    return f"If {'; else if '.join(branches)}, otherwise {value_text(menu.otherwise)}."
+
+
+def _schedule_sentence(values: list[str], treatment: str) -> str:
+    for length in range(1, min(len(values) // 2, 12) + 1):
+        if values[length:] == values[:-length]:
+            pattern = f"{treatment} {', '.join(values[:length])}"
+            return f"Always {pattern}." if length == 1 else f"Period by period, {pattern}, and so on in turn."
+    stretches = [(value, len(list(run))) for value, run in groupby(values)]
+    parts = [value if count == 1 else f"{value} for {count} periods" for value, count in stretches]
+    rest = sum(count for _, count in stretches[MOST_STRETCHES:])
+    ending = f", and {rest:,} more values" if rest else ""
+    return f"Period by period, {treatment} {', then '.join(parts[:MOST_STRETCHES])}{ending}."
+
+
+def measure(setup: Setup, name: str) -> str:
+    """Such as "total growth"."""
+    return f"{REDUCTIONS[setup.reduction]} {name}"
+
+
+def horizon_sentence(timeline: Timeline) -> str:
+    periods = timeline.period_texts
+    return f"The horizon is that of the data: {len(periods):,} periods, {timeline.time} {periods[0]} to {periods[-1]}."
+
+
+def start_sentence(initial: Mapping[str, Start], firsts: Mapping[str, float]) -> str:
+    """`firsts` has the average first measurement of every state."""
+
+    def start(name: str) -> str:
+        given = initial.get(name)
+        if given is None:
+            return f"each unit's first measurement ({value_text(firsts[name])} on average)"
+        return "a value given for each unit" if isinstance(given, dict) else value_text(given)
+
+    return f"Before the first period, {listed((f'{name} is {start(name)}' for name in firsts), 12)}." if firsts else ""
+
+
+def setup_sentence(setup: Setup, timeline: Timeline, firsts: Mapping[str, float]) -> str:
+    start, end = setup.window or (timeline.period_texts[0], timeline.period_texts[-1])
+    span = f"at {timeline.time} {end}" if setup.reduction == "last" else f"from {timeline.time} {start} to {end}"
+    whose = f"for the average {timeline.unit}, " if timeline.model.unit else ""
+    return (
+        f"Figures are {whose}{span}. {start_sentence(setup.initial, firsts)} "
+        f"Chance is played out up to {setup.simulations:,} times in each draw, with seed {setup.seed}."
+    )

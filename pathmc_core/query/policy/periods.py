@@ -1,0 +1,38 @@
+"""Period effects for every period, the unfitted first ones too."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.terms.base import Factor, Term
+from pathmc_core.model.terms.category import Category
+from pathmc_core.model.terms.column import Column
+from pathmc_core.query.policy.contract import is_period_effect
+from pathmc_core.query.policy.timeline import Timeline
+
+# The name under which a period's position is read. No model can name a column so.
+PERIOD = "\nperiod"
+
+
+def with_every_period(outcome: Outcome, timeline: Timeline) -> Outcome:
+    """The same equation, in which a period without an effect of its own has that of the nearest fitted one."""
+
+    def extended(term: Term) -> Term:
+        factors = (_extended(f, timeline) if is_period_effect(f, timeline.time) else f for f in term.factors)
+        return replace(term, factors=tuple(factors))
+
+    predictors = {
+        role: replace(predictor, terms=tuple(map(extended, predictor.terms)))
+        for role, predictor in outcome.predictors.items()
+    }
+    return replace(outcome, predictors=predictors)
+
+
+def _extended(factor: Factor, timeline: Timeline) -> Category:
+    assert isinstance(factor, Category)
+    sample, every = timeline.model.sample, np.arange(float(len(timeline.periods)))
+    fitted, rows = np.unique(timeline.panel.period[sample.rows], return_index=True)
+    nearest = rows[np.searchsorted((fitted[1:] + fitted[:-1]) / 2, every)]
+    coding = factor.value({(timeline.time, 0): sample.values[timeline.time, 0][nearest]}, {})
+    return replace(factor, inner=Column(PERIOD), numbers=every, coding=coding)
