@@ -1,5 +1,7 @@
 """Five questions from menus, and the answer that they lead to."""
 
+from typing import Any
+
 import streamlit as st
 
 from components import session
@@ -15,10 +17,11 @@ from pathmc_core.present.glossary import explain
 from pathmc_core.present.words import value_text
 from pathmc_core.project.guide import Roles, main_effect, roles_in, with_question
 from pathmc_core.project.records import MainQuestion
-from pathmc_core.project.workspace import Fitted
+from pathmc_core.query.did.effect import BeforeAndAfter
 from pathmc_core.query.population import variable_of
 
 _NO_ROLES = Roles("", "")
+_STAGGERED = "Prefer it to the Contrasts page, which also uses units that are already treated as controls."
 
 
 def questions(columns: list[str]) -> None:
@@ -63,7 +66,7 @@ def _one(label: str, options: list[str], start: str | None, key: str, explanatio
 
 def _several(label: str, options: list[str], start: tuple[str, ...], key: str, explanation: str) -> tuple[str, ...]:
     default = [name for name in start if name in options]
-    look = {"help": explanation, "placeholder": "Nothing, or choose columns", "wrap": True}
+    look: dict[str, Any] = {"help": explanation, "placeholder": "Nothing, or choose columns", "wrap": True}
     return tuple(st.multiselect(label, options, default, key=key, persist_state="session", **look))
 
 
@@ -105,12 +108,17 @@ def landing() -> None:
     fitted = session.require_fit()
     model = fitted.fit.model
     if main.outcome not in model.dag.endogenous or main.treatment not in model.dag.ancestors([main.outcome]):
-        st.info(escape_markdown(f"In the present model, {main.treatment} does not lead to {main.outcome}."))
+        st.info(escape_markdown(f"The model has no same-period path from {main.treatment} to {main.outcome}."))
         return
-    show_answer(fitted, main_effect(model, main, _control(model, main)), "guide_effect")
+    if isinstance(question := main_effect(model, main), BeforeAndAfter):
+        st.caption(f"Units start at different times, so this is a difference-in-differences. {_STAGGERED}")
+        session.link("did", "See it period by period")
+    else:
+        question = main_effect(model, main, _control(model, main))
+    show_answer(fitted, question, "guide_effect")
     _assumption(model, main)
     show_rows(model)
-    _next_steps(fitted, main)
+    _next_steps(model, main)
 
 
 def _control(model: Model, main: MainQuestion) -> float | str | None:
@@ -126,8 +134,7 @@ def _assumption(model: Model, main: MainQuestion) -> None:
         st.warning(escape_markdown(words), icon=":material/warning:")
 
 
-def _next_steps(fitted: Fitted, main: MainQuestion) -> None:
-    model = fitted.fit.model
+def _next_steps(model: Model, main: MainQuestion) -> None:
     st.subheader("Next", anchor=False)
     with st.container(gap=None):
         session.link("diagnostics", "Check that the model suits the data")

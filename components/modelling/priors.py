@@ -4,15 +4,17 @@ from functools import partial
 
 import streamlit as st
 
-from components.answer_card import show_figure
+from components.answer_card import show_figure, show_presentation
 from components.modelling.draft import Draft, choose, own_key, recipe, saved
 from pathmc_core.errors import listed
 from pathmc_core.model.catalog import Quantity, quantities
 from pathmc_core.model.priors import DISTRIBUTIONS, check_prior, distributions_for
 from pathmc_core.model.recipe import Prior
+from pathmc_core.present.checks.predictive import prior_predictive_presentation
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.prior_curve import prior_figure, prior_sentence, rounded_prior, similar_prior
+from pathmc_core.query.choices import outcomes
 
 _SHAPES = {
     "normal": "Bell-shaped (normal)",
@@ -47,6 +49,9 @@ def prior_settings(draft: Draft) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(escape_markdown(f"You have set the priors of {listed(recipe().priors)}."), width="content")
             st.button("Use the defaults for all", type="tertiary", on_click=choose, kwargs={"priors": {}})
+    if draft.model and st.toggle("Show the data that these priors expect", help=explain("prior predictive check")):
+        outcome = st.selectbox("For the outcome", outcomes(draft.model), key=own_key("prior_outcome"))
+        show_presentation(prior_predictive_presentation(draft.model, outcome), "prior_predictive")
 
 
 def _editor(settable: dict[str, Quantity]) -> None:

@@ -22,8 +22,7 @@ def prior_sentence(quantity: Quantity, chosen: Prior) -> str:
 
 def prior_figure(quantity: Quantity, chosen: Prior) -> go.Figure:
     distribution = frozen(chosen)
-    values = np.linspace(*distribution.ppf([0.002, 0.998]), 200)
-    middle = np.linspace(*distribution.interval(HDI_PROB), 200)
+    values, middle = (np.linspace(low, high, 200) for low, high in map(distribution.interval, (0.996, HDI_PROB)))
     figure = new_figure(quantity.meaning, "Plausibility", height=240)
     figure.add_scatter(x=values, y=distribution.pdf(values), line=line_style(0), hoverinfo="x")
     shade = {"fill": "tozeroy", "fillcolor": translucent(colour(0), 0.2), "mode": "none", "hoverinfo": "skip"}

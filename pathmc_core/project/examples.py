@@ -10,8 +10,11 @@ from pathmc_core.data.examples import generated, studies
 from pathmc_core.data.examples.example import Example
 from pathmc_core.model.recipe import Panel, Pooling, Recipe
 from pathmc_core.project.records import FIRST_VARIANT, MainQuestion, Pin, Project, Report, Variant
+from pathmc_core.query.checks.predictive import PredictiveCheck
 from pathmc_core.query.choices import as_it_is, plus_percent
 from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.credibility.questions import Sensitivity
+from pathmc_core.query.policy.records import Policy, PolicyContrast, PolicyRuns, Setup
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.question import Over, Question
 from pathmc_core.query.registry import question_to_json
@@ -109,6 +112,10 @@ _NHEFS = Worked(
             replace(_QUITTING, over=Over(by="smokeintensity")),
             "The same effect by cigarettes a day in 1971. The intervals overlap widely.",
         ),
+        (
+            Sensitivity(outcome="wt82_71", treatment="qsmk"),
+            "Nobody was made to quit at random, so something unmeasured might explain part of the gain.",
+        ),
     ),
 )
 
@@ -176,9 +183,13 @@ _STORES = Worked(
             Slope(outcome="budget_next", variable="roas", over=_ROAS),
             "Where the slope crosses zero, a better return stops raising the budget.",
         ),
+        (PredictiveCheck(outcome="budget_next"), "Run the same check on the straight line, and it fails."),
     ),
 )
 
+_WATERING = Setup(treatment="water", outcome="growth", draws=500)
+_WHEN_NEEDED = Policy(name="When needed", rule="where(previous(stress) > 0.4, 1, 0)")
+_SCHEDULED = Policy(name="Every second day", schedule=(1.0, 0.0) * 15)
 _GREENHOUSE = Worked(
     generated.greenhouse,
     "Units over time, and rules for when to act",
@@ -197,6 +208,14 @@ _GREENHOUSE = Worked(
     MainQuestion("water", "growth"),
     "Watering on a schedule, or when it is needed",
     (
+        (
+            PolicyRuns(setup=_WATERING, policies=(_WHEN_NEEDED, _SCHEDULED, Policy(name="Current practice"))),
+            "Growth stands beside the water that it took. Which is best depends on what water costs you.",
+        ),
+        (
+            PolicyContrast(setup=_WATERING, policy=_WHEN_NEEDED, baseline=_SCHEDULED),
+            "Both policies meet the same simulated days, so the difference is theirs alone.",
+        ),
         (
             Contrast(outcome="growth", variable="water", values=(0.0, 1.0), over=Over(by="stress")),
             "On the day itself, water helps a stressed plant and holds back one that is not.",

@@ -177,4 +177,4 @@ def _is_absorbed(rows: pd.DataFrame, name: str, groups: Sequence[str]) -> bool:
     rest, codes = values, [pd.factorize(rows[group])[0] for group in groups]
     for each in codes * (SWEEPS if len(codes) > 1 else 1):
         rest = rest - (np.bincount(each, rest) / np.bincount(each))[each]
-    return len(rows) > 0 and rest.std() <= 1e-4 * values.std()
+    return len(rows) > 0 and bool(rest.std() <= 1e-4 * values.std())

@@ -53,6 +53,8 @@ def test_menus_change_the_model_without_syntax(app):
     app.page.get_by_role("spinbutton", name="Centre").fill("1.5")
     app.page.keyboard.press("Enter")
     app.sees("You have set the priors of y ~ x")
+    app.page.get_by_text("Show the data that these priors expect").click()
+    app.sees("What the priors expect of y")
     press(app, "Variants", "tab")
     press(app, "Add a copy")
     press(app, "Save")

@@ -40,6 +40,6 @@ def test_the_notes_on_the_generated_examples_are_true():
     revenue, elasticity = map(summarise, opened("fares")[2])
     assert revenue["upper"].item() < 0
     assert elasticity["mean"].item() == pytest.approx(generated.FARE_ELASTICITY_WITHIN, abs=3 * elasticity["sd"].item())
-    slopes, watering = summarise(opened("stores")[2][1]), summarise(opened("greenhouse")[2][0])
+    slopes, watering = summarise(opened("stores")[2][1]), summarise(opened("greenhouse")[2][-1])
     assert slopes["lower"].max() > 0 > slopes["upper"].min()
     assert watering["upper"].iloc[0] < 0 < watering["lower"].iloc[-1]
