@@ -110,4 +110,4 @@ def _pick_how(model: Model, name: str, key: str, label: str, options: list[str])
 def _pick_change(name: str, how: str, key: str) -> Value:
     if how == PLUS:
         return choices.plus(name, pick_number("Amount to add", 1.0, f"{key}-{name}-plus"))
-    return choices.plus_percent(name, pick_number("Change in %", 5.0, f"{key}-{name}-percent"))
+    return choices.plus_percent(name, pick_number("Percentage change", 5.0, f"{key}-{name}-percent"))

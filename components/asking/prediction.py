@@ -6,13 +6,11 @@ from components import forms, session
 from components.asking import rows
 from components.asking.measure import Measure, pick_measure
 from pathmc_core.model.build import Model
-from pathmc_core.query.grids import axis_values
+from pathmc_core.query.choices import few_values
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.question import Over, Question
 
 KEY = "prediction"
-# A number that is shown as colours or panels is drawn at this many values.
-FEW_VALUES = 3
 _FOLLOW_HELP = (
     "On: the chosen variables are set, and whatever they affect changes too. "
     "Off: only the outcome's own equation is read, with everything in between left as it is."
@@ -34,7 +32,7 @@ def prediction_form(model: Model) -> Question:
         total = others == "rows" and rows.pick_total(KEY)
         unit = rows.pick_unit(model, KEY)
     with more:
-        grid = {name: axis_values(model, name, FEW_VALUES) for name in names}
+        grid = {name: few_values(model, name) for name in names}
         if names:
             grid[names[0]] = rows.pick_axis(model, names[0], KEY)
         settings = rows.pick_settings(model, [name for name in measure.causes(model) if name not in names], KEY)

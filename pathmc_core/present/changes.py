@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats
 from pathmc_core.present import phrases
@@ -173,14 +174,20 @@ def _several(answer: Described, draws: Floats, scale: Scale) -> Iterator[str]:
         yield f"{phrases.capitalised(phrases.effect(doing, draws[:, 0], scale, answer))}{phrases.scope(answer)}."
         if len(cells) > 1:
             yield (
-                f"That is the same for every {' and '.join(cells.columns)} because the model has nothing that lets it "
+                f"That is the same for every {listed(cells.columns)} because the model has nothing that lets it "
                 "differ. To find out whether it does, add an interaction or a curve on the Model page."
             )
         return
     link = "causes" if answer.verdict.causal.holds else "goes with"
     change = f"a change in {measured} {'by a ratio of' if scale.null else 'of'} {cell_estimates(answer, draws, scale)}"
     yield f"{phrases.capitalised(doing)} {link} {change}{phrases.scope(answer)}."
-    if len(cells) == 2 and not scale.null:
+    along = [name for name in (answer.asked.over.by, *answer.asked.over.grid) if name]
+    if along and answer.moderators.isdisjoint(along) and _asked(answer).variable not in along:
+        yield (
+            f"The model has no interaction with {listed(along)}, so these differences come from its shape and from the "
+            "other variables. To find out whether the effect itself differs, add one on the Model page."
+        )
+    elif len(cells) == 2 and not scale.null:
         gap = replace(scale, unit="percentage points") if scale.unit == "%" else scale
         yield f"The second less the first is {gap.estimate(draws[:, 1] - draws[:, 0])}."
 

@@ -161,7 +161,12 @@ def add_reference(figure: go.Figure, axis: str, at: float, label: str = "", pane
     anchors = {f"{axis}ref": axis + suffix, f"{across}ref": f"{across}{suffix} domain"}
     text = {"text": escape_plotly(label), "textposition": "end", "textangle": 0, "yanchor": "bottom"}
     figure.add_shape(
-        type="line", name=label, line={"color": theme.GREY, "dash": "dash", "width": 1.5}, label=text, **ends, **anchors
+        type="line",
+        name=text["text"],
+        line={"color": theme.GREY, "dash": "dash", "width": 1.5},
+        label=text,
+        **ends,
+        **anchors,
     )
 
 

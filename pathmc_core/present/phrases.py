@@ -114,6 +114,8 @@ def _short(value: float | str) -> str:
 def effect(doing: str, draws: Floats, scale: Scale, answer: Described) -> str:
     """'changing x from 0 to 1 causes a rise of 3.5 (...) in y'. Only a causal answer says "causes"."""
     causal, measured = answer.verdict.causal.holds, the_quantity(answer)
+    if isinstance(answer.asked, Contrast) and answer.asked.comparison in ("ratio", "lift"):
+        measured += " in each row"
     lower, upper = hdi(draws) - (scale.null or 0)
     if lower == upper == 0:
         return f"in this model, {doing} makes no difference to {measured}"

@@ -1,5 +1,9 @@
 """What a form can offer for a model, and where it starts."""
 
+from collections.abc import Callable
+from functools import wraps
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from pathmc_core.errors import QueryError
@@ -11,6 +15,19 @@ from pathmc_core.spec.expression import Apply, Constant, Reference
 from pathmc_core.spec.inspect import quote_name
 
 MOST_GROUPS = 60
+CURVE_POINTS = 40
+
+
+def _once_per_model[T](find: Callable[[Model, str], T]) -> Callable[[Model, str], T]:
+    """A form asks again on every run, and these read a whole column."""
+    kept: WeakKeyDictionary[Model, dict[str, T]] = WeakKeyDictionary()
+
+    @wraps(find)
+    def remembered(model: Model, name: str) -> T:
+        found = kept.setdefault(model, {})
+        return found[name] if name in found else found.setdefault(name, find(model, name))
+
+    return remembered
 
 
 def outcomes(model: Model) -> list[str]:
@@ -26,6 +43,7 @@ def causes(model: Model, of: list[str], *, direct: bool = False) -> list[str]:
     return [name for name in found if (name, 0) in model.sample.values]
 
 
+@_once_per_model
 def starting_values(model: Model, name: str) -> tuple[float | str, float | str]:
     """Two values inside the data to compare: the first two levels, or round numbers near the quartiles."""
     variable = variable_of(model, name)
@@ -37,7 +55,7 @@ def starting_values(model: Model, name: str) -> tuple[float | str, float | str]:
     low, high = (rounded(model, name, value) for value in quartiles)
     if low < high:
         return low, high
-    spread = axis_values(model, name, 3)
+    spread = few_values(model, name)
     return (spread[0], spread[-1]) if len(spread) > 1 else (variable.low, variable.high)
 
 
@@ -96,21 +114,28 @@ def groupings(model: Model) -> list[str]:
     return [name for name in dict.fromkeys([*own, *source.columns]) if suits(name)]
 
 
-def span(model: Model, name: str, low: float, high: float, count: int = 40) -> tuple[float, ...]:
+def span(model: Model, name: str, low: float, high: float) -> tuple[float, ...]:
     """Round steps between two values, and the ends of the data where they fall between them."""
     if not low < high:
         raise QueryError(f"The range of {name} must run from a smaller number to a larger one.")
     variable = variable_of(model, name)
     ends = [end for end in (variable.low, variable.high) if low < end < high]
-    digits = -int(np.floor(np.log10(high / count - low / count)))
-    steps = (round(value, digits) for value in np.linspace(low, high, count)[1:-1].tolist())
-    return tuple(sorted({low, high, *ends, *steps}))
+    digits = -int(np.floor(np.log10(high / CURVE_POINTS - low / CURVE_POINTS)))
+    steps = (round(value, digits) for value in np.linspace(low, high, CURVE_POINTS)[1:-1].tolist())
+    return tuple(sorted({float(low), float(high), *ends, *steps}))
 
 
-def curve_values(model: Model, name: str, count: int = 40) -> tuple[float | str, ...]:
+@_once_per_model
+def few_values(model: Model, name: str) -> tuple[float | str, ...]:
+    """For colours and panels: a variable's levels, or a low, a middle and a high value."""
+    return axis_values(model, name, 3)
+
+
+@_once_per_model
+def curve_values(model: Model, name: str) -> tuple[float | str, ...]:
     """A variable's levels, its few values, or round steps over its range."""
-    values, variable = axis_values(model, name, count), variable_of(model, name)
-    return values if variable.levels or len(values) < count else span(model, name, variable.low, variable.high, count)
+    values, variable = axis_values(model, name, CURVE_POINTS), variable_of(model, name)
+    return values if variable.levels or len(values) < CURVE_POINTS else span(model, name, variable.low, variable.high)
 
 
 def combined(left: str, operator: str, right: str) -> str:

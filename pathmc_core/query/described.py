@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from pathmc_core.errors import QueryError, listed
 from pathmc_core.fit.settings import Progress
+from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Floats
 from pathmc_core.model.variables import Variable
 from pathmc_core.query.cells import rows_for
@@ -18,6 +20,7 @@ from pathmc_core.query.question import Answer, Over
 from pathmc_core.query.registry import answers
 from pathmc_core.query.slope import SLOPES, Slope
 from pathmc_core.query.subject import Subject
+from pathmc_core.spec.inspect import variables
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,10 +35,13 @@ class Described(Answer):
     observed: Observed | None = None
     # For a ratio or a percentage: whether the outcome is negative, so that a larger ratio is a lower outcome.
     below_zero: bool = False
+    # The variables that share a term with another, or that have slopes of their own, and so can moderate an effect.
+    moderators: frozenset[str] = frozenset()
 
 
 def answer_described(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Described:
     subject = subject_for(subject, question, progress)
+    _require_in_regression(subject, question)
     answer, model, over = answer_interpretation(subject, question, progress), subject.model, question.over
     has_data = isinstance(question, Prediction) and over.grid and not (over.by or over.total)
     return Described(
@@ -46,7 +52,22 @@ def answer_described(subject: Subject, question: Interpretation, progress: Progr
         row_weights=None if answer.per_row is None else rows_for(model, over, subject.newdata).weights,
         observed=observed_means(model, question, over.grid) if has_data and subject.newdata is None else None,
         below_zero=not answer.is_probability and _is_relative_to_negative(subject, question),
+        moderators=_moderators(model),
     )
+
+
+def _require_in_regression(subject: Subject, question: Interpretation) -> None:
+    known = subject.model.dag.graph
+    if subject.adjustment and (lost := [n for n in question.treatments if n in subject.dag.graph and n not in known]):
+        raise QueryError(
+            f"The adjusted regression leaves {listed(lost)} out, so cannot set it. Use the structural model."
+        )
+
+
+def _moderators(model: Model) -> frozenset[str]:
+    terms = ({name for name, _ in variables(term)} for equation in model.spec.equations for term in equation.terms)
+    units = {model.unit} if model.unit and model.plan.pooling and model.plan.pooling.slopes else set()
+    return frozenset(units.union(*(names for names in terms if len(names) > 1)))
 
 
 answers(Prediction, Contrast, Slope)(answer_described)

@@ -42,7 +42,7 @@ def test_what_fares_five_percent_higher_do_to_total_revenue(app):
     choose(app, "How", "Change each row by %")
     press(app, "Total, not average")
     expect(
-        app.main.get_by_text(re.compile("Raising fare by 5% .* causes a fall .* total fare × passengers"))
+        app.main.get_by_text(re.compile("Raising fare by 5% .* causes a fall .* total passengers × fare"))
     ).to_be_visible()
 
     estimate, lower, upper = pd.read_csv(download(app, "Download CSV").path()).iloc[0, :3]

@@ -136,6 +136,8 @@ def test_equal_subgroups_are_put_down_to_the_model(model):
     assert "nothing that lets it differ" in show(model, replace(STEP, outcome="m", over=Over(by="sex"))).sentences[1]
     by_sex = show(model, replace(STEP, over=Over(by="sex")))
     assert by_sex.table["Estimate (kg)"].tolist() == pytest.approx([2, 4], abs=0.3)
+    assert by_sex.sentences[1].startswith("The second less the first is")
+    assert "no interaction with arm" in show(model, replace(STEP, over=Over(by="arm"))).sentences[1]
     spread = show(model, replace(STEP, over=Over(each_row=True)))
     assert np.count_nonzero(spread.figures[0].data[0].y) == 2
 
@@ -204,6 +206,7 @@ def test_a_parameter(model, frame):
     ("question", "words"),
     [
         (Arms(contrast=STEP), "Compare two values"),
+        (replace(STEP, set={"m": 5.0}, adjusted_for="x"), "leaves m out"),
         (Ratings(of=STEP), "ordinal family"),
         (BothEstimators(of=replace(STEP, over=Over(by="sex"))), "Leave out the subgroups"),
     ],
