@@ -1,8 +1,9 @@
 """The model as it is being written: saving what is typed and chosen, and how far it can be understood."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
@@ -10,7 +11,7 @@ import streamlit as st
 from components import session
 from components.editor import typed_text
 from components.server import workspace
-from pathmc_core.errors import PathError, Problem, SpecError
+from pathmc_core.errors import ModelError, PathError, Problem, SpecError
 from pathmc_core.graph.dag import Dag
 from pathmc_core.model.build import Model, read_diagram
 from pathmc_core.model.recipe import Recipe
@@ -20,6 +21,7 @@ from pathmc_core.project.choices import aside_of, keep_in_step, latent_in_step
 from pathmc_core.spec.nodes import Spec
 
 EDITOR_KEY = "spec"
+_FAULT = "A fault in the app keeps this model from being built. Take back your last change; the log has the details."
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,17 @@ def read_text() -> Draft:
 
 def build(draft: Draft) -> Draft:
     """Bring the analyst's choices in step with the text, and build the model on the rows."""
-    if st.session_state.get(own_key("in_step")) != (recipe(), session.project().data):
-        session.change(keep_in_step, session.table().frame, _built)
-        st.session_state[own_key("in_step")] = (recipe(), session.project().data)
-    if draft.spec is None or not draft.spec.equations:
-        return draft
     try:
-        return Draft(draft.spec, draft.dag, session.model())
+        if st.session_state.get(own_key("in_step")) != (recipe(), session.project().data):
+            session.change(keep_in_step, session.table().frame, _built)
+            st.session_state[own_key("in_step")] = (recipe(), session.project().data)
+        return replace(draft, model=session.model()) if draft.spec and draft.spec.equations else draft
     except PathError as error:
-        return Draft(draft.spec, draft.dag, error=error)
+        return replace(draft, error=error)
+    except Exception:
+        # The change is saved already, so the page has to go on: only its controls can take the change back.
+        logging.getLogger(__name__).exception("A model could not be built")
+        return replace(draft, error=ModelError(_FAULT))
 
 
 def _built(other: Recipe) -> Model:
