@@ -1,5 +1,6 @@
 """Policies and schedules, and `do(..., simulate_over="time")`, which runs them."""
 
+import math
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -37,6 +38,10 @@ from pathmc_core.spec.expression import Expression, as_expression
 __all__ = ["PolicyRun", "TimeSchedule", "TreatmentPolicy", "simulate_over_time"]
 
 
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real | np.bool_) and math.isfinite(value)
+
+
 @dataclass(frozen=True, init=False)
 class TimeSchedule:
     """A value for each period, fixed before the first."""
@@ -45,7 +50,7 @@ class TimeSchedule:
 
     def __init__(self, values: Iterable[float]) -> None:
         given = list(values) if isinstance(values, Iterable) and not isinstance(values, Mapping) else []
-        if not given or not all(isinstance(value, Real | np.bool_) and np.isfinite(value) for value in given):
+        if not given or not all(map(_is_number, given)):
             raise QueryError("A TimeSchedule takes a list with one finite number for each period.")
         object.__setattr__(self, "values", tuple(map(float, given)))
 
@@ -66,8 +71,7 @@ class TreatmentPolicy:
     def __post_init__(self) -> None:
         if not all(isinstance(text, str) and text for text in (self.name, self.treatment)):
             raise QueryError("A TreatmentPolicy takes its own name, the name of the treatment, and then the rule.")
-        is_number = isinstance(self.rule, Real | np.bool_) and np.isfinite(self.rule)
-        if not is_number and not isinstance(self.rule, Expression | TimeSchedule | _CurrentPractice):
+        if not _is_number(self.rule) and not isinstance(self.rule, Expression | TimeSchedule | _CurrentPractice):
             raise QueryError(
                 "A policy's rule is an expression of current, previous and where, a TimeSchedule or a finite number, "
                 f"not {self.rule!r:.60}."

@@ -95,10 +95,16 @@ def test_a_bad_path_is_refused(options, cause):
 
 
 def test_a_hidden_cause_of_the_treatment_takes_the_badge_away():
-    model = fit("water ~ lag(stress)\nstress ~ lag(stress)\ngrowth ~ water\nwater ~~ growth")
+    model = fit("water ~ 1\ngrowth ~ water + lag(growth)\nwater ~~ growth", families={"water": "bernoulli"})
     assert path(model, set={"water": 1.0}).verdict.causal.holds is False
+
+
+def test_correlated_residuals_give_a_mean_path_but_no_unit_paths():
+    model = fit("stress ~ a*lag(water)\ngrowth ~ water\nstress ~~ growth")
+    lift = path(model, set={"water": 1.0}) - path(model, set={"water": 0.0})
+    assert_allclose(lift.draws("stress")[:, 1], model.parameter("a").draws())
     with pytest.raises(pathmc.PathError, match="residual covariance"):
-        path(model, set={"stress": 1.0}, kind="predictive")
+        path(model, set={"water": 1.0}, kind="predictive")
 
 
 def test_the_free_run_feeds_on_its_own_past_and_restarts_after_a_gap():

@@ -7,7 +7,9 @@ from numpy.testing import assert_allclose
 
 import pathmc_core as pathmc
 from pathmc_core import PathError, TimeSchedule, TreatmentPolicy, current, previous, where
-from tests.policy.panels import PERIODS, RESPONSIVE, START, UNITS, fit, fitted, frame, run
+from pathmc_core.query.policy.contract import obstacle
+from pathmc_core.query.policy.timeline import timeline_of
+from tests.policy.panels import PANEL, PERIODS, RESPONSIVE, START, UNITS, fit, fitted, frame, run
 
 EVERY_UNIT = dict.fromkeys(range(1, UNITS + 1), 0.0)
 
@@ -70,7 +72,6 @@ def test_a_bad_option_is_refused_by_its_cause(changes, cause):
     [
         ("growth ~ water", {"panel": None}, "needs a panel"),
         ("growth ~ water", {}, "do not add a lag"),
-        ("damp ~ 1*lag(water)\ngrowth ~ damp", {"latent": ["damp"]}, "latent"),
         ("wilted ~ lag(water)", {"families": {"wilted": "bernoulli"}}, "Gaussian.*wilted is bernoulli"),
         ("growth ~ adstock(water, decay=0.5)", {}, "transform .adstock"),
         ("growth ~ lag(water) + square(heat)", {}, "transform .square"),
@@ -84,6 +85,11 @@ def test_only_a_gaussian_lag_panel_runs_a_policy(spec, options, cause):
     )
     with pytest.raises(PathError, match=cause):
         run(1.0, fit(spec, data, **options))
+
+
+def test_a_latent_variable_rules_a_policy_out_before_any_fit():
+    model = pathmc.model("damp ~ 1*lag(water)\ngrowth ~ damp", frame(), panel=PANEL, latent=["damp"])
+    assert "latent variable (damp)" in obstacle(timeline_of(model.built), "water")
 
 
 def test_previous_at_the_first_time_is_each_units_initial_state():

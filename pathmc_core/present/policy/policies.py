@@ -56,7 +56,7 @@ def present_contrast(answer: PolicyAnswer, threshold: float | None = None) -> Pr
         _stated(question.policy, setup),
         _stated(question.baseline, setup),
         (
-            f"Both ran on the same random numbers. The Monte Carlo error, which is what the limited number of simulations "
+            "Both ran on the same random numbers. The Monte Carlo error, which the limited number of simulations "
             f"leaves in one draw, is {number(outcome_error)} for {setup.outcome} and {number(treatment_error)} for "
             f"{setup.treatment}. It is already inside the intervals."
         ),

@@ -76,7 +76,10 @@ def _on_scalars(inputs: list[Array], outputs: list[Array]) -> Any:
 
 
 def _period(advance: Any, n_numbers: int, n_carried: int, n_read: int, n_reported: int) -> Any:
-    """Advances `lanes`, which has a row for each carried value, each noise and each reported variable."""
+    """Advances `lanes`, which has a row for each carried value, each noise and each reported variable.
+
+    Indices are unsigned because Numba's check for negative ones keeps a loop from being vectorised.
+    """
     import numba
     from numba.cpython.unsafe.tuple import tuple_setitem
 
@@ -89,12 +92,12 @@ def _period(advance: Any, n_numbers: int, n_carried: int, n_read: int, n_reporte
             arguments = tuple_setitem(arguments, k, numbers[k])
         for lane in range(count):
             for k in range(n_read):
-                arguments = tuple_setitem(arguments, n_numbers + k, lanes[k * LANES + lane])
+                arguments = tuple_setitem(arguments, n_numbers + k, lanes[np.uintp(k * LANES + lane)])
             results = advance(*arguments)
             for k in range(n_carried):
-                lanes[k * LANES + lane] = results[k]
+                lanes[np.uintp(k * LANES + lane)] = results[k]
             for k in range(n_reported):
-                lanes[(n_read + k) * LANES + lane] = results[n_carried + k]
+                lanes[np.uintp((n_read + k) * LANES + lane)] = results[n_carried + k]
 
     return period
 
@@ -118,11 +121,11 @@ def _loop(advance: Any, n_numbers: int, n_carried: int, n_noises: int, n_reporte
                 for k in range(n_noises):
                     noise = pool[places[k, draw, time, unit] + first :]
                     for lane in range(count):
-                        lanes[(n_carried + k) * LANES + lane] = noise[lane]
+                        lanes[np.uintp((n_carried + k) * LANES + lane)] = noise[lane]
                 period(numbers[:, draw, time, unit], lanes, count)
                 for k in range(n_reported):
                     total = sums[draw, k, time, first:]
                     for lane in range(count):
-                        total[lane] += weight * lanes[(n_read + k) * LANES + lane]
+                        total[lane] += weight * lanes[np.uintp((n_read + k) * LANES + lane)]
 
     return run

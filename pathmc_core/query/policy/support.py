@@ -96,7 +96,7 @@ def _hardly_seen(observed: Floats, visited: Floats) -> NDArray[np.bool_]:
     centre, spread = seen.mean(axis=0), np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), 1)
     seen, asked = (seen - centre) / spread, (asked - centre) / spread
     slopes = np.linalg.lstsq(seen, given - given.mean())[0]
-    leeway = max(np.std(given - seen @ slopes), 1e-6 * given.std(), 1e-300)
+    leeway = np.max([np.std(given - seen @ slopes), 1e-6 * given.std(), 1e-300])
     if len(np.unique(given)) <= MOST_LEVELS:
         tolerance, usual = 1e-6 * np.ptp(given), np.zeros_like(slopes)
     else:

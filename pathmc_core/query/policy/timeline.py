@@ -1,8 +1,8 @@
 """A panel laid out as periods by units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.variables import as_numbers, level_text
 
 REDUCTIONS = {"sum": "total", "mean": "average", "last": "final"}
+MOST_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +63,17 @@ class Timeline:
         means = np.bincount(owners, sample.weights)[self.codes] / np.bincount(owners)[self.codes]
         return means / means.sum()
 
-    def table(self, name: str) -> Floats:
-        """What was observed, as (periods, units); NaN where nothing was."""
+    @cached_property
+    def table(self) -> Callable[[str], Floats]:
+        """What was observed of a variable, as (periods, units); NaN where nothing was. Shared: never alter it."""
+        return cache(self._table)
+
+    def _table(self, name: str) -> Floats:
+        if len(self.periods) * len(self.panel.unit_labels) > MOST_CELLS:
+            raise QueryError(
+                f"{len(self.panel.unit_labels):,} units over {len(self.periods):,} periods are too many to simulate: "
+                f"units times periods can be at most {MOST_CELLS:,}. Keep fewer units, or use longer periods."
+            )
         sample, known = self.model.sample, self.panel.unit >= 0
         column = sample.whole(name) if name in sample.variables else as_numbers(sample.source[name])
         table = np.full((len(self.periods), len(self.panel.unit_labels)), np.nan)
@@ -105,6 +115,7 @@ class Timeline:
         return texts.index(text)
 
 
+@lru_cache(4)
 def timeline_of(model: Model) -> Timeline:
     panel = model.sample.panel
     if panel is None:
