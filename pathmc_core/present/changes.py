@@ -48,7 +48,7 @@ def present_change(answer: Described, threshold: float | None) -> Presentation:
     asked, scale = _asked(answer), scale_of(answer)
     draws, axis = scale.draws(answer), _axis_title(answer)
     if answer.cells.columns.empty:
-        told = phrases.effect(phrases.action(asked), draws[:, 0], scale, answer)
+        told = phrases.effect(_action(answer), draws[:, 0], scale, answer)
         sentences = [f"{phrases.capitalised(told)}{phrases.scope(answer)}."]
         sentences += phrases.chances(draws[:, 0], scale, threshold)
     else:
@@ -75,7 +75,7 @@ def present_ratings(answer: Described, threshold: float | None) -> Presentation:
 def present_both(answer: Described, threshold: float | None) -> Presentation:
     scale, shown = scale_of(answer), present_change(answer, threshold)
     structural, adjusted = scale.draws(answer).T
-    told = phrases.effect(phrases.action(_asked(answer)), structural, scale, answer)
+    told = phrases.effect(_action(answer), structural, scale, answer)
     agree = abs(structural.mean() - adjusted.mean()) <= max(structural.std(), adjusted.std())
     sentences = (
         f"By the structural model, {told}{phrases.scope(answer)}.",
@@ -126,6 +126,11 @@ def _asked(answer: Described) -> Contrast | Slope:
     return cast(Contrast | Slope, answer.asked)
 
 
+def _action(answer: Described) -> str:
+    variable = answer.variables.get(_asked(answer).variable)
+    return phrases.action(_asked(answer), is_date=variable is not None and variable.kind == "date")
+
+
 def _measure(asked: Contrast | Slope) -> str:
     return asked.slope if isinstance(asked, Slope) else asked.comparison
 
@@ -165,11 +170,11 @@ def _axis_title(answer: Described) -> str:
     measured = phrases.quantity(answer)
     if scale.null:
         return f"Ratio of {measured}"
-    return f"Change in {measured}" + (f" for {phrases.action(asked)}" if isinstance(asked, Slope) else "")
+    return f"Change in {measured}" + (f" for {_action(answer)}" if isinstance(asked, Slope) else "")
 
 
 def _several(answer: Described, draws: Floats, scale: Scale) -> Iterator[str]:
-    doing, measured, cells = phrases.action(_asked(answer)), phrases.the_quantity(answer), answer.cells
+    doing, measured, cells = _action(answer), phrases.the_quantity(answer), answer.cells
     if np.ptp(draws, axis=1).max() <= ALIKE * np.abs(draws).max():
         yield f"{phrases.capitalised(phrases.effect(doing, draws[:, 0], scale, answer))}{phrases.scope(answer)}."
         if len(cells) > 1:

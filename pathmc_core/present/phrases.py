@@ -32,7 +32,9 @@ def quantity(answer: Described) -> str:
     if answer.asked.outcome not in answer.variables:
         name = name.replace(" * ", " × ").replace("`", "")
     if answer.asked.over.total:
-        return re.sub(r"^chance that", "number of rows where", name) if _is_worded(answer) else f"total {name}"
+        return (
+            re.sub(r"^chance that", "number of rows where", name) if name.startswith("chance that") else f"total {name}"
+        )
     return name
 
 
@@ -66,11 +68,12 @@ def is_percentage_step(asked: Contrast | Slope) -> bool:
     return bool(step and step[1].endswith("%"))
 
 
-def action(asked: Contrast | Slope) -> str:
+def action(asked: Contrast | Slope, is_date: bool = False) -> str:
     """What is done, as the subject of a sentence."""
     name = asked.variable
     if isinstance(asked, Slope):
-        return f"each 1% rise in {name}" if is_percentage_step(asked) else f"each extra unit of {name}"
+        unit = "year" if is_date else "unit"
+        return f"each 1% rise in {name}" if is_percentage_step(asked) else f"each extra {unit} of {name}"
     before, after = asked.values
     if before == as_it_is(name):
         if step := step_of(name, after):
@@ -108,7 +111,10 @@ def where(names: Iterable[str], values: Iterable[float | str]) -> str:
 
 
 def _short(value: float | str) -> str:
-    return value if isinstance(value, str) else min(value_text(value), number(value), key=len)
+    """Three digits, except for values that may be years."""
+    if isinstance(value, str) or 1000 <= value < 10_000:
+        return value_text(value)
+    return min(value_text(value), number(value), key=len)
 
 
 def effect(doing: str, draws: Floats, scale: Scale, answer: Described) -> str:
@@ -147,6 +153,9 @@ def held_notices(answer: Described) -> list[Notice]:
     notices = [Notice(f"Held at typical values: {listed(held, 40)}.")] if held else []
     if answer.unit and answer.unit not in answer.asked.set and answer.asked.over.others == "typical":
         notices.append(Notice(f"Averaged over every {answer.unit}."))
+    shown = {*answer.asked.treatments, *answer.asked.over.grid, *answer.held}
+    if any(variable.kind == "date" and name in shown for name, variable in answer.variables.items()):
+        notices.append(Notice("Dates are counted in years: 2020.5 is the middle of 2020."))
     if answer.extrapolated is not None and answer.extrapolated.any():
         notices.append(Notice("Some of this lies outside the data, where it rests on the model's shape.", "warning"))
     return notices

@@ -34,5 +34,6 @@ def answer_ratings(subject: Subject, question: Ratings, progress: Progress | Non
         raise QueryError(f"'{outcome}' is not modelled as a rating. Give it the ordinal family on the Model page.")
     asked = subject_for(subject, question.of, progress)
     parts = [answer_described(asked, replace(question.of, part=part), progress) for part in labels]
-    quantity = f"share of each answer{' or a higher one' * question.or_higher} to {outcome}"
+    counted = "number of rows with" if question.of.over.total else "share of"
+    quantity = f"{counted} each answer{' or a higher one' * question.or_higher} to {outcome}"
     return joined(parts, outcome, list(labels.values()), question=question, quantity=quantity)

@@ -197,6 +197,13 @@ def test_two_estimators_side_by_side(model):
     assert "Only the structural model" in held.warnings[0]
 
 
+def test_a_slope_on_a_date_is_told_per_year():
+    days = pd.date_range("2020-01-01", periods=200)
+    daily = fitted("y ~ day", pd.DataFrame({"day": days, "y": np.arange(200) + np.sin(np.arange(200))}))
+    shown = show(daily, Slope(outcome="y", variable="day"))
+    assert told("Each extra year of day causes a rise of {}", shown) == pytest.approx(365.24, abs=1)
+
+
 def test_a_parameter(model, frame):
     expected = smf.ols("m ~ x", frame).fit().params["x"]
     assert told("estimate of a is {}", show(model, Parameter(name="a"))) == pytest.approx(expected, abs=0.015)
