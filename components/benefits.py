@@ -21,9 +21,9 @@ from pathmc_core.present.presentation import present
 from pathmc_core.project import edits
 from pathmc_core.project.records import Project
 from pathmc_core.project.workspace import Fitted
-from pathmc_core.query import choices
+from pathmc_core.query import choices, registry
 from pathmc_core.query.effects.mediation import settled_before
-from pathmc_core.query.effects.qiate import Qiate, QiateAnswer, answer_qiate
+from pathmc_core.query.effects.qiate import Qiate, QiateAnswer
 from pathmc_core.query.effects.ranks import MOST_QUANTILES
 from pathmc_core.query.effects.variation import usual_moderators
 from pathmc_core.query.subject import Subject
@@ -140,7 +140,8 @@ def _answer_for(others: Others, fitted: Fitted, question: Qiate) -> QiateAnswer 
     asked = (fitted.saved.posterior, question)
     if others.latest is None or others.latest[0] != asked:
         with session.progress_bar() as progress:
-            others.latest = asked, answer_qiate(Subject(fitted.fit, newdata=others.frame), question, progress)
+            found = registry.answer(Subject(fitted.fit, newdata=others.frame), question, progress)
+        others.latest = asked, cast(QiateAnswer, found)
     return others.latest[1]
 
 

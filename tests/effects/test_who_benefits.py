@@ -88,6 +88,15 @@ def test_it_says_when_the_model_decides_the_shape():
     np.testing.assert_allclose(flat(linked.qiate)[:, 49], want, atol=1e-3)
 
 
+@pytest.mark.parametrize("term", ["t:z", "moderation(t, z, u)"])
+@pytest.mark.parametrize("slope", [0.0, 0.4])
+def test_a_link_is_told_apart_from_moderators(term, slope):
+    data = DATA.assign(y=np.random.default_rng(0).poisson(np.exp(0.5 * Z + T * (0.7 + slope * Z))))
+    found = fitted(f"y ~ t + z + u + {term}", data, families={"y": "poisson"}).qiate("y", "t")
+    assert found.heterogeneous == bool(slope)
+    assert ("link function alone" in present(found.answer).sentences[0]) == (not slope)
+
+
 def test_subgroups_the_treated_and_the_untreated():
     data = DATA.assign(t=np.where(T == 1, 'say "yes"', "no"), side=np.where(Z > 0, "high", "low"))
     model, values = fitted("y ~ b*t + z + c*t:z", data, draws=250), ("no", 'say "yes"')

@@ -16,7 +16,7 @@ from pathmc_core.present.layout import answer_table
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.scales import Scale
 from pathmc_core.present.spread import ALIKE
-from pathmc_core.present.words import estimate, percent, value_text
+from pathmc_core.present.words import estimate, percent
 from pathmc_core.query.effects.mediation import PARTS, Mediation, PathEffect, Routed, RoutedAnswer
 from pathmc_core.query.summary import hdi
 from pathmc_core.query.verdict import STANDING_ASSUMPTIONS
@@ -33,9 +33,7 @@ def present_mediation(answer: RoutedAnswer, threshold: float | None) -> Presenta
             f"That is the indirect effect. The direct effect, by every other route, is {scale.estimate(direct[:, 0])}, "
             f"and the total is {scale.estimate(total[:, 0])}. {_share(total[:, 0], indirect[:, 0], through)}".strip()
         )
-    sentences.append(
-        f"The direct part is what is left if {through} stays as under {asked.variable} = {value_text(asked.values[0])}."
-    )
+    sentences.append(f"The direct part is what would be left if {through} did not respond to the change.")
     what = "Effect of" if answer.verdict.causal.holds else "Link of"
     to = "on" if answer.verdict.causal.holds else "with"
     title = f"{what} {asked.variable} {to} {phrases.the_quantity(answer)}, through {through}"
@@ -45,10 +43,12 @@ def present_mediation(answer: RoutedAnswer, threshold: float | None) -> Presenta
 @presents(PathEffect)
 def present_path(answer: RoutedAnswer, threshold: float | None) -> Presentation:
     asked, scale = cast(PathEffect, answer.question), change_scale(answer)
-    path, rest = " → ".join(asked.path), value_text(asked.values[bool(asked.via)])
+    path = " → ".join(asked.path)
     sentences = [
         *_told(answer, scale.draws(answer), f"along {path} alone", scale),
-        f"Every other route stays as under {asked.variable} = {rest}.",
+        "That is what this path adds once every other route has responded."
+        if asked.via
+        else "No other route responds.",
     ]
     return _presentation(answer, f"The path {path}", sentences, scale, threshold)
 

@@ -20,6 +20,7 @@ MOST_TRAITS_TOLD = 3
 # In standard deviations. A smaller gap between the groups is not worth a sentence.
 TELLING_GAP = 0.5
 RANK = "Rows ranked by their effect, lowest to highest"
+LINK = "The same push counts for more at some starting points than at others."
 SORTING = (
     "Sorting makes the curve rise, and its gaps positive, even where nothing differs. So an interval that leaves out "
     "zero proves nothing there. The curve ranks the mean effects of kinds of row, not individuals' own responses."
@@ -54,7 +55,10 @@ def _finding(answer: QiateAnswer, scale: Scale) -> Iterator[str]:
         yield "That is an assumption, not a finding. To test it, let the effect vary with other variables."
     elif answer.source == "shape":
         yield "The spread comes only from the link function or a curve: nothing in the model asks who responds more."
-        yield f"The same push counts for more at some starting points than at others. {ends}"
+        yield f"{LINK} {ends}"
+    elif answer.link_explains:
+        yield "The link function alone can explain this spread: the data show no clear sign of more."
+        yield f"{LINK} {ends}"
     elif answer.heterogeneous:
         yield f"The {word} differs between rows."
         yield ends

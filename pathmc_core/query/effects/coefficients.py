@@ -116,7 +116,8 @@ def _raw(fit: Fit) -> Iterator[_Entry]:
 
 def _standardised(fit: Fit) -> Iterator[_Entry]:
     """Coefficients, correlations, and each `:=` value that standardising merely rescales."""
-    factors, labels = _standard_factors(fit), {}
+    factors = _standard_factors(fit)
+    labels: dict[str | None, float] = {}
     for quantity in (each for each in fit.quantities.values() if each.label):
         factor = factors.get(quantity.name, np.nan)
         # A label shared by coefficients on different scales has no one standardised value.

@@ -19,7 +19,7 @@ from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described, answer_described
 from pathmc_core.query.effects.groups import end_groups, profile
 from pathmc_core.query.effects.ranks import MOST_QUANTILES, quantile_finder, quantile_levels
-from pathmc_core.query.effects.variation import Change, shrink_interactions
+from pathmc_core.query.effects.variation import Change, evidence_beyond_links, shrink_interactions
 from pathmc_core.query.engine import Job
 from pathmc_core.query.interpret import LEAST_DRAWS, subject_for
 from pathmc_core.query.population import Population
@@ -70,6 +70,8 @@ class QiateAnswer(Answer):
     ends: Floats
     # The chance that the top group's effect is above the bottom group's, with noise allowed for.
     evidence: float
+    # The same for the moderators' own part, which a link's bending has no share in.
+    beyond_links: float
     # Each row's group (-1, 0 or 1), and how the groups differ in what the effect reads.
     groups: np.ndarray
     profile: pd.DataFrame
@@ -80,7 +82,12 @@ class QiateAnswer(Answer):
     @property
     def heterogeneous(self) -> bool:
         """Whether the data show that moderators make the effect differ between rows."""
-        return self.source == "moderators" and self.evidence > SURE
+        return self.source == "moderators" and min(self.evidence, self.beyond_links) > SURE
+
+    @property
+    def link_explains(self) -> bool:
+        """Whether the effect differs between rows, but no more than the link alone may make it."""
+        return self.source == "moderators" and self.evidence > SURE >= self.beyond_links
 
     @property
     def from_median(self) -> Floats:
@@ -105,8 +112,7 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
     plain = question.contrast.job(subject, target_of(subject.model, question.outcome), rows, {})
     before, after = (float(world.set[question.variable][0]) for world in plain.worlds)
     change = Change(question.variable, question.outcome, (before, after))
-    step = max(1, min(ceil(len(rows) * subject.fit.n_draws / RANKED_EFFECTS), subject.fit.n_draws // LEAST_DRAWS))
-    shrunk = shrink_interactions(subject.fit, change)
+    step, shrunk = _thinning(plain), shrink_interactions(subject.fit, change)
     careful = replace(plain, fit=shrunk.thinned(step))
     job = careful if question.bias_adjust or shrunk is subject.fit else replace(plain, fit=subject.fit.thinned(step))
 
@@ -135,11 +141,11 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
         median=ranked[:, -3] + shift,
         ends=ends + shift[:, None],
         evidence=0.0 if is_flat else float(np.mean(evidence > 0)),
+        beyond_links=evidence_beyond_links(shrunk, change),
         groups=groups,
         profile=profile(rows, groups, read),
         population=rows,
-        # A fresh job, since one that has run holds on to its rows' inputs.
-        row_summary=lambda: _row_summary(replace(job), shift),
+        row_summary=lambda: _row_summary(job, shift),
     )
 
 
@@ -153,6 +159,11 @@ def _check(model: Model, question: Qiate) -> None:
         raise QueryError("The bandwidth multiplies the usual amount of smoothing, so it must be above zero.")
     if question.values[0] == question.values[1]:
         raise QueryError(f"Both values of {question.variable} are the same. Choose two different ones.")
+
+
+def _thinning(job: Job) -> int:
+    work = max(len(job.population) * job.fit.n_draws, job.work / len(job.worlds))
+    return max(1, min(ceil(work / RANKED_EFFECTS), job.fit.n_draws // LEAST_DRAWS))
 
 
 def _summaries(effects: Floats, find: Callable[[Floats], Floats], weights: Floats) -> Floats:

@@ -21,7 +21,7 @@ def quantile_finder(levels: Floats, weights: Floats, bandwidth: float | None = N
     """Maps (draws, rows) to (draws, levels). With a bandwidth, each is a kernel average over the nearby ranks."""
     if bandwidth is None:
         return lambda values: weighted_quantiles(values, levels, weights)
-    count = weights.sum() ** 2 / (weights @ weights)
+    count = float(weights.sum() ** 2 / (weights @ weights))
     ranks = quantile_levels(min(len(weights), SMOOTHED_RANKS) if np.ptp(weights) == 0 else SMOOTHED_RANKS)
     # However narrow, the kernel reaches the nearest rank.
     half_width = max(USUAL_BANDWIDTH * count**-0.2 * bandwidth, 0.51 / len(ranks))

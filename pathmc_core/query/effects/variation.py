@@ -7,14 +7,14 @@ import numpy as np
 
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats, Params, Values
+from pathmc_core.model.ops import Floats, Key, Params, Values
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.base import Term
 from pathmc_core.query.effects.mediation import settled_before
 
 MEASURED_ROWS = 20_000
 MOST_USUAL_LEVELS = 20
-# The true spread of the effect has a half-Cauchy prior, about one standard error wide. These are the multiples of
+# The patterns' common scale has a half-Cauchy prior, one standard error wide. These are the multiples of
 # that width that are tried.
 _SPREADS = np.geomspace(1e-3, 1e5, 400)
 
@@ -37,15 +37,17 @@ class Change:
 
     def interactions(self, model: Model, predictor: Predictor) -> list[tuple[Term, slice]]:
         """The terms in which something that changes meets another variable."""
-        changing = {(name, 0) for name in (self.treatment, *self.recomputed(model))}
-        placed = predictor.placed()
+        changing, placed = self._changing(model), predictor.placed()
         return [(term, at) for term, at in placed if len({key[0] for key in term.keys}) > 1 and term.keys & changing]
 
+    def has_own_slopes(self, model: Model) -> bool:
+        return any(effect.slope in self._changing(model) for each in self.predictors(model) for effect in each.units)
+
     def is_moderated(self, model: Model) -> bool:
-        """Whether an interaction or a unit's own slope lies on the way."""
-        changing, predictors = {(name, 0) for name in (self.treatment, *self.recomputed(model))}, self.predictors(model)
-        own_slopes = any(effect.slope in changing for each in predictors for effect in each.units)
-        return own_slopes or any(self.interactions(model, each) for each in predictors)
+        return self.has_own_slopes(model) or any(self.interactions(model, each) for each in self.predictors(model))
+
+    def _changing(self, model: Model) -> set[Key]:
+        return {(name, 0) for name in (self.treatment, *self.recomputed(model))}
 
 
 def shrink_interactions(fit: Fit, change: Change) -> Fit:
@@ -56,7 +58,7 @@ def shrink_interactions(fit: Fit, change: Change) -> Fit:
     """
     params, rng = dict(fit.params), np.random.default_rng(fit.settings.seed)
     for predictor in change.predictors(fit.model):
-        patterns = _patterns(fit, change, predictor)
+        patterns = _patterns(fit, change, predictor, plain_only=True)
         # The draws' covariance must be known well enough to be inverted.
         if len(patterns) and fit.n_draws > 2 * len(patterns):
             names = [predictor.name, *(effect.name for effect in predictor.units)]
@@ -64,22 +66,34 @@ def shrink_interactions(fit: Fit, change: Change) -> Fit:
     return fit if all(params[name] is fit.params[name] for name in params) else replace(fit, params=params)
 
 
-def _patterns(fit: Fit, change: Change, predictor: Predictor) -> Floats:
+def evidence_beyond_links(fit: Fit, change: Change) -> float:
+    """The chance that, on some equation's own scale, the effect varies the way that it is estimated to.
+
+    It is 1 where no link lies on the way, or where what varies is no interaction that can be measured.
+    """
+    families = (fit.model.outcomes[name].family for name in change.recomputed(fit.model))
+    if all(family is None or family.link == "identity" for family in families) or change.has_own_slopes(fit.model):
+        return 1.0
+    sizes = (fit.params[p.name] @ _patterns(fit, change, p, plain_only=False).T for p in change.predictors(fit.model))
+    return max((float(np.mean(each @ each.mean(axis=0) > 0)) for each in sizes if each.size), default=1.0)
+
+
+def _patterns(fit: Fit, change: Change, predictor: Predictor, *, plain_only: bool) -> Floats:
     """(patterns, coefficients): uncorrelated ways for the effect to vary over the rows, each with a spread of 1."""
     sample = fit.model.sample
-    plain = [
+    terms = [
         (term, at)
         for term, at in change.interactions(fit.model, predictor)
-        if not term.shrunk and term.fixed is None and term.keys <= sample.values.keys()
+        if not (plain_only and (term.shrunk or term.fixed is not None)) and term.keys <= sample.values.keys()
     ]
-    if not plain:
+    if not terms:
         return np.zeros((0, predictor.width))
     rows = np.random.default_rng(0).permutation(fit.model.n_used)[:MEASURED_ROWS]
     typical = {name: draws.mean(axis=0, keepdims=True) for name, draws in fit.params.items()}
     weights, covariance = None if sample.weights is None else sample.weights[rows], np.zeros((predictor.width,) * 2)
     for before, after in _steps(fit.model, change, {key: column[rows] for key, column in sample.values.items()}):
         moved = np.zeros((len(rows), predictor.width))
-        for term, at in plain:
+        for term, at in terms:
             moved[:, at] = term.columns(after, typical) - term.columns(before, typical)
         covariance += np.cov((moved - moved[0]).T, aweights=weights)
     sizes = np.sqrt(np.diag(covariance))
@@ -104,8 +118,7 @@ def _steps(model: Model, change: Change, values: Values) -> Iterator[tuple[Value
 def _shrunk(params: Params, sizes: Floats, rng: np.random.Generator) -> dict[str, Floats]:
     """`sizes` is each pattern's size in each draw."""
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(sizes.T)))
-    # With many patterns, a prior on each that was as wide as its error would add up to a large spread.
-    spreads = _SPREADS * np.sqrt(np.median(variances) / len(variances))
+    spreads = _SPREADS * np.sqrt(np.median(variances))
     sizes, totals = sizes @ axes, variances + spreads[:, None] ** 2
     log_chance = np.log(_SPREADS / (1 + _SPREADS**2)) - 0.5 * (np.log(totals) + sizes.mean(axis=0) ** 2 / totals).sum(1)
     chance = np.exp(log_chance - log_chance.max())
