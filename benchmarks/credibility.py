@@ -1,4 +1,7 @@
-"""How often right diagrams are doubted and wrong ones caught, and how well did() covers. Usage: [runs]"""
+"""How often right diagrams are doubted and wrong ones caught, and how well did() covers.
+
+Usage: python -m benchmarks.credibility [runs]
+"""
 
 import sys
 import time

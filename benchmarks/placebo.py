@@ -62,7 +62,7 @@ def fares():
     show("Fare elasticity, no panel named", fitted(spec, frame).parameter("b"))
     show("Fare elasticity, panel named", fitted(spec, frame, panel={"unit": "id", "time": "year"}).parameter("b"))
     bare = fitted("lpassen ~ b*lfare", frame, panel={"unit": "id", "time": "year"})
-    show("The same without year effects", bare.parameter("b"))
+    show("The same, C(year) not written", bare.parameter("b"))
 
 
 if __name__ == "__main__":

@@ -98,7 +98,7 @@ def _node(dag: Dag, name: str, minor: bool, marked: bool, palette: _Palette) -> 
     if name in dag.latent:
         look |= {"shape": "ellipse", "style": "dashed"}
     if marked:
-        look |= {"style": "filled", "peripheries": 2, "color": palette.ink}
+        look |= {"style": "filled", "peripheries": 2, "color": palette.lit, "penwidth": 1.6}
     return look
 
 
@@ -116,7 +116,7 @@ def _edges(
         look: Attributes = {"color": palette.faint, "penwidth": 0.8, "arrowsize": 0.5} if parent in minor else {}
         words = [labels.get((parent, child, lag), "")]
         if lag:
-            look |= {"style": "dashed", "constraint": str(parent in dag.exogenous).lower()}
+            look |= {"style": "dashed"}
             words.insert(0, "carry-over" if (parent, child) in dag.carried else f"lag {lag}")
         elif (parent, child) in lit:
             look |= {"color": palette.lit, "penwidth": 3}

@@ -114,6 +114,7 @@ def test_a_treatment_that_is_constant_within_units(treated, holds, words):
     ("spec", "options"),
     [
         ("sales ~ loyalty", TWO_WAY),
+        ("sales ~ loyalty", {"panel": PANEL}),
         ("sales ~ loyalty + C(year)", {"panel": PANEL, "pooling": "fixed"}),
         ("sales ~ loyalty + C(year)", {"panel": PANEL}),
         ("sales ~ loyalty + C(year) + C(store)", {"cluster": "store"}),

@@ -31,7 +31,8 @@ def present_overlap(answer: OverlapAnswer, threshold: float | None) -> Presentat
         sentence = "Yes. By the diagram nothing needs to be held equal, so any row can be compared with any other."
         return Presentation(title=title, sentences=(sentence,), notices=answer.notices)
     grade = "poor" if overlap_is_poor(found) else "thin" if overlap_is_thin(found) else "good"
-    sentences = [f"Overlap is {grade}: {percent(found.share)} of the rows have no counterpart."]
+    lacking = f"{percent(found.share)} of the rows have no counterpart" if found.share else "all rows have counterparts"
+    sentences = [f"Overlap is {grade}: {lacking}."]
     if found.outside:
         sentences.append("One of the two values lies outside the data, so no row is seen at it.")
     elif found.share:
@@ -43,7 +44,8 @@ def present_overlap(answer: OverlapAnswer, threshold: float | None) -> Presentat
     if telling := [key_text(key) for key in marks[:3] if found.marks[key] >= TELLING]:
         sentences.append(f"They stand out most in {listed(telling)}.")
     if grade != "good":
-        sentences.append("Compare closer values, or keep only the kinds of row that occur at both.")
+        closer = "" if found.has_levels else ", or compare closer values"
+        sentences.append(f"To be safer, keep only the kinds of row that occur at both{closer}.")
     table, figure = _by_chance(found, low, high) if found.has_levels else _by_usual_value(found, treatment, low, high)
     method = Notice(
         f"A row has no counterpart if one of the values is {1 / RARE:.0f} times rarer among rows like it than among "
@@ -94,8 +96,10 @@ def _by_usual_value(found: Support, treatment: str, low: str, high: str) -> tupl
     spread = {"array": highest - middle, "arrayminus": middle - lowest, "thickness": 3, "width": 0}
     figure.add_scatter(x=place, y=middle, mode="markers", marker=theme.marker_style(0), error_y=spread)
     for value, label in zip(found.values, (low, high), strict=True):
-        add_reference(figure, "y", value, label)
-    return frame, figure.update_xaxes(dtick=1, range=[0.5, len(place) + 1.5], tickvals=place)
+        add_reference(figure, "y", value)
+        place_at = {"x": 1, "xref": "paper", "xanchor": "right", "y": value, "yanchor": "bottom"}
+        figure.add_annotation(text=theme.wrapped(label, 18), showarrow=False, **place_at)
+    return frame, figure.update_xaxes(dtick=1, range=[0.5, len(place) + 2], tickvals=place)
 
 
 @presents(InstrumentStrength)
@@ -105,9 +109,9 @@ def present_instruments(answer: InstrumentAnswer, threshold: float | None) -> Pr
     sentences = (
         f"The push of {listed(weakest.instruments)} on {weakest.confounded} is {grade}: F is {number(weakest.f)}.",
         (
-            f"It accounts for {percent(weakest.partial_r2)} of what is otherwise unexplained in {weakest.confounded}. "
-            f"F sets that against chance. Below {WEAK_BELOW:.0f}, the estimate leans towards the confounded one and its "
-            "interval can be too narrow."
+            f"It accounts for {percent(weakest.partial_r2)} of what is otherwise unexplained in "
+            f"{weakest.confounded}. F sets that against chance. Below {WEAK_BELOW:.0f}, the estimate leans towards "
+            "the confounded one and its interval can be too narrow."
         ),
         f"No test can show that an instrument reaches {answer.question.outcome} only along the arrows drawn.",
     )

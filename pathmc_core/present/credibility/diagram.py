@@ -17,6 +17,13 @@ from pathmc_core.query.credibility.questions import (
 )
 
 MOST_FAILURES_SHOWN = 5
+IF_HELD = {
+    "confounder": "removes a link that could pass for an effect",
+    "mediator": "takes out the part of the effect that passes through it",
+    "collider": "creates a false link",
+    "descendant": "distorts the effect",
+    "harmless": "neither removes nor adds bias",
+}
 
 
 @presents(Identifiability)
@@ -34,12 +41,12 @@ def present_identifiability(answer: IdentifiabilityAnswer, threshold: float | No
     sentences += harmful.values()
     if harmful and answer.controls_suffice is None:
         sentences.append(f"The model's answers do not hold {listed(harmful)} equal unless you ask them to.")
-    roles = [(name, *role) for name, role in answer.roles.items()]
+    roles = [(name, role, IF_HELD[role]) for name, (role, _) in answer.roles.items()]
     return Presentation(
         title=f"Can the effect of {question.treatment} on {question.outcome} be worked out?",
-        sentences=tuple(filter(None, sentences)),
+        sentences=(*filter(None, sentences), *answer.cautions),
         diagram=dag_dot(answer.dag, open_path=found.open_path, marked=found.adjust_for),
-        table=pd.DataFrame(roles, columns=["Variable", "Role", "Why"]) if roles else None,
+        table=pd.DataFrame(roles, columns=["Variable", "Role", "Holding it equal"]) if roles else None,
         verdict=answer.verdict,
         notices=answer.notices,
     )
@@ -101,7 +108,7 @@ def _table(answer: DiagramCheckAnswer) -> pd.DataFrame:
             "Should be unrelated to": table["b"],
             "Among rows alike in": table["given"].map(", ".join),
             "Correlation": table["strength"],
-            "Corrected p-value": table["corrected_p"],
+            "Corrected p-value": table["corrected_p"].map(lambda p: "under 0.001" if p < 0.001 else f"{p:.3f}"),
             "Result": table["fails"].map({True: "fails", False: "holds"}),
         }
     )

@@ -61,8 +61,8 @@ def _yardstick(found: LinearSensitivity, treatment: str) -> str:
     table = found.benchmarks.dropna()
     too_strong = found.benchmarks["variable"][found.benchmarks["adjusted"].isna()]
     beyond = (
-        f" One as strong as {listed(too_strong)} would leave nothing of {treatment} to learn from, and could erase "
-        "any effect."
+        f" A hidden cause as strong as {listed(too_strong)} would leave nothing of {treatment} to learn from, and "
+        "could erase any effect."
     ) * bool(len(too_strong))
     if table.empty:
         return beyond.strip() or NO_BENCHMARK

@@ -23,6 +23,8 @@ from pathmc_core.query.population import key_text
 from pathmc_core.query.summary import HDI_PROB
 
 MOST_RATIO_BENCHMARKS = 30
+# A regression that separates the rows has no finite ratio.
+LARGEST_LOG = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +70,7 @@ class Regression:
 
 def regression_of(model: Model, treatment: str, outcome: str, ends: Floats, covariates: list[Key]) -> Regression:
     rows, key = all_rows(model), (treatment, 0)
-    parts = as_written(model, rows, outcome, [*covariates, *period_keys(model)])
+    parts = as_written(model, rows, outcome, [*covariates, *period_keys(model, outcome)])
     received, variable = rows.values[key], rows.variables[treatment]
     if variable.is_category:
         if not np.isin(ends, variable.numbers).all():
@@ -162,7 +164,7 @@ def ratio_benchmarks(found: Regression) -> pd.DataFrame:
         return float(np.average(eta * rest, weights=rows.weights) / size**2)
 
     full, covariates = log_ratio(None), [] if found.within else found.covariates[:MOST_RATIO_BENCHMARKS]
-    table = [(key_text(key), e_value(np.exp(log_ratio(key) - full))) for key in covariates]
+    table = [(key_text(key), e_value(np.exp(min(abs(log_ratio(key) - full), LARGEST_LOG)))) for key in covariates]
     return pd.DataFrame(table, columns=["variable", "e_value"]).sort_values(
         "e_value", ascending=False, ignore_index=True
     )

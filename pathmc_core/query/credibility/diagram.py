@@ -81,7 +81,7 @@ def diagram_tests(model: Model) -> DiagramTests:
     rows, sharing = all_rows(model), defaultdict(list)
     for claim in claims:
         if (claim.a, 0) in rows.values and rows.width((claim.a, 0)) <= MOST_COLUMNS:
-            sharing[claim.b, tuple(keys_of(model, claim.given) + period_keys(model))].append(claim)
+            sharing[claim.b, tuple(keys_of(model, claim.given) + period_keys(model, claim.b))].append(claim)
     widths = {group: sum(max(rows.width(key), 4) for key in group[1]) for group in sharing}
     groups = list(islice((group for group in sharing if widths[group] <= MOST_COLUMNS), MOST_REGRESSIONS))
     work = sum((widths[group] + sum(rows.width((c.a, 0)) for c in sharing[group])) ** 2 for group in groups)

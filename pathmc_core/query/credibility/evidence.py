@@ -121,7 +121,9 @@ def overlap_is_thin(found: Support) -> bool:
 
 def _poor_overlap(model: Model, treatment: str, identified: Identification) -> Iterator[Concern]:
     alike_in = tuple(name for name in identified.adjust_for if name in model.dag.graph or name not in identified.given)
-    if not alike_in or (found := support(model, treatment, alike_in)) is None or not overlap_is_thin(found):
+    if not alike_in or (treatment, 0) not in model.sample.values:
+        return
+    if (found := support(model, treatment, alike_in)) is None or not overlap_is_thin(found):
         return
     # A subgroup, or two arms out of several, may be just where the rows can be compared.
     poor = overlap_is_poor(found) and not identified.given and len(found.values) == 2

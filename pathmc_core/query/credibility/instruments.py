@@ -32,7 +32,7 @@ def pushes(model: Model, stages: tuple[FirstStage, ...]) -> tuple[Push, ...]:
 
 def _push(model: Model, stage: FirstStage, name: str) -> Push:
     rows, instruments = all_rows(model), keys_of(model, stage.instruments)
-    parts = as_written(model, rows, name, [*instruments, *keys_of(model, stage.given), *period_keys(model)])
+    parts = as_written(model, rows, name, [*instruments, *keys_of(model, stage.given), *period_keys(model, name)])
     held = rows.stacked(part for part in parts if part[0].isdisjoint(instruments))
     pushing = rows.stacked(part for part in parts if not part[0].isdisjoint(instruments))
     causes = np.column_stack([rows.values[each, 0] for each in dict.fromkeys([name, *stage.confounded])])

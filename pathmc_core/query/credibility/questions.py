@@ -18,7 +18,7 @@ from pathmc_core.query.choices import starting_values
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.credibility import confounding
 from pathmc_core.query.credibility.diagram import DiagramTests, diagram_tests
-from pathmc_core.query.credibility.evidence import failures_that_matter, structural_model
+from pathmc_core.query.credibility.evidence import concerns, failures_that_matter, structural_model
 from pathmc_core.query.credibility.instruments import Push, pushes
 from pathmc_core.query.credibility.overlap import MOST_COLUMNS, Support, support
 from pathmc_core.query.credibility.rows import keys_of
@@ -71,6 +71,8 @@ class IdentifiabilityAnswer(Answer):
     roles: dict[str, tuple[Role, str]]
     # Whether the chosen controls together are a valid set; None if none were chosen.
     controls_suffice: bool | None
+    # What the data add to the badge without putting it in doubt.
+    cautions: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -145,12 +147,14 @@ def answer_identifiability(subject: Subject, question: Identifiability, progress
     dag, x, y, chosen = subject.dag, question.treatment, question.outcome, question.controls
     found = identification(structural_model(subject), x, y)
     controls = [name for name in dag.parents(y) if name != x and name not in dag.latent] if chosen is None else chosen
+    noted = concerns(subject, effect_of(subject, [x], y), found) if found.method else []
     return IdentifiabilityAnswer(
         **_common(subject, question),
         dag=dag,
         found=found,
         roles={name: (control_role(dag, x, y, name), explain_control(dag, x, y, name)) for name in controls},
         controls_suffice=None if chosen is None else is_adjustment_set(dag, x, y, chosen, "free"),
+        cautions=tuple(each.text for each in noted if not each.decisive),
     )
 
 

@@ -3,9 +3,10 @@
 from typing import Literal
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from pathmc_core.model.ops import Floats, Ints
+from pathmc_core.model.sample import membership
 
 type Curve = Literal["log", "logit"]
 
@@ -17,7 +18,7 @@ def group_sums(columns: Floats, groups: Ints | None) -> Floats:
     """(groups, columns). With no groups, each row is its own."""
     if groups is None:
         return columns
-    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups))))) @ columns
+    return membership(groups, groups.max() + 1) @ columns
 
 
 def span(columns: Floats, weights: Floats, sizes: Floats | None = None) -> Floats:

@@ -14,6 +14,8 @@ from pathmc_core.query.did.timing import first_treated
 
 # Adoption is staggered if at least this share of the units that change only ever switch on.
 MOSTLY = 0.8
+# Where no period column is named, fewer could line up by chance.
+LEAST_ADOPTERS = 4
 MOST_GROUPINGS = 4
 
 
@@ -72,7 +74,7 @@ def _about_adoption(model: Model, treatment: str, outcome: str) -> Iterator[Conc
         units = pd.factorize(sample.values[unit, 0])[0]
         declared = model.recipe.panel and model.recipe.panel.time == time
         periods = sample.panel.period[sample.rows] if declared and sample.panel else sample.values[time, 0]
-        starts = _starts(units, periods, treated)
+        starts = _starts(units, periods, treated, 1 if declared else LEAST_ADOPTERS)
         if starts > 1:
             yield Concern(
                 f"{treatment} starts at different times, and with an effect for each {unit} and each {time}, those "
@@ -87,7 +89,7 @@ def _about_adoption(model: Model, treatment: str, outcome: str) -> Iterator[Conc
 def _two_ways(model: Model, treatment: str, outcome: str) -> Iterator[tuple[str, str]]:
     """Pairs of columns that have an effect for each value and may be a unit and a period, named as such or not."""
     predictor, variables = model.outcomes[outcome].predictors["eta"], model.sample.variables
-    alone = {name for term in predictor.terms if len(term.keys) == 1 and not term.added for name, _ in term.keys}
+    alone = {name for term in predictor.terms if len(term.keys) == 1 for name, _ in term.keys}
     alone &= {name for name, lag in model.sample.values if lag == 0} - {treatment}
     coded = sorted((name for name in alone if variables[name].levels), key=lambda n: (-len(variables[n].levels), n))
     time = model.recipe.panel.time if model.recipe.panel else None
@@ -98,11 +100,11 @@ def _two_ways(model: Model, treatment: str, outcome: str) -> Iterator[tuple[str,
             yield unit, period
 
 
-def _starts(units: Ints, periods: Floats | Ints, treated: np.ndarray) -> int:
+def _starts(units: Ints, periods: Floats | Ints, treated: np.ndarray, least: int) -> int:
     """The number of different times at which units adopt; 0 if the treatment comes and goes instead."""
     first = first_treated(units, periods, treated)
     last_untreated = -first_treated(units, -periods, ~treated)
     changes = np.isfinite(first) & np.isfinite(last_untreated)
-    if not changes.any() or np.mean(last_untreated[changes] < first[changes]) < MOSTLY:
+    if changes.sum() < least or np.mean(last_untreated[changes] < first[changes]) < MOSTLY:
         return 0
     return len(np.unique(first[np.isfinite(first)]))

@@ -122,9 +122,13 @@ def keys_of(model: Model, names: Iterable[str]) -> list[Key]:
     return [(name, lag) for name, lag in keys if lag is not None and (name, lag) in model.sample.values]
 
 
-def period_keys(model: Model) -> list[Key]:
-    pooling, panel = model.plan.pooling, model.recipe.panel
-    return [(panel.time, 0)] if pooling and pooling.periods and panel and panel.time else []
+def period_keys(model: Model, outcome: str) -> list[Key]:
+    """The time column, if the outcome's equation has period effects, chosen or by default."""
+    pooling, time = model.plan.pooling, model.recipe.panel and model.recipe.panel.time
+    if not (pooling and time and outcome in model.outcomes):
+        return []
+    by_default = model.plan.needs.spare_time and (time, 0) in model.outcomes[outcome].keys
+    return [(time, 0)] if pooling.periods or by_default else []
 
 
 def own_terms(model: Model, rows: Rows, outcome: str, keys: Collection[Key]) -> list[Part]:

@@ -12,6 +12,7 @@ from scipy import sparse, special
 
 from pathmc_core.errors import QueryError
 from pathmc_core.model.ops import Floats, Ints
+from pathmc_core.model.sample import membership
 from pathmc_core.query.credibility.regression import TINY
 
 LEAST_CLUSTERS = 2
@@ -65,9 +66,11 @@ class Imputation:
         self._fitting = rows.weights * ~treated
         self._unit_weights = np.bincount(self._units, self._fitting)
         controls = (rows.controls - rows.controls.mean(axis=0)) / (rows.controls.std(axis=0) + 1e-300)
-        self._design = sparse.hstack([_indicators(periods), sparse.csr_array(controls)], format="csr")
+        self._design = sparse.hstack(
+            [membership(periods, periods.max() + 1).T, sparse.csr_array(controls)], format="csr"
+        )
         weighted = sparse.diags_array(self._fitting) @ self._design
-        totals = _indicators(self._units).T @ weighted
+        totals = membership(self._units, len(self._unit_weights)) @ weighted
         information = self._design.T @ weighted - totals.T @ sparse.diags_array(1 / self._unit_weights) @ totals
         values, vectors = np.linalg.eigh(information.toarray())
         known = values > TINY * self._fitting.sum()
@@ -104,7 +107,3 @@ class Imputation:
         own = pd.factorize(groups * (self._rows.clusters.max() + 1) + self._rows.clusters)[0]
         pull = np.bincount(own, weights)[own] / totals
         return (self._gaps - np.bincount(groups, weights * self._gaps)[groups] / totals) / np.sqrt(1 - pull + TINY)
-
-
-def _indicators(codes: Ints) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
