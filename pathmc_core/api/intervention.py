@@ -71,7 +71,7 @@ def intervene(subject: Subject, values: Mapping[str, Value], kind: str, random_s
     world = World({name: rows.stored(name, value) for name, value in values.items()})
     moved = subject.model.dag.descendants(name for name in values if name in subject.model.dag.graph)
     judged = [name for name in names if name in moved - subject.model.dag.latent] or names[-1:]
-    verdict = judge(subject, judged, list(values))
+    verdict = judge(subject, judged, list(values), jointly=kind != "mean")
     if kind == "mean":
         averages = cache(lambda name: flat_draws(answer(subject, Prediction(outcome=name, set=dict(values))))[:, 0])
         return DoResult(names, verdict, fit.settings.chains, averages)

@@ -102,7 +102,8 @@ def model(
     pooling: str | Mapping[str, Any] | None = None,
     cluster: str | bool | None = None,
     weights: str | None = None,
+    robust: bool = False,
 ) -> PathModel:
     """A path model. Without data it has its diagram and its identification, and no numbers."""
     options = {"families": families, "latent": latent, "priors": priors, "panel": panel, "pooling": pooling}
-    return PathModel(as_recipe(spec, options | {"cluster": cluster, "weights": weights}), data)
+    return PathModel(as_recipe(spec, options | {"cluster": cluster, "weights": weights, "robust": robust}), data)

@@ -27,7 +27,7 @@ def compile_density(block: Block) -> Callable[[Floats], tuple[float, Floats]]:
 
     def lift(array: np.ndarray) -> Array:
         shape = tuple(1 if length == 1 else None for length in array.shape)
-        variable = pt.tensor(f"data{len(data)}", dtype=array.dtype.name, shape=shape)
+        variable = pt.tensor(dtype=array.dtype.name, shape=shape)
         data[variable] = np.array(array, order="C")
         return variable
 
@@ -38,7 +38,7 @@ def compile_density(block: Block) -> Callable[[Floats], tuple[float, Floats]]:
         inputs = [leaf for leaf in leaves if leaf in data]
         signature = sha256(pytensor.dprint(log_density, file="str", print_type=True).encode())
         for constant in (leaf for leaf in leaves if hasattr(leaf, "data")):
-            signature.update(np.asarray(constant.data).tobytes())
+            signature.update(repr(np.asarray(constant.data).tolist()).encode())
         if (key := signature.digest()) not in _kernels:
             outputs = [log_density, pytensor.grad(log_density, position)]
             # The bare Numba function keeps no state between calls, so threads can share it.

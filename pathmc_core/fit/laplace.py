@@ -15,6 +15,9 @@ from pathmc_core.model.ops import Floats
 MOST_STEPS = 60
 # With more rows than this for each parameter, the mode and the mean are one.
 ROWS_FOR_SYMMETRY = 1000
+WIDE_DIRECTIONS = 3
+# In standard deviations.
+TAIL_START = 1.6
 
 
 class NoSingleMode(Exception):
@@ -27,7 +30,8 @@ class Laplace:
         self.likelihoods = [each.compact if not each.gaussian else each for each in block.likelihoods]
         self.slopes = {part: linear_form(block, part)[0] for each in self.likelihoods for part in each.parts}
         self.mixture: Mixture | None = None
-        self.shift = np.zeros(block.size)
+        self.lesson: tuple[Floats, Floats] | None = None
+        self._noises: list[Floats] = []
         position = self._climb(np.zeros(block.size))
         if not all(part.family.single_peak for part in block.parts):
             self._require_one_mode(position, rng)
@@ -43,25 +47,34 @@ class Laplace:
         # Heavier tails would waste more proposals, the more dimensions there are.
         self.freedom = 12.0 + 3 * self.quadratic.size
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Positions, and the proposal's log density at each, up to a constant."""
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+        """Positions, the proposal's log density at each up to a constant, and the noise behind their dense entries."""
         hypers = self.mixture.draw(count, rng) if self.mixture else np.zeros((count, 0))
         noise = t_noise(count, self.quadratic.size, self.freedom, rng)
+        log_proposal = log_t(noise, self.freedom) + (self.mixture.log_density(hypers) if self.mixture else 0.0)
+        dense = noise[:, : self.block.dense_size - self.outer]
+        if self.lesson:
+            # sinh fattens the tails of the directions that proved widest, which come last.
+            wide = dense[:, -WIDE_DIRECTIONS:]
+            log_proposal -= np.log(np.cosh(wide / TAIL_START)).sum(axis=1)
+            wide[:] = TAIL_START * np.sinh(wide / TAIL_START)
+            dense[:] = self.lesson[0] + dense @ self.lesson[1]
         solved = self._solve(self.quadratic, hypers, noise)
-        log_proposal = log_t(noise, self.freedom) + solved.log_root
-        log_proposal += self.mixture.log_density(hypers) if self.mixture else 0.0
-        return np.hstack([hypers, solved.normals]) + self.shift, log_proposal
+        return np.hstack([hypers, solved.normals]), log_proposal + solved.log_root, dense.copy()
 
     def propose(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        positions, log_proposal = self.draw(count, rng)
+        positions, log_proposal, noise = self.draw(count, rng)
+        self._noises.append(noise)
         return positions, self.block.log_densities(positions) - log_proposal
 
     def learn(self, points: Floats, log_weights: Floats, rng: np.random.Generator) -> None:
-        """Move the entries that no scale multiplies to where the weights say they lie, and fatten the tails."""
-        plain = [*range(self.outer, len(self.block.scalars))]
-        plain += [i for each, at in self.block.places() for i in range(at.start, at.start + each.plain_size)]
-        self.shift[plain] += (normalised(log_weights) - 1 / len(points)) @ points[:, plain]
-        self.freedom /= 3
+        """From its latest proposals: move and stretch the noise to where the weights say that it belongs."""
+        noise, weights = np.vstack(self._noises)[-len(points) :], normalised(log_weights)
+        change = np.atleast_2d(np.cov(noise.T, aweights=weights) - np.cov(noise.T))
+        growth, directions = np.linalg.eigh(change)
+        stretch = np.sqrt(1 + np.maximum(growth, 0) * (np.arange(len(growth))[::-1] < WIDE_DIRECTIONS))
+        self.lesson = (weights - 1 / len(points)) @ noise, (directions * stretch).T
+        self.mixture = self.mixture and self.mixture.improved(points[:, : self.outer], log_weights, rng)
 
     def unit_posterior(self, points: Floats, spread: Floats) -> tuple[Floats, Floats]:
         """Roughly, the mean and sd of each unit's one standard normal given the dense entries, as (draws, units)."""

@@ -13,8 +13,11 @@ from pathmc_core.fit.settings import FitSettings, Progress
 from pathmc_core.model.block import Block
 from pathmc_core.model.ops import Floats
 
-# Tuning steps, target acceptance and draws made for each one kept: a quick run, then if need be a careful one.
-ATTEMPTS = ((400, 0.85, 1), (1000, 0.98, 2))
+# Tuning steps, target acceptance and draws made for each one kept.
+QUICK = (300, 0.85, 1)
+# Estimated scales make funnels, which need shorter steps.
+STEADY = (400, 0.97, 1)
+CAREFUL = (800, 0.99, 2)
 ENTRIES_CHECKED = 100
 # Learning correlations pays until its own algebra outweighs the density.
 MOST_FOR_LOW_RANK = 400
@@ -26,7 +29,7 @@ def sample_with_nuts(
     """Positions, chain after chain, and which of them followed a divergence."""
     progress(0.0, "Preparing the sampler")
     compiled = _for_nutpie(block)
-    for tune, target, thin in ATTEMPTS:
+    for tune, target, thin in (STEADY if block.scale_names else QUICK, CAREFUL):
         trace = _sample(compiled, block, settings, tune, target, thin * settings.draws, rng, progress)
         positions = trace.posterior["position"].to_numpy()[:, ::thin].reshape(-1, block.size)
         diverging = trace.sample_stats["diverging"].to_numpy().reshape(-1, thin).any(axis=1)

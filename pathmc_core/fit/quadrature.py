@@ -4,6 +4,8 @@ Each unit's posterior is a little skewed, and over many units that defeats a joi
 integrated out, unit by unit, on a short even grid, and only the other parameters are proposed.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import optimize
 
@@ -61,7 +63,7 @@ class Quadrature:
         return spans(count, TILE_CELLS // len(self.likelihood.rows))
 
     def _heights(self, points: Floats, grid: tuple[int, float], shift: Floats | float) -> tuple[Floats, Floats]:
-        """The grid of each unit's standard normal, and the log of its share of the integral, as (nodes, draws, units)."""
+        """Each unit's grid, and the log of each node's share of the integral, as (nodes, draws, units)."""
         block, part, effect = self.block, self.likelihood.parts[0], self.block.units[0]
         params = block.parameters(np.pad(points, ((0, 0), (0, effect.count))))
         state, spread = self.likelihood.states(params)[0], effect.spread(params)
@@ -70,9 +72,9 @@ class Quadrature:
         nodes = centre + width * spacing * (np.arange(count)[:, None, None] - (count - 1) / 2 + shift)
         log_heights = np.log(width * spacing) - 0.5 * nodes * nodes
         with np.errstate(all="ignore"):
-            for node, total in zip(nodes, log_heights, strict=True):
+            for i, node in enumerate(nodes):
                 eta = state["eta"] + effect.contribution(self.likelihood.values, {effect.name: node * spread})
-                total += part.family.logp(part.response, {**state, "eta": eta}) @ self.members.T
+                log_heights[i] += part.family.logp(part.response, {**state, "eta": eta}) @ self.members.T
         return nodes, np.nan_to_num(log_heights, nan=-np.inf, neginf=-np.inf)
 
     def _log_marginal(self, points: Floats, grid: tuple[int, float]) -> Floats:
@@ -87,7 +89,7 @@ class Quadrature:
 
     def _coarsest_grid(self, points: Floats) -> tuple[int, float]:
         before = self._log_marginal(points, GRIDS[0])
-        for grid, finer in zip(GRIDS, GRIDS[1:], strict=False):
+        for grid, finer in pairwise(GRIDS):
             if np.std(before - (before := self._log_marginal(points, finer))) < TOLERANCE:
                 return grid
         raise NoSingleMode

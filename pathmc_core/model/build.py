@@ -94,7 +94,7 @@ def build_model(recipe: Recipe, frame: pd.DataFrame) -> Model:
             made, notices = made + predictors, notices + found
     register.refuse_unused_priors()
     outcomes = {each.outcome.name: each.outcome for each in made}
-    blocks = tuple(make_blocks(made, plan, sample, register))
+    blocks = tuple(make_blocks(made, plan, sample, register, recipe.robust))
     return Model(recipe, spec, dag, plan, sample, outcomes, blocks, tuple(notices))
 
 

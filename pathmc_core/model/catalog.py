@@ -94,4 +94,5 @@ def _coefficients(each: Coefficients) -> Iterator[Quantity]:
 
 def _margin(each: Coefficients, j: int) -> Prior:
     typical = np.array([parameter.value(np.zeros(1))[0] for _, parameter in each.pinned])
-    return prior("normal", mu=each.constant[j] + each.follow[j] @ typical, sigma=float(np.linalg.norm(each.root[j])))
+    mu, sigma = each.constant[j] + each.follow[j] @ typical, float(np.linalg.norm(each.root[j]))
+    return prior("normal", mu=mu if abs(mu) > 1e-9 * sigma else 0.0, sigma=sigma)

@@ -15,6 +15,7 @@ from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats, Ints, Key
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.parameters import Register
+from pathmc_core.model.periods import add_periods
 from pathmc_core.model.plan import Plan
 from pathmc_core.model.pooling import Grouping, add_units
 from pathmc_core.model.predictor import Bound, Predictor
@@ -52,6 +53,9 @@ def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> 
         predictor = _predictor(plan.equations[name][piece.role], setting)
         if grouping := _grouping(name, plan, sample, rows):
             assert plan.pooling is not None
+            if plan.needs.spare_time:
+                predictor, found = add_periods(predictor, piece, grouping, plan.needs.spare_time, setting, rows)
+                notices += found
             predictor, found = add_units(predictor, piece, grouping, plan.pooling, setting, rows)
             notices += found
         roles = piece.family.parameters(piece.response)

@@ -19,7 +19,7 @@ from pathmc_core.model.sample import Sample, digest
 CACHE_VERSION = 1
 
 
-def make_blocks(made: list[Made], plan: Plan, sample: Sample, register: Register) -> Iterator[Block]:
+def make_blocks(made: list[Made], plan: Plan, sample: Sample, register: Register, robust: bool) -> Iterator[Block]:
     ties = nx.Graph()
     for index, each in enumerate(made):
         latent = {name for name, _ in each.coefficients.predictor.keys - sample.values.keys()}
@@ -32,7 +32,7 @@ def make_blocks(made: list[Made], plan: Plan, sample: Sample, register: Register
         sorted(node for node in component if isinstance(node, int)) for component in nx.connected_components(ties)
     )
     for indices in sorted(groups):
-        yield _block([made[index] for index in indices], plan, sample, register)
+        yield _block([made[index] for index in indices], plan, sample, register, robust)
 
 
 def _hypers(each: Made) -> Iterator[Parameter]:
@@ -47,7 +47,7 @@ def _pinned(each: Made) -> list[Parameter]:
     return [parameter for _, parameter in each.coefficients.pinned]
 
 
-def _block(made: list[Made], plan: Plan, sample: Sample, register: Register) -> Block:
+def _block(made: list[Made], plan: Plan, sample: Sample, register: Register, robust: bool) -> Block:
     latents = tuple(each.outcome for each in made if each.part is None)
     likelihoods = tuple(_likelihoods(made, latents, plan, sample))
     pinned = {p.name: register.parameters[p.name] for each in made for p in _pinned(each)}
@@ -57,9 +57,8 @@ def _block(made: list[Made], plan: Plan, sample: Sample, register: Register) -> 
     normals = tuple(p for name, p in pinned.items() if name not in hypers)
     parts = [part for likelihood in likelihoods for part in likelihood.parts]
     extras = tuple(register.parameters[part.outcome.extras[role]] for part in parts for role in part.extras)
-    clusters = (
-        np.arange(len(sample.rows)) if sample.clusters is None and sample.weights is not None else sample.clusters
-    )
+    row_by_row = sample.weights is not None or (robust and any(part.family.link == "log" for part in parts))
+    clusters = np.arange(len(sample.rows)) if sample.clusters is None and row_by_row else sample.clusters
 
     content = sha256(repr((CACHE_VERSION, [(p.name, p.prior) for p in (*hypers.values(), *extras, *normals)])).encode())
     for each in made:

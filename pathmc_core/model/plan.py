@@ -184,6 +184,12 @@ def _categories(equations: tuple[Equation, ...]) -> set[str]:
     return wrapped | {by.name for call in found if (by := option(call, "by"))}
 
 
+def _spare_time(recipe: Recipe, pooling: Pooling | None, keys: list[Key]) -> str | None:
+    """The time column, if it is left to us whether periods get effects and no equation reads it."""
+    time = recipe.panel.time if recipe.panel else None
+    return time if pooling and recipe.pooling is None and time not in dict(keys) else None
+
+
 def _needs(
     recipe: Recipe,
     equations: dict[str, dict[str, Equation]],
@@ -198,9 +204,11 @@ def _needs(
     unit = recipe.panel.unit if recipe.panel else None
     keys: list[Key] = [(name, 0) for name in equations] + [key for term in terms for key in variables(term)]
     keys += [(variables(call)[0][0], HISTORY) for call in stocks] + [(unit, 0) for unit in (unit,) if unit and pooling]
+    spare_time = _spare_time(recipe, pooling, keys)
+    keys += [(spare_time, 0)] if spare_time else []
     keys = [key for key in dict.fromkeys(keys) if key[0] not in recipe.latent]
 
-    labels = {name: 0 for name in (unit, cluster) if name and name not in equations}
+    labels = {name: 0 for name in (unit, cluster, spare_time) if name and name not in equations}
     for name, family in families.items():
         if family == "bernoulli" and not (kind_of(frame[name]) == "number" and frame[name].dropna().isin((0, 1)).all()):
             labels[name] = 0
@@ -218,7 +226,7 @@ def _needs(
         Notice(f"'{name}' looks like a code, so it is treated as categories, not as an amount.") for name in codes
     ]
     categories = _categories(every)
-    dates = [name for name in dict(keys) if kind_of(frame[name]) == "date" and name not in categories]
+    dates = [name for name in dict(keys) if kind_of(frame[name]) == "date" and name not in {*categories, *labels}]
     notices += [Notice(f"The dates in '{name}' are counted in years.") for name in dates]
     needs = Needs(
         tuple(keys),
@@ -229,5 +237,6 @@ def _needs(
         cluster,
         recipe.weights,
         max((int(option(call, "l_max", LONGEST_MEMORY)) for call in stocks), default=0),
+        spare_time,
     )
     return needs, notices

@@ -46,17 +46,19 @@ class Grouping:
         return Term(text, (Category(Column(self.unit), self.unit, numbers, (), table, tuple(labels)),), added=True)
 
 
+def plain_columns(predictor: Predictor, setting: Setting, rows: Ints) -> tuple[Floats, list[str], list[Term]]:
+    """The measured columns that have an ordinary coefficient, with each one's name and term."""
+    values = {key: column[rows] for key, column in setting.sample.values.items()}
+    design = predictor.bind(values, len(rows), predictor.keys - values.keys()).design
+    terms = [term for term in predictor.terms for _ in range(term.width)]
+    plain = [j for j, t in enumerate(terms) if t.keys and t.fixed is None and not t.shrunk and design[:, j].any()]
+    return design[:, plain], [predictor.coefficient_names[j] for j in plain], [terms[j] for j in plain]
+
+
 def add_units(
     predictor: Predictor, piece: Piece, grouping: Grouping, pooling: Pooling, setting: Setting, rows: Ints
 ) -> tuple[Predictor, list[Notice]]:
-    values = {key: column[rows] for key, column in setting.sample.values.items()}
-    latent = predictor.keys - values.keys()
-    design = predictor.bind(values, len(rows), latent).design
-    terms = [term for term in predictor.terms for _ in range(term.width)]
-    plain = [
-        j for j, term in enumerate(terms) if term.keys and term.fixed is None and not term.shrunk and design[:, j].any()
-    ]
-    design, names = design[:, plain], [predictor.coefficient_names[j] for j in plain]
+    design, names, terms = plain_columns(predictor, setting, rows)
     dynamic = any(name == grouping.outcome for name, _ in predictor.keys)
     added, notices = [], []
 
@@ -65,18 +67,18 @@ def add_units(
         pooling = structs.replace(pooling, intercept="partial", within=True)
         notices.append(Notice(
             f"Fixed effects would bias the equation of {predictor.text}, so each {grouping.unit} has a "
-            "partially pooled level that follows its own averages instead. The comparison is still within units."
+            "partially pooled level that follows its own averages instead. It is still compared with itself."
         ))  # fmt: skip
     if pooling.intercept == "fixed":
         _refuse_absorbed(design, names, grouping, predictor)
     elif dynamic and pooling.intercept == "partial":
         added.append(_first_outcome(predictor, grouping, setting))
     if pooling.intercept != "fixed" and pooling.within is not False and not (dynamic and pooling.within is None):
-        own_past = [any(name == grouping.outcome for name, _ in terms[j].keys) for j in plain]
+        own_past = [any(name == grouping.outcome for name, _ in term.keys) for term in terms]
         means, kept = _unit_means(design, grouping, own_past)
-        if kept and (pooling.within or _disagree(design, _working(piece), grouping, kept)):
+        if kept and (pooling.within or _disagree(design, working_response(piece), grouping, kept)):
             added.append(grouping.table_term(f"{grouping.unit} average", means[:, kept], [names[j] for j in kept]))
-            compared = sorted({name for j in kept for name, _ in terms[plain[j]].keys})
+            compared = sorted({name for j in kept for name, _ in terms[j].keys})
             notices += [] if pooling.within else [_disagreement(predictor, grouping, compared)]
     units = tuple(_unit_effects(predictor, piece, grouping, pooling, setting))
     return replace(predictor, terms=(*predictor.terms, *added), units=units), notices
@@ -150,7 +152,7 @@ def _unit_means(design: Floats, grouping: Grouping, skipped: list[bool]) -> tupl
     return means, [j for i, j in enumerate(kept, design.shape[1]) if i in new]
 
 
-def _working(piece: Piece) -> Floats:
+def working_response(piece: Piece) -> Floats:
     """The response on a scale where a straight line is a fair stand-in for the family."""
     y = piece.response
     return np.log(y + 0.5 * (y == 0).any()) if piece.family.link == "log" else y
@@ -158,7 +160,8 @@ def _working(piece: Piece) -> Floats:
 
 def _least_squares(columns: Floats, y: Floats, spent: int) -> tuple[Floats, Floats, int]:
     """Coefficients, their covariance and the degrees of freedom left."""
-    sizes = np.linalg.norm(columns, axis=0) + 1e-300
+    sizes = np.linalg.norm(columns, axis=0)
+    sizes[sizes == 0] = 1
     scaled = columns / sizes
     inverse = np.linalg.pinv(scaled.T @ scaled, rcond=1e-10, hermitian=True)
     coefficients = inverse @ (scaled.T @ y)

@@ -39,3 +39,5 @@ class Recipe(Struct, frozen=True, kw_only=True):
     # None clusters by the panel's unit, if there is one; False never clusters.
     cluster: str | bool | None = None
     weights: str | None = None
+    # Widen the intervals of counts and skewed amounts to the scatter in the data, where that exceeds the family's.
+    robust: bool = True

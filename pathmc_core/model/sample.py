@@ -32,7 +32,9 @@ class Needs:
     panel: Panel | None
     cluster: str | None
     weights: str | None
-    memory: int = LONGEST_MEMORY
+    memory: int
+    # The time column, where it is read only in case periods need effects of their own.
+    spare_time: str | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import HISTORY, Floats, Ints
 from pathmc_core.model.variables import level_text
 from pathmc_core.query.cells import Cells, cells_for, rows_for
+from pathmc_core.query.checks.prior_sensitivity import prior_notices
 from pathmc_core.query.engine import Job
 from pathmc_core.query.population import Population, key_text, variable_of
 from pathmc_core.query.question import Answer, Over, Question, Value, Verdict
@@ -76,6 +77,12 @@ def rows_of(subject: Subject, question: Interpretation) -> tuple[Target, Populat
     """The target and the rows, spread over the units if none is named, with each one's origin."""
     model = subject.model
     target, rows = target_of(model, question.outcome, question.part), rows_for(model, question.over, subject.newdata)
+    if adjustment := subject.adjustment:
+        moved = subject.dag.descendants([adjustment.treatment]) - {adjustment.treatment, adjustment.outcome}
+        if stale := [each.name for each in references(target.expression) if each.name in moved and not each.lag]:
+            raise QueryError(
+                f"{stale[0]} changes with {adjustment.treatment}, and this regression has no equation for it. Ask the full model."
+            )
     upstream = model.dag.ancestors(target.outcomes(model)) & model.outcomes.keys()
     read = {
         key
@@ -116,17 +123,18 @@ def answer_interpretation(subject: Subject, question: Interpretation, progress: 
         first[0].by_row(lambda draws: draws.mean(axis=0)) if question.over.each_row and not question.over.grid else None
     )
     quantity, is_probability = describe_target(subject.model, target)
+    draws = asked.fit.by_chain(np.hstack(parts))
     return Answer(
         question=question,
         cells=cells.table,
-        draws=asked.fit.by_chain(np.hstack(parts)),
+        draws=draws,
         verdict=question.verdict(subject, target),
         quantity=quantity,
         is_probability=is_probability and not question.over.total,
         held=_held(first[0], cells),
         extrapolated=cells.outside() if question.over.grid else None,
         per_row=per_row,
-        notices=(*notices, *standing_notices(subject)),
+        notices=(*notices, *prior_notices(asked.fit, draws), *standing_notices(subject)),
     )
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
+from pathmc_core.query.checks.prior_sensitivity import prior_notices
 from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
@@ -19,15 +20,15 @@ class Parameter(Question, frozen=True, kw_only=True):
 @answers(Parameter)
 def answer_parameter(subject: Subject, question: Parameter, progress: Progress | None = None) -> Answer:
     fit, name = subject.fit, question.name
-    draws = fit.parameter(name)
+    draws = fit.by_chain(fit.parameter(name)[:, None])
     if not np.isfinite(draws).all():
         raise QueryError(f"'{name}' has no value in some draws. Look for the log or the root of a negative number.")
     guessed = Notice(f"The data cannot separate {name} from other parameters, so its prior decides it.", "warning")
     return Answer(
         question=question,
         cells=pd.DataFrame(index=[0]),
-        draws=fit.by_chain(draws[:, None]),
+        draws=draws,
         verdict=descriptive(subject, "Nothing is set: this is a parameter of the model."),
         quantity=name,
-        notices=(*[guessed] * (name in fit.undetermined), *standing_notices(subject)),
+        notices=(*([guessed] if name in fit.undetermined else prior_notices(fit, draws)), *standing_notices(subject)),
     )

@@ -126,7 +126,9 @@ def new_rows(model: Model, table: pd.DataFrame) -> Population:
         raise QueryError(f"The new table's columns share the name {listed(table.columns[table.columns.duplicated()])}.")
     given = [key for key in model.sample.values if key_text(key) in table.columns and key[1] != HISTORY]
     values = _Lazy(given, lambda key: model.sample.variables[key[0]].encode(table[key_text(key)]))
-    held = {key: np.repeat(row, len(table), axis=0) for key, row in typical_values(model).items() if key[1] == HISTORY}
+    # Nobody can be expected to give a history, or a period that the model took up by itself.
+    unasked = {k for k in model.sample.values if k[1] == HISTORY or k[0] == model.plan.needs.spare_time} - set(given)
+    held = {key: np.repeat(row, len(table), axis=0) for key, row in typical_values(model).items() if key in unasked}
     weights = np.ones(len(table))
     if model.recipe.weights in table.columns:
         weights = Variable(model.recipe.weights, "number").encode(table[model.recipe.weights])
