@@ -123,7 +123,8 @@ def _show_body(presentation: Presentation, key: str, warnings: Sequence[str] = (
     for warning in (*warnings, *presentation.warnings):
         st.warning(escape_markdown(warning), icon=":material/warning:")
     if presentation.diagram:
-        st.graphviz_chart(presentation.diagram)
+        # The diagram is drawn in the report's colours, which need a light ground in either theme.
+        st.graphviz_chart(presentation.diagram.replace('bgcolor="transparent"', 'bgcolor="white"', 1))
     for position, figure in enumerate(presentation.figures):
         show_figure(figure, f"{key}-figure-{position}")
     if remarks := presentation.remarks:
@@ -131,7 +132,7 @@ def _show_body(presentation: Presentation, key: str, warnings: Sequence[str] = (
     if presentation.table is not None:
         with st.expander("The numbers as a table", expanded=presentation.table_first or not presentation.figures):
             table = readable(presentation.table)
-            plain = dict.fromkeys(table.select_dtypes("float").columns, st.column_config.NumberColumn(format="plain"))
+            plain = dict.fromkeys(table.select_dtypes("float").columns, st.column_config.NumberColumn(format="%.15g"))
             st.dataframe(table, hide_index=True, column_config=plain, placeholder="", key=f"{key}-table")
 
 

@@ -39,6 +39,14 @@ def causal_badge(verdict: Verdict) -> Badge:
 def _badge(word: str, flag: Flag, otherwise: str, verdict: Verdict) -> Badge:
     # An answer that sets nothing claims nothing, so its lack of a badge is no warning.
     lacking: Tone = "no" if verdict.interventional.holds else "neutral"
-    undecided = "In doubt" if verdict.interventional.holds else "Nothing to identify"
-    label = undecided if flag.holds is None else word.capitalize() if flag.holds else otherwise
+    label = _undecided(word, verdict) if flag.holds is None else word.capitalize() if flag.holds else otherwise
     return Badge(label, "yes" if flag.holds else lacking, f"{word.capitalize()}: {explain(word)}", flag.reason)
+
+
+def _undecided(word: str, verdict: Verdict) -> str:
+    if not verdict.interventional.holds:
+        return "Nothing to identify"
+    if verdict.identifiable.holds is not None:
+        return "In doubt"
+    # Over time the diagram alone cannot settle it, as for a policy.
+    return "Causal? Depends on assumptions" if word == "causal" else "Identification not proved"

@@ -45,7 +45,7 @@ MOST_ARMS_TOLD = 6
 
 @presents(Contrast, Slope)
 def present_change(answer: Described, threshold: float | None) -> Presentation:
-    asked, scale = _asked(answer), scale_of(answer)
+    scale = scale_of(answer)
     draws, axis = scale.draws(answer), _axis_title(answer)
     if answer.cells.columns.empty:
         told = phrases.effect(_action(answer), draws[:, 0], scale, answer)

@@ -91,11 +91,13 @@ def _design(model: Model) -> list[str]:
         model.recipe.weights,
     )
     level = {"partial": "partially pooled", "fixed": "a fixed effect"}.get(pooling.intercept)
+    robust = not (cluster or weights) and any(block.clusters is not None for block in model.blocks)
     sentences = [
         level and f"Each {model.unit} had its own level ({level}).",
         pooling.slopes and f"Each {model.unit} had its own slope for {listed(pooling.slopes)}.",
         pooling.periods and "Each period had its own level.",
         weights and f"Rows were weighted by {weights}.",
         f"Intervals allow for dependence within each {cluster}." if cluster else "Rows were treated as independent.",
+        robust and "For outcomes with a log link, intervals also allow for more spread than the family assumes.",
     ]
     return [str(sentence) for sentence in sentences if sentence]

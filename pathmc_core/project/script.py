@@ -104,7 +104,8 @@ def _reading(writer: _Writer, data: Data) -> Iterator[str]:
 
 
 def _fitting(writer: _Writer, inputs: FitInputs) -> Iterator[str]:
-    options, settings = _not_default(inputs.recipe), inputs.settings
+    # The app and `pathmc.model` have different defaults for `robust`.
+    options, settings = _not_default(inputs.recipe) | {"robust": inputs.recipe.robust}, inputs.settings
     lines = options.pop("spec", "").splitlines(keepends=True) or [""]
     options |= {name: _not_default(options[name]) for name in ("panel", "pooling") if name in options}
     yield f"spec = {lines[0]!r}" if len(lines) == 1 else "\n    ".join(["spec = (", *map(repr, lines)]) + "\n)"

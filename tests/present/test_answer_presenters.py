@@ -97,6 +97,8 @@ def test_only_a_causal_answer_says_causes(frame):
 def test_a_doubt_is_labelled_and_warned_of():
     verdict = Verdict(Flag(True, ""), Flag(True, ""), Flag(None, "No overlap."), "structural", "")
     assert badges(verdict)[2].label == "In doubt"
+    unproved = Verdict(Flag(True, ""), Flag(None, ""), Flag(None, ""), "structural", "")
+    assert badges(unproved)[2].label == "Causal? Depends on assumptions"
     assert Presentation(title="", sentences=(), verdict=verdict).warnings == ["No overlap."]
 
 

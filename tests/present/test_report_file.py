@@ -95,19 +95,21 @@ def test_a_project_without_pins_or_a_fit_still_reports(workspace):
 
 
 def test_the_script_gives_the_same_draws(workspace, tmp_path, monkeypatch, capsys):
-    frame = sample_frame().replace({"North": AWKWARD}).assign(shop=np.arange(120) % 20)
+    frame = sample_frame().replace({"North": AWKWARD}).assign(shop=np.arange(120) % 20, sold=np.arange(120) % 7 * 3)
     recipe = {
         "priors": {"b": Prior("normal", {"mu": 1.0, "sigma": 0.5})},
         "panel": Panel(unit="shop"),
         "pooling": Pooling(intercept="fixed"),
         "cluster": False,
+        "families": {"sold": "poisson"},
     }
     pins = [
         replace(EFFECT, values=(Formula("x"), Formula("x + 10")), over=Over(total=True)),
+        replace(EFFECT, outcome="sold"),
         Arms(contrast=Contrast(outcome="y", variable="region", values=(AWKWARD, "South"))),
         Prediction(outcome="y", over=Over(grid={"x": tuple(np.linspace(-1, 1, 30).tolist())})),
     ]
-    spec = f'# """ {AWKWARD}\ny ~ b*x + region + curved'
+    spec = f'# """ {AWKWARD}\ny ~ b*x + region + curved\nsold ~ x'
     project = seed_project(workspace, frame, spec, pins=pins, recipe=recipe, settings={"seed": 3, "draws": 300})
     project = edits.update_data(project, steps=(FilterRows("x > -2"), AddColumn("curved", "x * x")))
     project = edits.rename_variant(edits.update_pin(project, 0, threshold=5.0), project.current, "a\nraise SystemExit")
@@ -118,4 +120,5 @@ def test_the_script_gives_the_same_draws(workspace, tmp_path, monkeypatch, capsy
     for position, pin in enumerate(project.report.pins, 1):
         expected = workspace.answer(project.id, workspace.fitted(project), question_from_json(pin.question))
         np.testing.assert_array_equal(made[f"answer_{position}"].draws, expected.draws)
+    assert "more spread than the family assumes" in project_report(workspace, project)
     assert "The chance that the change is above 5 is over 99%" in capsys.readouterr().out
