@@ -6,6 +6,8 @@ Run: python -m benchmarks.false_alarms [repeats]
 import sys
 from collections import Counter
 
+import pandas as pd
+
 import pathmc_core as pathmc
 from pathmc_core.model.families import FAMILIES
 from tests.checks.simulated import FAULTS, correct_case
@@ -13,7 +15,7 @@ from tests.checks.simulated import FAULTS, correct_case
 ROWS = (60, 500, 20_000)
 
 
-def kinds_found(spec: str, frame: object, family: str) -> set[str]:
+def kinds_found(spec: str, frame: pd.DataFrame, family: str) -> set[str]:
     model = pathmc.model(spec, frame, families={"y": family})
     model.fit(draws=500, chains=2)
     return {finding.kind for finding in model.predictive_check("y").findings}

@@ -12,7 +12,7 @@ from pathmc_core.present.checks.overlay import curves_presentation, effects_pres
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project.workspace import Fitted
 from pathmc_core.query import choices
-from pathmc_core.query.checks.comparison import DifferentRowsError, shared_outcomes
+from pathmc_core.query.checks.comparison import DifferentRowsError, differing_outcomes, shared_outcomes
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.grids import axis_values
 from pathmc_core.query.prediction import Prediction
@@ -44,12 +44,13 @@ def require_variants() -> dict[str, Fitted]:
 
 
 def pick_outcome(ready: Mapping[str, Fitted]) -> str:
-    outcomes = shared_outcomes([fitted.fit.model for fitted in ready.values()])
+    models = [fitted.fit.model for fitted in ready.values()]
+    outcomes = shared_outcomes(models)
     if not outcomes:
         session.stop("These models have no outcome in common. Untick some, or change them.", "model", "Go to Model")
-    main = session.project().main_question
-    start = main and main.outcome
-    return forms.choose("Outcome", outcomes, "compare-outcome", start=start) if len(outcomes) > 1 else outcomes[0]
+    main, differing = session.project().main_question, differing_outcomes(models) or outcomes
+    start = main.outcome if main and main.outcome in differing else differing[0]
+    return forms.choose("Outcome", outcomes, f"compare-outcome-{start}", start=start) if len(outcomes) > 1 else start
 
 
 def show_ranking(ready: Mapping[str, Fitted], outcome: str) -> None:

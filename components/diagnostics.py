@@ -36,7 +36,7 @@ def show_verdict(fitted: Fitted) -> None:
     failed = {outcome: check for outcome in outcomes if (check := _check(fitted, outcome)).findings}
     for outcome, check in failed.items():
         first, *rest = map(escape_markdown, present(check).sentences)
-        st.warning(f"**{first}** {' '.join(rest)}", icon=":material/warning:")
+        st.warning("\n- ".join([f"**{first}**", *rest]), icon=":material/warning:")
         _offer_remedies(fitted, check, f"remedy-{outcome}")
     if not failed and not problems:
         names = escape_markdown(", ".join(outcomes))
@@ -100,11 +100,11 @@ def _show_parameters(fitted: Fitted) -> None:
 
 def _offer_refits(fitted: Fitted) -> None:
     fit = fitted.fit
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         if draws := more_draws(fit):
-            _refit_button(f"Fit again with {draws:,} draws", explain("draw"), draws=draws)
+            _refit_button("Fit again with more draws", f"{draws:,} for each chain.", draws=draws)
         if any(report.problems and report.sampler == "bulk" for report in fit.reports):
-            _refit_button("Fit again with NUTS", explain("NUTS"), sampler="nuts")
+            _refit_button("Fit again with NUTS", explain("NUTS"), sampler="nuts", draws=draws or fit.settings.draws)
         session.link("model", "Change the model or its priors")
 
 

@@ -1,7 +1,7 @@
 """Checks of a model, and the comparison of several."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,14 @@ from pathmc_core.errors import QueryError
 from pathmc_core.model.ops import Params
 from pathmc_core.query.checks.comparison import DifferentRowsError, compare_fits, shared_outcomes
 from pathmc_core.query.checks.loo import leave_one_out
-from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck, answer_predictive_check
+from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck
 from pathmc_core.query.checks.replicates import REPLICATES, prior_draws, require_room, simulate_outcomes, some_draws
 
 
 class CheckQuestions(Fitted):
     def predictive_check(self, outcome: str | None = None) -> CheckAnswer:
         """Its `findings` say how simulated data differ from the real; its `remedies` change a recipe to suit."""
-        return answer_predictive_check(self.subject, PredictiveCheck(outcome=self._outcome(outcome)), None)
+        return cast(CheckAnswer, self.ask(PredictiveCheck(outcome=self._outcome(outcome))))
 
     def loo(self, outcome: str | None = None, *, pointwise: bool = False) -> Any:
         """This model's row of `compare`; with `pointwise`, a table of each fitted row's elpd and Pareto k."""

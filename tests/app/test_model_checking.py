@@ -41,7 +41,7 @@ def test_a_short_run_is_mended_and_other_rows_are_refitted(app):
     project = app.server.seed(frame, "y ~ x", fit=True, settings={"draws": 40}, live_fit=False)
     app.open("diagnostics", project)
     app.sees("Do not rely on this fit yet")
-    click(app, "Fit again with")
+    click(app, "Fit again with more draws")
     app.sees("The fit worked")
 
     def add_unfitted(project):

@@ -57,6 +57,7 @@ FAULTS = {
     "overdispersion": Fault(
         "poisson", "overdispersion", "negbinomial", lambda rng, x: DRAWS["negbinomial"](rng, 1 + 0.5 * x)
     ),
+    "skew": Fault("gaussian", "skew", "gamma", lambda rng, x: rng.gamma(5, np.exp(0.1 * x))),
     "heavy tails": Fault("gaussian", "tails", "studentt", DRAWS["studentt"]),
     "curved line": Fault("gaussian", "curve", "y ~ hsgp(x)", lambda rng, x: DRAWS["gaussian"](rng, x + 0.3 * x**2)),
     "curved logit": Fault("bernoulli", "curve", "y ~ hsgp(x)", lambda rng, x: DRAWS["bernoulli"](rng, x**2)),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import arviz_stats
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ from scipy.special import expit, logsumexp
 import pathmc_core as pathmc
 from pathmc_core.model.families import FAMILIES
 from pathmc_core.present.checks.comparison import comparison_presentation
+from pathmc_core.query.checks.comparison import differing_outcomes
+from pathmc_core.query.checks.loo import leave_one_out
 from pathmc_core.query.checks.recorded import log_probability
 from tests.checks.simulated import correct_case, fitted
 
@@ -76,6 +80,12 @@ def test_an_outlier_is_flagged_by_its_row_and_fools_no_other():
     assert "row 7" in table.attrs["notices"][0]
 
 
+def test_a_stuck_chain_is_flagged():
+    fit = fitted(*correct_case("gaussian", 100)).subject.fit
+    params = {name: np.vstack([np.full((500, 1), 2) * value[:1], value[500:]]) for name, value in fit.params.items()}
+    assert leave_one_out(replace(fit, params=params), "y").unreliable.any()
+
+
 def test_clustering_leaves_the_score_and_widens_its_error():
     rng = np.random.default_rng(0)
     group = np.repeat(np.arange(30), 20)
@@ -100,6 +110,13 @@ def test_a_small_difference_is_not_called():
     spec, frame = correct_case("gaussian", 300)
     frame["noise"] = np.cos(frame.index)
     assert "cannot tell" in sentences(a=fitted(spec, frame), b=fitted(f"{spec} + noise", frame))[0]
+
+
+def test_only_outcomes_that_are_fitted_differently_count_as_differing():
+    spec, frame = correct_case("gaussian", 100)
+    a, b = (fitted(f"{spec}\nx ~ {cause}", frame) for cause in ("z", "1"))
+    assert differing_outcomes([a.built, b.built]) == ["x"]
+    assert "exactly the same way" in sentences(a=a, b=b)[0]
 
 
 @pytest.mark.parametrize("width", [1e-9, 0.01, 1.0])

@@ -7,9 +7,13 @@ import pathmc_core as pathmc
 from pathmc_core.model.families import FAMILIES
 from pathmc_core.present.checks.predictive import prior_predictive_presentation
 from pathmc_core.present.presentation import present
+from pathmc_core.project.reporting import project_report
+from pathmc_core.project.store import Store
+from pathmc_core.project.workspace import Workspace
+from pathmc_core.query.checks.convergence import Convergence
 from pathmc_core.query.checks.predictive import PredictiveCheck
-from pathmc_core.query.registry import question_from_json, question_to_json
 from tests.checks.simulated import FAULTS, correct_case, fitted
+from tests.project.seeding import seed_project
 
 VIEWS = {
     "bernoulli": ["shares", "calibration"],
@@ -122,6 +126,9 @@ def test_bad_requests_are_refused():
         model.sample_posterior_predictive(10**9)
 
 
-def test_the_question_can_be_saved():
-    question = PredictiveCheck(outcome="y")
-    assert question_from_json(question_to_json(question)) == question
+def test_pinned_checks_reach_the_report(tmp_path):
+    workspace, pins = Workspace(Store(tmp_path)), [PredictiveCheck(outcome="y"), Convergence()]
+    project = seed_project(workspace, FAULTS["zeros"].frame(300), "y ~ x", fit=True, pins=pins)
+    report = project_report(workspace, project)
+    assert "The model misses the zeros" in report
+    assert "The fit worked" in report

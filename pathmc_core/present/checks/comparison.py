@@ -26,11 +26,11 @@ NOT_CAUSAL = (
 COLUMNS = {
     "elpd": "Score (ELPD)",
     "elpd_diff": "Behind the best",
-    "dse": "Its standard error",
-    "elpd_zero": "Score in zero rows",
-    "elpd_positive": "Score in positive rows",
-    "p_loo": "Effective parameters",
-    "unreliable_rows": "Rows with high Pareto k",
+    "dse": "Standard error",
+    "elpd_zero": "Zero rows",
+    "elpd_positive": "Positive rows",
+    "p_loo": "Parameters",
+    "unreliable_rows": "High Pareto k",
 }
 
 
@@ -42,7 +42,8 @@ def comparison_presentation(
     shown = table.assign(elpd_diff=table["elpd_diff"].abs()).filter(list(COLUMNS)).rename(columns=COLUMNS)
     how = (
         f"Each model is scored on how well it predicts each of {found.n_rows:,} rows when that row is left out (LOO). "
-        "Bars show how far chance could move each gap."
+        "Bars show how far chance could move each gap. The table also has each model's effective number of parameters, "
+        "and counts the rows whose score is unreliable (high Pareto k)."
     )
     return Presentation(
         title=f"Which model predicts {outcome} best?",
@@ -58,6 +59,8 @@ def _sentences(table: pd.DataFrame) -> list[str]:
     best, rest = table.index[0], table.iloc[1:]
     if rest.empty:
         return [f"'{best}' is the only model. A score means something only beside another model's."]
+    if not rest[["elpd_diff", "dse"]].to_numpy().any():
+        return ["These models predict this outcome in exactly the same way."]
     is_clear = -rest["elpd_diff"] > np.maximum(SMALL_DIFFERENCE, 2 * rest["dse"])
     if not is_clear.all():
         close = listed(f"'{name}'" for name in [best, *rest.index[~is_clear]])
@@ -67,7 +70,7 @@ def _sentences(table: pd.DataFrame) -> list[str]:
     else:
         first = f"'{best}' predicts best."
     gaps = [
-        f"'{name}' is {number(-row['elpd_diff'], 4 * row['dse'])} points behind '{best}' (standard error "
+        f"'{name}' is {number(-row['elpd_diff'], 4 * row['dse'])} points behind (standard error "
         f"{number(row['dse'], 4 * row['dse'])}): {'clearly worse' if is_clear[name] else 'too close to call'}."
         for name, row in rest.iterrows()
     ]

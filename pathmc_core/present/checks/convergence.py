@@ -65,7 +65,7 @@ def present_chains(answer: ChainsAnswer, _: float | None = None) -> Presentation
     return Presentation(
         title=f"The draws of {answer.quantity}",
         sentences=(explain("trace plot"), explain("rank plot")),
-        figures=(_trace_figure(draws, answer.diverging[:MOST_CHAINS], answer.quantity), _rank_figure(draws)),
+        figures=(_trace_figure(draws, answer.diverging[:MOST_CHAINS]), _rank_figure(draws)),
     )
 
 
@@ -73,8 +73,8 @@ def _chain_line(chain: int) -> dict[str, object]:
     return {"name": f"Chain {chain + 1}", "mode": "lines", "line": theme.line_style(chain) | {"width": 1.3}}
 
 
-def _trace_figure(draws: Floats, diverging: np.ndarray, name: str) -> go.Figure:
-    figure = theme.new_figure("Draw", name, height=280)
+def _trace_figure(draws: Floats, diverging: np.ndarray) -> go.Figure:
+    figure = theme.new_figure("Draw", "Value", height=280)
     shown = np.arange(0, draws.shape[1], -(-draws.shape[1] // TRACE_POINTS))
     for chain, values in enumerate(draws):
         figure.add_scatter(x=shown + 1, y=values[shown], opacity=0.8, **_chain_line(chain))

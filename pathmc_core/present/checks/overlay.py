@@ -7,11 +7,12 @@ import pandas as pd
 from pathmc_core.model.notice import Notice
 from pathmc_core.present.figures import band_figure, bands, forest_figure
 from pathmc_core.present.presentation import Presentation
-from pathmc_core.present.words import LEVEL, estimate, number, percent, value_text
+from pathmc_core.present.words import LEVEL, estimate, number, value_text
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.question import Answer
 from pathmc_core.query.summary import flat_draws
 
+ALONE = "Only one of the models answers this."
 COLUMNS = {"mean": "Estimate", "lower": f"{LEVEL} from", "upper": f"{LEVEL} to"}
 
 
@@ -33,8 +34,8 @@ def curves_presentation(answers: Mapping[str, Answer], variable: str) -> Present
     table.insert(1, variable, x, allow_duplicates=True)
     how = Notice(f"Each curve sets {variable} for every row and averages over the rows.")
     return Presentation(
-        title=f"Each model's {first.quantity} along {variable}",
-        sentences=(sentence,),
+        title=f"What each model predicts along {variable}",
+        sentences=(sentence if len(answers) > 1 else ALONE,),
         figures=(figure,),
         table=table,
         notices=(how, *_notices(answers)),
@@ -48,15 +49,15 @@ def effects_presentation(answers: Mapping[str, Answer], question: Contrast) -> P
         size = "and on its size" if cells["lower"].max() <= cells["upper"].min() else "but not on its size"
         verdict = f"The models agree on the direction of the difference, {size}."
     elif cells["lower"].max() <= cells["upper"].min():
-        verdict = "The models' intervals overlap, and at least one of them includes no difference."
+        verdict = "The models' intervals overlap, and at least one of them includes zero."
     else:
         verdict = "The answer depends on which model is used."
-    write = percent if first.is_probability else number
-    each = [f"{name}: {estimate(flat_draws(answer)[:, 0], write)}." for name, answer in answers.items()]
+    scale, unit = (100, "percentage points") if first.is_probability else (1, "")
+    each = [f"{name}: {estimate(scale * flat_draws(answer)[:, 0], unit=unit)}." for name, answer in answers.items()]
     x_title = f"Difference in {first.quantity}"
     return Presentation(
         title=f"Each model's difference in {first.quantity} when {question.variable} goes from {low} to {high}",
-        sentences=(verdict, *each),
+        sentences=(verdict if len(answers) > 1 else ALONE, *each),
         figures=(forest_figure(cells["Model"], cells, x_title=x_title, percent=first.is_probability),),
         table=_table(cells),
         notices=tuple(_notices(answers)),

@@ -46,7 +46,7 @@ def view_figure(view: View, quantity: str, is_probability: bool = False) -> go.F
     return figure.update_layout(height=HEIGHT, margin_t=45)
 
 
-def _add_real(figure: go.Figure, x: Floats | list[str], y: Floats, kind: str) -> None:
+def _add_real(figure: go.Figure, x: np.ndarray | list[str], y: Floats, kind: str) -> None:
     figure.add_scatter(
         x=x,
         y=y,
@@ -60,20 +60,24 @@ def _add_real(figure: go.Figure, x: Floats | list[str], y: Floats, kind: str) ->
 
 def _add_zeros(figure: go.Figure, zeros: Floats) -> None:
     """A spike at zero, which the curves leave out."""
-    made = float(zeros[1:].mean())
-    for share, index, words, side in ((zeros[0], 1, "in the data", "top"), (made, 0, "in the model", "bottom")):
-        figure.add_scatter(
-            x=[0, 0],
-            y=[0, share],
-            mode="lines+markers+text",
-            text=["", f"  {share:.0%} exactly zero {words}"],
-            textposition=f"{side if share > 0.03 else 'top'} right",
-            line={"color": theme.colour(index), "width": 1.5, "dash": "dot"},
-            marker={"color": theme.colour(index), "symbol": ("circle", "diamond")[index], "size": [0, 9 + 4 * index]},
-            cliponaxis=False,
-            hoverinfo="skip",
-            showlegend=False,
-        )
+    seen, made = float(zeros[0]), float(zeros[1:].mean())
+    figure.add_scatter(
+        x=[0, 0, 0],
+        y=[0, made, seen],
+        mode="lines+markers+text",
+        text=["", "", f"  Exactly zero: {seen:.0%} of the real data, {made:.0%} of the simulated"],
+        textposition="top right",
+        line={"color": theme.GREY, "width": 1.5, "dash": "dot"},
+        marker={
+            "color": [theme.GREY, theme.BLUE, theme.ORANGE],
+            "symbol": ["circle", "circle", "diamond"],
+            "size": [0, 14, 11],
+            "opacity": 1,
+        },
+        cliponaxis=False,
+        hoverinfo="skip",
+        showlegend=False,
+    )
 
 
 def _take_roots(figure: go.Figure) -> None:

@@ -15,7 +15,7 @@ from pathmc_core.model.families.base import Continuous
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.variables import rows_text
-from pathmc_core.query.checks.loo import Pointwise, leave_one_out
+from pathmc_core.query.checks.loo import Pointwise, blocks_of, leave_one_out
 from pathmc_core.query.checks.rows import family_of, row_weights, smallest_gap
 from pathmc_core.query.choices import outcomes
 
@@ -37,6 +37,12 @@ class Comparison:
 
 def shared_outcomes(models: list[Model]) -> list[str]:
     return [name for name in outcomes(models[0]) if all(name in outcomes(each) for each in models)]
+
+
+def differing_outcomes(models: list[Model]) -> list[str]:
+    """The shared outcomes that the models do not all fit in the same way."""
+    shared = shared_outcomes(models)
+    return [name for name in shared if len({tuple(b.key for b in blocks_of(each, name)) for each in models}) > 1]
 
 
 def compare_fits(

@@ -35,12 +35,13 @@ class Finding:
     remedy: Remedy | None = None
 
 
-def spread_findings(data: Replicates) -> list[Finding]:
+def all_findings(data: Replicates, curves: list[Finding]) -> list[Finding]:
+    """With the missed curves, in the order in which to mend them."""
     if has_levels(data):
-        return []
+        return curves
     found = [*_negatives(data), *_zeros(data), *_overdispersion(data)]
-    # A wrong range also shows as skew, tails and shape, which would only repeat it.
-    return found or [*_skew(data)] or [*_tails(data)] or [*_shape(data)]
+    # A wrong range or a missed curve also shows as skew, tails and shape, so those wait until it is mended.
+    return [*found, *curves] or [*_skew(data)] or [*_tails(data)] or [*_shape(data)]
 
 
 def _stands_out(excess: Floats) -> bool:
@@ -101,14 +102,21 @@ def _overdispersion(data: Replicates) -> Iterator[Finding]:
 
 
 def _skew(data: Replicates) -> Iterator[Finding]:
-    if data.family.name != "gaussian" or data.whole.min() <= 0:
+    if data.family.name != "gaussian":
         return
     seen, made = ((r * r * r) @ data.weights / ((r * r) @ data.weights) ** 1.5 for r in _residuals(data))
-    # A few wild values on either side are outliers, which the quartiles do not feel.
-    low, middle, high = np.quantile(data.y - data.means.mean(axis=0), [0.1, 0.5, 0.9])
-    if seen.mean() >= SKEW and high - middle > 1.2 * (middle - low) and _stands_out(seen - made):
-        text = f"{data.outcome} has a long tail of high values, but the model's noise is the same on both sides."
+    side = np.sign(seen.mean())
+    # A few wild values are outliers, which these quantiles do not feel.
+    low, middle, high = np.quantile(side * (data.y - data.means.mean(axis=0)), [0.05, 0.5, 0.95])
+    if side * seen.mean() < SKEW or high - middle < 1.3 * (middle - low) or not _stands_out(side * (seen - made)):
+        return
+    which = "high" if side > 0 else "low"
+    text = f"{data.outcome} has a long tail of {which} values, but the model's noise is the same on both sides."
+    if side > 0 and data.whole.min() > 0:
         yield Finding("skew", text, _change(data, "gamma"))
+    else:
+        # A Student-t would discount that tail, and so bias the averages.
+        yield Finding("skew", f"{text} Averages usually survive that; statements about single rows do not.")
 
 
 def _tails(data: Replicates) -> Iterator[Finding]:

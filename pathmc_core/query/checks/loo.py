@@ -65,19 +65,19 @@ def leave_one_out(
     return known[key]
 
 
-def _blocks_of(model: Model, outcome: str) -> list[Block]:
+def blocks_of(model: Model, outcome: str) -> list[Block]:
     return [block for block in model.blocks if any(part.outcome.name == outcome for part in block.parts)]
 
 
 def _fitted_with(model: Model, outcome: str) -> list[str]:
     """The outcomes whose values inform this one's parameters, itself included."""
-    return list(dict.fromkeys(part.outcome.name for block in _blocks_of(model, outcome) for part in block.parts))
+    return list(dict.fromkeys(part.outcome.name for block in blocks_of(model, outcome) for part in block.parts))
 
 
 def _for_scoring(fit: Fit, outcome: str, kept: Ints | None, progress: Progress | None) -> Fit:
     """Importance sampling needs the posterior itself, not draws that were widened for clusters or weights."""
     model = fit.model if kept is None else _on_rows(fit.model, kept)
-    blocks = dict.fromkeys(block for name in _fitted_with(model, outcome) for block in _blocks_of(model, name))
+    blocks = dict.fromkeys(block for name in _fitted_with(model, outcome) for block in blocks_of(model, name))
     if all(block.clusters is None for block in blocks):
         return fit
     plain = tuple(replace(block, clusters=None, key=f"{block.key} not widened") for block in blocks)
@@ -124,6 +124,9 @@ def _importance_sample(scores: Floats, log_likelihood: Floats) -> Floats:
     lowest, pareto_k = log_likelihood.min(axis=0), np.full(scores.shape[1], np.nan)
     log_weights = lowest - log_likelihood
     uneven = np.flatnonzero(log_weights.min(axis=0) < -EVEN_SPAN)
+    # A chain that stuck can fill the whole tail with one value, to which no Pareto can be fitted.
+    stuck = (log_weights[:, uneven] == 0).sum(axis=0) >= int(min(len(scores) / 5, 3 * len(scores) ** 0.5))
+    pareto_k[uneven[stuck]], uneven = np.inf, uneven[~stuck]
     if len(uneven):
         # ArviZ negates what it is given.
         smoothed, found = arviz_arrays().psislw(np.ascontiguousarray(log_likelihood[:, uneven].T))

@@ -12,7 +12,7 @@ from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats
 from pathmc_core.query.checks import views
 from pathmc_core.query.checks.curves import calibration_findings, curve_findings
-from pathmc_core.query.checks.findings import Finding, spread_findings
+from pathmc_core.query.checks.findings import Finding, all_findings
 from pathmc_core.query.checks.remedies import Remedy
 from pathmc_core.query.checks.replicates import REPLICATES, Replicates, prior_draws, replicate, some_draws
 from pathmc_core.query.interpret import describe_target
@@ -58,7 +58,7 @@ def answer_predictive_check(subject: Subject, question: PredictiveCheck, _: Prog
     fit, outcome = subject.fit, question.outcome
     data = replicate(fit.model, some_draws(fit), outcome, np.random.default_rng(fit.settings.seed))
     curves, along_causes = curve_findings(data)
-    shown, findings = [views.distribution(data)], [*spread_findings(data), *curves]
+    shown, findings = [views.distribution(data)], all_findings(data, curves)
     if data.family.link == "logit":
         calibrated = _for_calibration(fit, data)
         shown.append(views.calibration(calibrated))
