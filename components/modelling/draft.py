@@ -67,7 +67,7 @@ def build(draft: Draft) -> Draft:
     """Bring the analyst's choices in step with the text, and build the model on the rows."""
     try:
         if st.session_state.get(own_key("in_step")) != (recipe(), session.project().data):
-            session.change(keep_in_step, session.table().frame, _built)
+            session.change(keep_in_step, session.table().frame, built)
             st.session_state[own_key("in_step")] = (recipe(), session.project().data)
         return replace(draft, model=session.model()) if draft.spec and draft.spec.equations else draft
     except PathError as error:
@@ -78,7 +78,7 @@ def build(draft: Draft) -> Draft:
         return replace(draft, error=ModelError(_FAULT))
 
 
-def _built(other: Recipe) -> Model:
+def built(other: Recipe) -> Model:
     return workspace().model(session.project().id, other, session.project().required_data())
 
 

@@ -1,5 +1,6 @@
 """How the rows hang together: units, periods, their effects, clusters and weights."""
 
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -7,11 +8,13 @@ import streamlit as st
 from msgspec.structs import replace
 
 from components import session
-from components.modelling.draft import Draft, choose, columns, recipe, saved, saved_column
+from components.modelling.draft import Draft, built, choose, columns, recipe, saved, saved_column
 from pathmc_core.data.structure import PanelSuggestion, suggest_panel
+from pathmc_core.errors import PathError
 from pathmc_core.model.recipe import Panel, Pooling
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
+from pathmc_core.project.guide import MOST_PERIOD_EFFECTS
 
 _LEVELS = {
     "none": "No level of its own",
@@ -100,7 +103,19 @@ def _pooling() -> Pooling:
 
 def _pool(**fields: Any) -> None:
     pooling = replace(_pooling(), **fields)
+    if recipe().pooling is None and "periods" not in fields:
+        pooling = _with_periods_if_possible(pooling)
     choose(pooling=None if pooling == Pooling(intercept="none") else pooling)
+
+
+def _with_periods_if_possible(pooling: Pooling) -> Pooling:
+    """Left to itself the model allows for shared trends, and a first choice about units must not switch that off."""
+    panel, both = recipe().panel, replace(pooling, periods=True)
+    with suppress(PathError):
+        few = panel and panel.time in columns() and session.table().frame[panel.time].nunique() <= MOST_PERIOD_EFFECTS
+        if few and not built(replace(recipe(), pooling=both)).dag.lagged:
+            return both
+    return pooling
 
 
 def _unit_effects(draft: Draft) -> None:

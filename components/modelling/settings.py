@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from components import session
-from components.modelling.draft import Draft, saved
+from components.modelling.draft import Draft, choose, recipe, saved
 from pathmc_core.fit.run import MOST_DRAWS
 from pathmc_core.present.equations import equations_latex
 from pathmc_core.present.glossary import explain
@@ -39,6 +39,14 @@ def fit_settings(_: Draft) -> None:
             format_func=_SAMPLERS.get,
             help=f"{explain('sampler')} NUTS: {explain('NUTS').lower()}",
         )
+    saved(
+        st.checkbox,
+        "Widen intervals to the scatter in the data (robust)",
+        recipe().robust,
+        lambda on: choose(robust=on),
+        "robust",
+        help="For counts and skewed amounts, whose family may expect fewer extreme values than the data have.",
+    )
 
 
 def _setter(field: str) -> Callable[[object], None]:

@@ -13,7 +13,8 @@ from pathmc_core.query.summary import HDI_PROB
 
 def prior_range(chosen: Prior) -> str:
     """Where the middle 94% lies."""
-    return interval(*map(float, frozen(chosen).interval(HDI_PROB)))
+    low, high = frozen(chosen).interval(HDI_PROB)
+    return interval(low, high)
 
 
 def prior_sentence(quantity: Quantity, chosen: Prior) -> str:
