@@ -19,6 +19,7 @@ from pathmc_core.graph.identify import Identification, identify
 from pathmc_core.model.build import build_model, read_diagram
 from pathmc_core.model.estimable import undetermined
 from pathmc_core.model.recipe import Recipe
+from pathmc_core.present.equations import equations_latex
 from pathmc_core.query.subject import Adjustment, make_adjustment
 from pathmc_core.query.verdict import not_gaussian
 
@@ -69,6 +70,10 @@ class PathModel(Questions):
         drawn = graphviz.Digraph()
         drawn.body.append(dag_dot(self.dag).partition("{")[2].rpartition("}")[0])
         return drawn
+
+    def equations(self) -> str:
+        """As LaTeX."""
+        return "\n".join(f"$${display}$$" for display in equations_latex(self.built))
 
     def adjustment_sets(self, treatment: str, outcome: str) -> list[set[str]]:
         """All minimal sets: [set()] if none is needed, [] if none works."""

@@ -17,6 +17,7 @@ from pathmc_core.model.ops import Array, Floats, Ints, Lift, Params, Values
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.priors import Parameter, prior
 from pathmc_core.model.terms.base import Setting, Term
+from pathmc_core.model.tiles import triangle_of
 
 PRIOR_WIDTH = 3.0
 ANCHOR_ROWS = 256
@@ -98,42 +99,44 @@ def make_coefficients(
         (j for j in estimated if not terms[j].shrunk and not moving[j]), key=lambda j: not terms[j].indicator
     )
     default = [j for j in plain if j not in pinned]
-    order = default + [j for j in plain if j in pinned]
-    triangle = _triangle(design, order, predictor)[: len(default), : len(default)]
-    inverse = linalg.solve_triangular(triangle, np.eye(len(default)))
-    basis = design[:, default] @ inverse
-
+    order, size = default + [j for j in plain if j in pinned], len(default)
     constant = np.array([term.fixed or 0.0 for term in terms])
-    target = setting.scale.centre - design @ constant
-    constant[default] = inverse @ (basis.T @ target)
-    width = PRIOR_WIDTH * np.sqrt(setting.scale.spread**2 + np.mean((target - basis @ (basis.T @ target)) ** 2))
+    # The last column is what the default coefficients should add up to.
+    triangle = triangle_of(
+        len(design), lambda at: np.column_stack([design[at, order], setting.scale.centre - design[at] @ constant])
+    )
+    _refuse_collinear(triangle[:, :-1], len(design), [predictor.coefficient_names[j] for j in order], predictor)
+    inverse = linalg.solve_triangular(triangle[:size, :size], np.eye(size))
+    constant[default] = inverse @ triangle[:size, -1]
+    width = PRIOR_WIDTH * np.sqrt(setting.scale.spread**2 + np.sum(triangle[size:, -1] ** 2) / len(design))
 
     scaled = [j for j in estimated if moving[j] and j not in pinned]
     shrunk = [j for j in estimated if terms[j].shrunk]
-    root = np.zeros((len(terms), len(default) + len(scaled) + len(shrunk)))
-    root[default, : len(default)] = width * inverse @ _root(basis, sum(terms[j].indicator for j in default))
-    root[scaled + shrunk, np.arange(len(default), root.shape[1])] = [width] * len(scaled) + [1.0] * len(shrunk)
+    root = np.zeros((len(terms), size + len(scaled) + len(shrunk)))
+    root[default, :size] = width * inverse @ _root(design, [j for j in default if terms[j].indicator], inverse)
+    root[scaled + shrunk, np.arange(size, root.shape[1])] = [width] * len(scaled) + [1.0] * len(shrunk)
 
     follow = np.eye(len(terms))[:, list(pinned)]
-    follow[default] = -inverse @ (basis.T @ design[:, list(pinned)])
+    for i, j in enumerate(pinned):
+        follow[default, i] = -inverse @ triangle[:size, order.index(j)] if j in order else 0
 
     anchor = None
     if any(moving):
-        picks = np.random.default_rng(0).permutation(len(rows))[: max(ANCHOR_ROWS, 4 * len(default))]
+        picks = np.random.default_rng(0).permutation(len(rows))[: max(ANCHOR_ROWS, 4 * size)]
         mimic = np.zeros((len(terms), len(picks)))
-        mimic[default] = inverse @ np.linalg.pinv(basis[picks], rcond=1e-3)
+        mimic[default] = inverse @ np.linalg.pinv(design[picks][:, default] @ inverse, rcond=1e-3)
         inside = tuple((term, at, at.start in scaled) for term, at in predictor.placed() if moving[at.start])
         anchor = Anchor({key: column[rows[picks]] for key, column in setting.sample.values.items()}, inside, mimic)
     return Coefficients(predictor, constant, root, tuple(pinned.items()), follow, anchor)
 
 
-def _root(basis: Floats, indicators: int) -> Floats:
+def _root(design: Floats, indicators: list[int], inverse: Floats) -> Floats:
     """A square root of the prior covariance on orthonormal columns, for a width of 1."""
-    root = np.sqrt(len(basis)) * np.eye(basis.shape[1])
+    root, count = np.sqrt(len(design)) * np.eye(len(inverse)), len(indicators)
     # Weighing rows by leverage gives a rare category the same prior as a common one, instead of a far wider one.
-    groups = basis[:, :indicators]
+    groups = design[:, indicators] @ inverse[:count, :count]
     precision = (groups.T * np.einsum("ij,ij->i", groups, groups)) @ groups
-    root[:indicators, :indicators] = np.linalg.inv(np.linalg.cholesky(precision)).T
+    root[:count, :count] = np.linalg.inv(np.linalg.cholesky(precision)).T
     return root
 
 
@@ -152,15 +155,13 @@ def _pinned(predictor: Predictor, setting: Setting, defaults: Mapping[int, Param
     return pinned
 
 
-def _triangle(design: Floats, order: list[int], predictor: Predictor) -> Floats:
-    """The R of the columns' QR factors. Refuses columns that the data cannot tell apart, by name."""
-    names = [predictor.coefficient_names[j] for j in order]
-    if len(order) >= len(design):
+def _refuse_collinear(triangle: Floats, rows: int, names: list[str], predictor: Predictor) -> None:
+    """From the R of the columns' QR factors, names the columns that the data cannot tell apart."""
+    if len(names) >= rows:
         raise DataError(
-            f"The equation of {predictor.text} has {len(order):,} coefficients but only {len(design):,} rows. "
+            f"The equation of {predictor.text} has {len(names):,} coefficients but only {rows:,} rows. "
             "Remove some terms, or merge rare categories."
         )
-    triangle = np.linalg.qr(design[:, order], mode="r")
     sizes = np.linalg.norm(triangle, axis=0)
     for j in np.flatnonzero(np.abs(np.diag(triangle)) <= COLLINEAR * sizes):
         shares = np.abs(linalg.solve_triangular(triangle[:j, :j], triangle[:j, j])) * sizes[:j]
@@ -170,4 +171,3 @@ def _triangle(design: Floats, order: list[int], predictor: Predictor) -> Floats:
             f"In the equation of {predictor.text}, '{names[j]}' {cause}, so it can have no effect of its own. "
             f"Remove {'one of them' if others else 'it'}."
         )
-    return triangle

@@ -14,6 +14,7 @@ from pathmc_core.model.outcome import Outcome, with_latents
 from pathmc_core.model.predictor import Bound, Predictor
 from pathmc_core.model.residuals import Residuals
 from pathmc_core.model.sample import distinct_rows
+from pathmc_core.model.tiles import triangle_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +88,10 @@ class Likelihood:
 
     def _triangular(self) -> "Likelihood":
         """Sums of squares survive a QR factorisation; a last row of zeros carries the count of the other rows."""
-        columns = np.column_stack([array for part in self.parts for array in (part.bound.design, part.response)])
-        if len(columns) <= columns.shape[1]:
+        arrays, roots = [a for part in self.parts for a in (part.bound.design, part.response)], np.sqrt(self.weights)
+        if len(roots) <= sum(part.predictor.width + 1 for part in self.parts):
             return self
-        triangle = np.linalg.qr(columns * np.sqrt(self.weights)[:, None], mode="r")
+        triangle = triangle_of(len(roots), lambda at: np.column_stack([a[at] for a in arrays]) * roots[at, None])
         pieces = np.vstack([triangle, np.zeros(triangle.shape[1])])
         parts = []
         for part in self.parts:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import structs
-from scipy import linalg, special
+from scipy import special
 
 from pathmc_core.errors import DataError, listed
 from pathmc_core.model.families.base import Piece
@@ -18,6 +18,7 @@ from pathmc_core.model.sample import membership
 from pathmc_core.model.terms.base import Setting, Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
+from pathmc_core.model.tiles import triangle_of
 
 # A fixed effect is a unit effect whose prior is so wide, in the outcome's spreads, that nothing is pooled.
 FIXED_WIDTH = {"identity": 100.0, "log": 10.0}
@@ -127,7 +128,7 @@ def _independent(columns: Floats, sizes: Floats) -> list[int]:
 
 def _refuse_absorbed(design: Floats, names: list[str], grouping: Grouping, predictor: Predictor) -> None:
     within = design - grouping.means(design)[grouping.codes]
-    kept = _independent(linalg.qr(within, mode="r")[0][: len(names)], design.std(axis=0) * np.sqrt(len(design)))
+    kept = _independent(triangle_of(len(within), within.__getitem__), design.std(axis=0) * np.sqrt(len(design)))
     if lost := [f"'{name}'" for j, name in enumerate(names) if j not in kept]:
         raise DataError(
             f"With fixed effects, the equation of {predictor.text} compares each {grouping.unit} with itself, but "
@@ -148,7 +149,7 @@ def _unit_means(design: Floats, grouping: Grouping, skipped: list[bool]) -> tupl
     # A mean must also add something to the columns themselves: age and year, say, differ only between units.
     both = np.column_stack([design, means[grouping.codes][:, kept]])
     both -= both.mean(axis=0)
-    new = _independent(linalg.qr(both, mode="r")[0][: both.shape[1]], np.linalg.norm(both, axis=0))
+    new = _independent(triangle_of(len(both), both.__getitem__), np.linalg.norm(both, axis=0))
     return means, [j for i, j in enumerate(kept, design.shape[1]) if i in new]
 
 

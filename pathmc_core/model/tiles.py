@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 TILE_CELLS = 1 << 16
@@ -33,3 +34,9 @@ def in_parallel[T, R](work: Callable[[T], R], pieces: Sequence[T]) -> Iterator[R
     # In batches, so that finished pieces do not pile up and a cancelled job stops soon.
     for batch in spans(len(pieces), 32):
         yield from threads.map(work, pieces[batch])
+
+
+def triangle_of(count: int, columns: Callable[[slice], np.ndarray]) -> np.ndarray:
+    """The R of the QR factors of a tall matrix, which is asked for a tile of its `count` rows at a time."""
+    parts = list(in_parallel(lambda rows: np.linalg.qr(columns(rows), mode="r"), spans(count, 2 * TILE_ROWS)))
+    return parts[0] if len(parts) == 1 else np.linalg.qr(np.vstack(parts), mode="r")

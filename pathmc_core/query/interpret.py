@@ -7,6 +7,7 @@ from math import ceil
 
 import numpy as np
 
+from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
@@ -80,9 +81,7 @@ def rows_of(subject: Subject, question: Interpretation) -> tuple[Target, Populat
     if adjustment := subject.adjustment:
         moved = subject.dag.descendants([adjustment.treatment]) - {adjustment.treatment, adjustment.outcome}
         if stale := [each.name for each in references(target.expression) if each.name in moved and not each.lag]:
-            raise QueryError(
-                f"{stale[0]} changes with {adjustment.treatment}, and this regression has no equation for it. Ask the full model."
-            )
+            raise QueryError(f"{stale[0]} changes with {adjustment.treatment}, so only the full model can answer.")
     upstream = model.dag.ancestors(target.outcomes(model)) & model.outcomes.keys()
     read = {
         key

@@ -8,7 +8,7 @@ of the draws and the rows.
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from pathmc_core.spec.expression import evaluate
 # Nodes for each continuous source, by how many sources there are.
 NODES = (1, 32, 16, 9, 6, 4, 3, 3, 3)
 MOST_NODES = 20_000
+NEGLIGIBLE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,9 +134,7 @@ class Tile:
             final = step is self.route.final
             found[step] = self._response(step, state) if final else self._passed_on(step, state, found, draws, noise)
         result = self._target(found)
-        for weights in noise.weights.values():
-            result = result * weights
-        return result.sum(axis=tuple(range(result.ndim - 2))) if result.ndim > 2 else result
+        return _integrated(result, list(noise.weights.values())) if result.ndim > 2 else result
 
     def simulate(self, params: Params, shape: tuple[int, int], rng: np.random.Generator) -> dict[str, Floats]:
         """One joint draw, noise and all, of each recomputed variable for each draw and row."""
@@ -186,6 +185,22 @@ class Tile:
         return evaluate(route.target.expression, look_up) * 1.0
 
 
+def _integrated(values: Array, weights: list[Array]) -> Floats:
+    """The weighted sum over the nodes, leaving out the few at which a logarithm or a root has no value."""
+
+    def total(array: Array) -> Floats:
+        return (weighted := reduce(np.multiply, weights, array)).sum(axis=tuple(range(weighted.ndim - 2)))
+
+    if not np.isnan(found := total(values)).any():
+        return found
+    if (lost := total(np.isnan(values))).max() > NEGLIGIBLE:
+        raise QueryError(
+            "The noise of a recomputed variable takes it to zero or below, where its logarithm has no value. Give "
+            "that variable a family that stays positive, such as lognormal."
+        )
+    return total(np.where(np.isnan(values), 0, values)) / (1 - lost)
+
+
 def _gaussian(
     step: Step, state: State, found: Mapping[Slot, Array], draws: slice, normals: Mapping[Hashable, Array]
 ) -> Array:
@@ -214,7 +229,7 @@ def _over_normal(family: Family, state: State, part: str | None) -> Array:
         return family.response(centres, part)
     ((role, own),) = loadings.items()
     spread = np.sqrt((own * own).sum(axis=-3, keepdims=True))
-    widest = float(spread.max())
+    widest = float(np.nan_to_num(spread).max())
     # Enough Gauss-Hermite nodes for a logistic curve to come out within about 1e-5.
     z, weights = normal_nodes(min(math.ceil(3 + 3 * widest + 3 * widest**2), 300), 0)
     return sum(

@@ -272,3 +272,19 @@ def test_an_average_never_holds_rows_by_draws():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20_000 * 1000 * 8 / 5
+
+
+def test_the_logarithm_of_a_gaussian_mediator_works_while_its_tail_below_zero_is_negligible():
+    model = fitted("m ~ x; y ~ log(m)", DATA.assign(m=M + 7), draws=25)
+    (i_m, a), (i_y, b) = coefficients(model, "m"), coefficients(model, "y")
+    quantiles = i_m + a + model.subject.fit.params["sigma_m"] * norm.ppf((np.arange(20_000) + 0.5) / 20_000)
+    np.testing.assert_allclose(model.do(set={"x": 1}).draws("y"), (i_y + b * np.log(quantiles)).mean(1), atol=1e-3)
+    with pytest.raises(pathmc.PathError, match="lognormal"):
+        model.do(set={"x": -6}).draws("y")
+
+
+def test_an_adjustment_model_refuses_a_formula_of_what_it_cannot_recompute(linear):
+    adjusted = linear.adjustment_model("x -> y")
+    adjusted.fit(draws=100)
+    with pytest.raises(pathmc.PathError, match="m changes with x"):
+        adjusted.ate("m * y")

@@ -36,10 +36,10 @@ class Log(Wrapping):
 
     def value(self, values: Values, params: Params) -> Array:
         inner = self.inner.value(values, params)
-        if not ops.symbolic(inner) and np.min(inner) <= 0:
+        # A mediator's far tail may dip below zero; whoever integrates over it knows how much weight that has.
+        if not ops.symbolic(inner) and inner.ndim <= 2 and np.min(inner) <= 0:
             raise QueryError(
-                f"This question takes {self.text} to zero or below, where it has no logarithm. Set values above "
-                f"zero; if {self.text} is an outcome, give it a family that stays positive, such as lognormal."
+                f"This question takes {self.text} to zero or below, where it has no logarithm. Set values above zero."
             )
         return ops.log(inner)
 
