@@ -65,7 +65,7 @@ def test_units_that_differ_are_no_curve_and_no_miscalibration(pooling):
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_planted_fault_is_named_and_its_remedy_cures_it(name):
     fault = FAULTS[name]
-    frame = fault.frame(800)
+    frame = fault.frame(2500)
     model = fitted("y ~ x", frame, fault.family)
     assert fault.kind in kinds(model)
     cured = pathmc.PathModel(model.predictive_check("y").remedies[0](model.recipe), frame)
