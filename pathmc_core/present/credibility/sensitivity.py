@@ -18,7 +18,6 @@ from pathmc_core.query.summary import flat_draws
 TITLE = "How strong would a hidden common cause have to be?"
 NO_BENCHMARK = "No measured variable can serve as a yardstick here."
 MOST_DRAWN = 8
-MOST_LABELLED = 3
 
 
 @presents(Sensitivity)
@@ -97,8 +96,8 @@ def _frontier(found: LinearSensitivity, treatment: str, outcome: str) -> go.Figu
         x=strengths[:, 0],
         y=strengths[:, 1],
         mode="markers+text",
-        text=labels[:MOST_LABELLED],
-        textposition=["top right", "middle right", "top center"],
+        text=labels[:1],
+        textposition="top right",
         hovertext=labels,
         marker=theme.marker_style(0),
         cliponaxis=False,

@@ -48,7 +48,8 @@ def _push(model: Model, stage: FirstStage, name: str) -> Push:
     y = causes[:, 0] - causes[:, 1:] @ np.linalg.lstsq(slopes[:, 1:], slopes[:, 0])[0]
     total, rest = pushing.T @ (weights * y), regression.unexplained(y, pushing, weights)
     spent = basis.shape[1] + pushing.shape[1]
-    scatter = float(weights @ rest**2) / max(len(y) - int(spent) - rows.levels_spent(within), 1)
+    freedom: int = len(rows) - spent - rows.levels_spent(within)
+    scatter = weights @ rest**2 / max(freedom, 1)
     plain = regression.chi_square(total, (pushing.T * weights**2) @ pushing * scatter)
     robust = regression.robust_covariance(pushing * (weights * rest)[:, None], rows.clusters, spent)
     f = min(plain, regression.chi_square(total, robust)) / count

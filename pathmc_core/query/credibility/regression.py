@@ -18,7 +18,7 @@ def group_sums(columns: Floats, groups: Ints | None) -> Floats:
     """(groups, columns). With no groups, each row is its own."""
     if groups is None:
         return columns
-    return membership(groups, groups.max() + 1) @ columns
+    return membership(groups, int(groups.max()) + 1) @ columns
 
 
 def span(columns: Floats, weights: Floats, sizes: Floats | None = None) -> Floats:
