@@ -1,6 +1,7 @@
 """How well the spread of effects is recovered, and how often one is claimed where there is none.
 
 Run: python -m benchmarks.heterogeneity null [repeats]
+     python -m benchmarks.heterogeneity awkward [repeats]
      python -m benchmarks.heterogeneity memory
      python -m benchmarks.heterogeneity example PEER_PYTHON [seeds]
 
@@ -79,6 +80,22 @@ def null(repeats: int) -> None:
             )
 
 
+def awkward(repeats: int) -> None:
+    """A constant effect, where the rows are not independent and alike."""
+    cases: dict[str, dict[str, Any]] = {"clusters": {"cluster": "g"}, "weights": {"weights": "w"}, "uneven noise": {}}
+    for name, options in cases.items():
+        claims = 0
+        for seed in range(repeats):
+            rng, group = np.random.default_rng(1000 + seed), np.arange(1200) // (20 if "cluster" in options else 1)
+            data = made_up(1200, 1000 + seed).iloc[group].reset_index(drop=True).assign(g=group)
+            data["y"] += rng.normal(size=1200) * (1 if options else 1 + 3 * data.t)
+            data["w"] = rng.lognormal(size=1200)
+            model = pathmc.model("y ~ moderation(t, x0, x1, x2, smooth=true)", data, **options)
+            model.fit()
+            claims += model.qiate("y", "t", quantiles=5).heterogeneous
+        print(f"{name}: claimed in {claims} of {repeats}", flush=True)
+
+
 def memory() -> None:
     found = curve(specs()["one click, smooth"], made_up(100_000, 0, 0.3), "y", "t")
     rows = len(found.rows())
@@ -116,6 +133,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["null", *repeats]:
             null(int(repeats[0]) if repeats else 100)
+        case ["awkward", *repeats]:
+            awkward(int(repeats[0]) if repeats else 100)
         case ["memory"]:
             memory()
         case ["example", peer, *count]:

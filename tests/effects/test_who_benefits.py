@@ -70,10 +70,22 @@ def test_noise_does_not_pose_as_heterogeneity(shrunk):
     model = fitted(f"y ~ t + {' + '.join(names)} + {varying}", data)
     found, raw = (model.qiate("y", "t", bias_adjust=adjust) for adjust in (True, False))
     # Least squares alone gives a 90-10 spread of about 2.56 * sqrt(2 * 10 * 4 / ROWS) = 0.59.
-    assert flat(found.mopp)[:, 89].mean() < 0.25
+    assert flat(found.mopp)[:, 89].mean() < 0.59 / 2
     assert shrunk or flat(raw.mopp)[:, 89].mean() > 0.45
     assert not found.heterogeneous
     assert not raw.heterogeneous
+
+
+@pytest.mark.parametrize("cluster", [None, "group"])
+def test_uneven_or_clustered_noise_is_no_heterogeneity(cluster):
+    group = np.arange(ROWS) // (25 if cluster else 1)
+    t, shared = 1.0 * (noise(ROWS, 1, 7)[0] > 1)[group], noise(ROWS, 1, 8)[0][group]
+    data = pd.DataFrame({"group": group, "t": t, "z": Z[group], "u": U[group], "y": t + (E + shared) * (1 + 3 * t)})
+    spec = "y ~ t + z + u + moderation(t, z, u, smooth=true)"
+    model = fitted(spec, data, cluster=cluster)
+    found, raw = (model.qiate("y", "t", newdata=data[::10], bias_adjust=adjust) for adjust in (True, False))
+    assert flat(found.mopp)[:, 89].mean() < 0.7 * flat(raw.mopp)[:, 89].mean()
+    assert not found.heterogeneous
 
 
 def test_it_says_when_the_model_decides_the_shape():

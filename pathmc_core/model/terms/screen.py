@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from pathmc_core.model.ops import Array, Floats, Params, Values
+from pathmc_core.model.ops import Array, Floats, Ints, Params, Values
 from pathmc_core.model.terms.base import Basis, Factor, Setting
 
 MOST_LEADING = 5
@@ -44,6 +45,7 @@ class Screen:
     moderators: Sequence[Sequence[Basis]]
     columns: Sequence[Floats]
     baseline: Floats
+    clusters: Ints
 
     def leading(self) -> list[int]:
         everyone = range(len(self.moderators))
@@ -53,17 +55,27 @@ class Screen:
         inverse = np.linalg.inv(design.T @ design + 1e-6 * np.eye(design.shape[1]))
         slopes = inverse @ (design.T @ self.y)
         noise, chances, start = np.sum((self.y - design @ slopes) ** 2) / freedom + 1e-300, [], 0
+        scores = self._scores(design)
         for i in everyone:
             at = slice(start, start := start + self.columns[i].shape[1] * self.arms.shape[1])
-            information = np.linalg.inv(inverse[at, at])
-            pull = information @ slopes[at]
+            information = np.linalg.inv(inverse[at, at]) / noise
+            # The first test holds the other moderators still; the second allows for clusters and uneven scatter.
+            tests = (
+                (information @ slopes[at], information),
+                (scores[:, at].sum(axis=0), scores[:, at].T @ scores[:, at]),
+            )
             # A straight line is tested alone as well, since the waves would water it down.
-            widths = (len(self.moderators[i][0].labels) * self.arms.shape[1], len(pull))
-            gains = ((k, pull[:k] @ np.linalg.solve(information[:k, :k], pull[:k])) for k in widths)
-            chances.append(min(special.fdtrc(k, freedom, gain / k / noise) for k, gain in gains))
-        return sorted(
-            i for i in sorted(everyone, key=chances.__getitem__)[:MOST_LEADING] if 2 * len(chances) * chances[i] < LEVEL
-        )
+            widths = (len(self.moderators[i][0].labels) * self.arms.shape[1], len(information))
+            chances.append(max(min(_chance(*test, width, freedom) for width in widths) for test in tests))
+        best = sorted(everyone, key=chances.__getitem__)[:MOST_LEADING]
+        return sorted(i for i in best if 2 * len(chances) * chances[i] < LEVEL)
+
+    def _scores(self, design: Floats) -> Floats:
+        """Each cluster's interactions times its residuals, both less what the rest of the design explains."""
+        rest = self._design([])
+        both = np.column_stack([self.y, design[:, : -rest.shape[1]]])
+        both -= rest @ np.linalg.solve(rest.T @ rest + 1e-6 * np.eye(rest.shape[1]), rest.T @ both)
+        return pd.DataFrame(both[:, 1:] * both[:, :1]).groupby(self.clusters).sum().to_numpy()
 
     def score(self, leaders: Sequence[int]) -> Score:
         """The leaders' rough effect, added up. With several arms, the pattern that they share most."""
@@ -81,6 +93,12 @@ class Screen:
         return np.column_stack([*crossed, np.ones(len(self.y)), self.arms, *self.columns, self.baseline])
 
 
+def _chance(scores: Floats, covariance: Floats, width: int, freedom: int) -> float:
+    """That noise gives the first `width` scores a size like this."""
+    size = scores[:width] @ np.linalg.pinv(covariance[:width, :width], hermitian=True) @ scores[:width]
+    return float(special.fdtrc(width, freedom, max(size, 0) / width))
+
+
 def make_screen(
     treatment: Basis, moderators: Sequence[Sequence[Basis]], baseline: Sequence[Basis], setting: Setting
 ) -> Screen | None:
@@ -94,5 +112,7 @@ def make_screen(
     def joined(bases: Sequence[Basis]) -> Floats:
         return np.hstack([np.zeros((len(rows), 0)), *(basis.value(values, {}) for basis in bases)])
 
-    y = values[setting.owner, 0]
-    return Screen(y - y.mean(), joined([treatment]), moderators, list(map(joined, moderators)), joined(baseline))
+    y, clusters = values[setting.owner, 0], rows if sample.clusters is None else sample.clusters[rows]
+    return Screen(
+        y - y.mean(), joined([treatment]), moderators, list(map(joined, moderators)), joined(baseline), clusters
+    )

@@ -15,9 +15,9 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import Quantity
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats
-from pathmc_core.model.outcome import with_latents
 from pathmc_core.model.terms.base import Basis, Factor
 from pathmc_core.model.terms.column import Column
+from pathmc_core.query.effects.noise import at_the_mean
 from pathmc_core.query.effects.products import product_faults
 from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import answers
@@ -136,8 +136,7 @@ def _standardised(fit: Fit) -> Iterator[_Entry]:
 
 def _standard_factors(fit: Fit) -> dict[str, float]:
     """What multiplies each coefficient. Latents and estimated transforms are measured at the posterior mean."""
-    model, params = fit.model, {name: draws.mean(axis=0, keepdims=True) for name, draws in fit.params.items()}
-    values = with_latents(tuple(o for o in model.outcomes.values() if o.family is None), model.sample.values, params)
+    model, (values, params) = fit.model, at_the_mean(fit)
 
     def spread(factor: Factor) -> float:
         variable = model.sample.variables.get(factor.name) if isinstance(factor, Column) else None

@@ -19,7 +19,7 @@ from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described, answer_described
 from pathmc_core.query.effects.groups import end_groups, profile
 from pathmc_core.query.effects.ranks import MOST_QUANTILES, quantile_finder, quantile_levels
-from pathmc_core.query.effects.variation import Change, evidence_beyond_links, shrink_interactions
+from pathmc_core.query.effects.variation import SURE, Change, without_noise
 from pathmc_core.query.engine import Job
 from pathmc_core.query.interpret import LEAST_DRAWS, subject_for
 from pathmc_core.query.population import Population
@@ -32,8 +32,6 @@ from pathmc_core.query.worlds import target_of
 
 # Past this many effects, rows times draws, fewer draws are ranked.
 RANKED_EFFECTS = 50_000_000
-# How sure the model must be that the top group gains more than the bottom one, before differences are claimed.
-SURE = 0.99
 
 # Why the effect can differ between rows: it cannot; only through a link or a curve; or through moderators.
 type Source = Literal["none", "shape", "moderators"]
@@ -70,8 +68,9 @@ class QiateAnswer(Answer):
     ends: Floats
     # The chance that the top group's effect is above the bottom group's, with noise allowed for.
     evidence: float
-    # The same for the moderators' own part, which a link's bending has no share in.
-    beyond_links: float
+    # Whether an interaction on the way is more than noise, and whether a link lies on the way.
+    supported: bool
+    linked: bool
     # Each row's group (-1, 0 or 1), and how the groups differ in what the effect reads.
     groups: np.ndarray
     profile: pd.DataFrame
@@ -82,12 +81,12 @@ class QiateAnswer(Answer):
     @property
     def heterogeneous(self) -> bool:
         """Whether the data show that moderators make the effect differ between rows."""
-        return self.source == "moderators" and min(self.evidence, self.beyond_links) > SURE
+        return self.source == "moderators" and self.evidence > SURE and self.supported
 
     @property
     def link_explains(self) -> bool:
         """Whether the effect differs between rows, but no more than the link alone may make it."""
-        return self.source == "moderators" and self.evidence > SURE >= self.beyond_links
+        return self.source == "moderators" and self.evidence > SURE and self.linked and not self.supported
 
     @property
     def from_median(self) -> Floats:
@@ -112,7 +111,7 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
     plain = question.contrast.job(subject, target_of(subject.model, question.outcome), rows, {})
     before, after = (float(world.set[question.variable][0]) for world in plain.worlds)
     change = Change(question.variable, question.outcome, (before, after))
-    step, shrunk = _thinning(plain), shrink_interactions(subject.fit, change)
+    step, (shrunk, supported) = _thinning(plain), without_noise(subject.fit, change)
     careful = replace(plain, fit=shrunk.thinned(step))
     job = careful if question.bias_adjust or shrunk is subject.fit else replace(plain, fit=subject.fit.thinned(step))
 
@@ -141,7 +140,8 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
         median=ranked[:, -3] + shift,
         ends=ends + shift[:, None],
         evidence=0.0 if is_flat else float(np.mean(evidence > 0)),
-        beyond_links=evidence_beyond_links(shrunk, change),
+        supported=supported,
+        linked=change.passes_a_link(subject.model),
         groups=groups,
         profile=profile(rows, groups, read),
         population=rows,

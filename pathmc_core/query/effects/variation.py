@@ -8,10 +8,14 @@ import numpy as np
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Floats, Key, Params, Values
+from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.base import Term
 from pathmc_core.query.effects.mediation import settled_before
+from pathmc_core.query.effects.noise import at_the_mean, noise_test
 
+# How sure the model must be of a difference between rows, before it is claimed.
+SURE = 0.99
 MEASURED_ROWS = 20_000
 MOST_USUAL_LEVELS = 20
 # The patterns' common scale has a half-Cauchy prior, one standard error wide. These are the multiples of
@@ -46,36 +50,48 @@ class Change:
     def is_moderated(self, model: Model) -> bool:
         return self.has_own_slopes(model) or any(self.interactions(model, each) for each in self.predictors(model))
 
+    def passes_a_link(self, model: Model) -> bool:
+        families = (model.outcomes[name].family for name in self.recomputed(model))
+        return any(family and family.link != "identity" for family in families)
+
     def _changing(self, model: Model) -> set[Key]:
         return {(name, 0) for name in (self.treatment, *self.recomputed(model))}
 
 
-def shrink_interactions(fit: Fit, change: Change) -> Fit:
-    """The fit as if its plain interactions had a shrinkage prior; the same fit if it has none on the way.
+def without_noise(fit: Fit, change: Change) -> tuple[Fit, bool]:
+    """The fit with noise taken out of the interactions on the way, and whether any of them is real.
 
-    Their part of the effect's spread over the rows gets a normal prior with an estimated scale. Taking the posterior
-    as normal, each draw then moves exactly as if it had observed zero with that much noise (Matheron's rule).
+    They are judged on their equation's own scale, so a link's bending lends them no support.
     """
-    params, rng = dict(fit.params), np.random.default_rng(fit.settings.seed)
-    for predictor in change.predictors(fit.model):
-        patterns = _patterns(fit, change, predictor, plain_only=True)
-        # The draws' covariance must be known well enough to be inverted.
-        if len(patterns) and fit.n_draws > 2 * len(patterns):
-            names = [predictor.name, *(effect.name for effect in predictor.units)]
-            params |= _shrunk({name: params[name] for name in names}, params[predictor.name] @ patterns.T, rng)
-    return fit if all(params[name] is fit.params[name] for name in params) else replace(fit, params=params)
+    params, rng, verdicts = dict(fit.params), np.random.default_rng(fit.settings.seed), []
+    for outcome in (fit.model.outcomes[name] for name in change.recomputed(fit.model)):
+        for role, predictor in outcome.predictors.items():
+            if len(patterns := _patterns(fit, change, predictor, plain_only=False)):
+                own, is_real = _judged(fit, change, outcome, role, patterns, rng)
+                params, verdicts = params | own, [*verdicts, is_real]
+    is_same = all(params[name] is fit.params[name] for name in params)
+    supported = any(verdicts) or not verdicts or change.has_own_slopes(fit.model)
+    return fit if is_same else replace(fit, params=params), supported
 
 
-def evidence_beyond_links(fit: Fit, change: Change) -> float:
-    """The chance that, on some equation's own scale, the effect varies the way that it is estimated to.
-
-    It is 1 where no link lies on the way, or where what varies is no interaction that can be measured.
-    """
-    families = (fit.model.outcomes[name].family for name in change.recomputed(fit.model))
-    if all(family is None or family.link == "identity" for family in families) or change.has_own_slopes(fit.model):
-        return 1.0
-    sizes = (fit.params[p.name] @ _patterns(fit, change, p, plain_only=False).T for p in change.predictors(fit.model))
-    return max((float(np.mean(each @ each.mean(axis=0) > 0)) for each in sizes if each.size), default=1.0)
+def _judged(
+    fit: Fit, change: Change, outcome: Outcome, role: str, patterns: Floats, rng: np.random.Generator
+) -> tuple[dict[str, Floats], bool]:
+    predictor, sample = outcome.predictors[role], fit.model.sample
+    own = {name: fit.params[name] for name in (predictor.name, *(effect.name for effect in predictor.units))}
+    plain = _patterns(fit, change, predictor, plain_only=True)
+    # The draws' covariance must be known well enough to be inverted.
+    if 0 < 2 * len(plain) < fit.n_draws:
+        own = _shrunk(own, own[predictor.name] @ plain.T, rng)
+    sizes = own[predictor.name] @ patterns.T
+    is_sure = bool(np.mean(sizes @ sizes.mean(axis=0) > 0) > SURE)
+    # A moderation's scales are estimated as if rows were independent and alike, so here they come out too large.
+    is_loose = len(plain) < len(patterns) and not (sample.clusters is None and sample.weights is None)
+    if outcome.family and (is_sure or is_loose):
+        test = noise_test(fit, outcome, role, patterns.any(axis=0))
+        if not test.beyond_noise:
+            return _scaled(own, sizes, test.real_shares(len(sizes), rng)), False
+    return own, is_sure
 
 
 def _patterns(fit: Fit, change: Change, predictor: Predictor, *, plain_only: bool) -> Floats:
@@ -89,7 +105,7 @@ def _patterns(fit: Fit, change: Change, predictor: Predictor, *, plain_only: boo
     if not terms:
         return np.zeros((0, predictor.width))
     rows = np.random.default_rng(0).permutation(fit.model.n_used)[:MEASURED_ROWS]
-    typical = {name: draws.mean(axis=0, keepdims=True) for name, draws in fit.params.items()}
+    typical = at_the_mean(fit)[1]
     weights, covariance = None if sample.weights is None else sample.weights[rows], np.zeros((predictor.width,) * 2)
     for before, after in _steps(fit.model, change, {key: column[rows] for key, column in sample.values.items()}):
         moved = np.zeros((len(rows), predictor.width))
@@ -116,7 +132,10 @@ def _steps(model: Model, change: Change, values: Values) -> Iterator[tuple[Value
 
 
 def _shrunk(params: Params, sizes: Floats, rng: np.random.Generator) -> dict[str, Floats]:
-    """`sizes` is each pattern's size in each draw."""
+    """The draws as if the patterns, whose `sizes` they give, had a normal prior with an estimated scale.
+
+    Taking the posterior as normal, each draw moves as if it had observed zero with that much noise (Matheron's rule).
+    """
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(sizes.T)))
     spreads = _SPREADS * np.sqrt(np.median(variances))
     sizes, totals = sizes @ axes, variances + spreads[:, None] ** 2
@@ -126,6 +145,12 @@ def _shrunk(params: Params, sizes: Floats, rng: np.random.Generator) -> dict[str
     pulls = (sizes + spreads[chosen, None] * rng.standard_normal(sizes.shape)) / totals[chosen]
     centred = (sizes - sizes.mean(axis=0)) / (len(sizes) - 1)
     return {name: draws - pulls @ (centred.T @ draws) for name, draws in params.items()}
+
+
+def _scaled(params: Params, sizes: Floats, shares: Floats) -> dict[str, Floats]:
+    """The draws with only a share of each pattern left, and the other coefficients following."""
+    following = np.linalg.pinv(sizes - sizes.mean(axis=0), rcond=1e-6)
+    return {name: draws - ((1 - shares[:, None]) * sizes) @ (following @ draws) for name, draws in params.items()}
 
 
 def usual_moderators(model: Model, treatment: str, outcome: str) -> list[str]:
