@@ -14,6 +14,11 @@ _DECLINED = "data_panel_declined"
 _WHY = "Rows of one unit are not independent. Saying so keeps the intervals honest, and a time column allows lags."
 
 
+def likely_panel() -> PanelSuggestion | None:
+    project = session.project()
+    return _suggestion(project.id, project.required_data().key, session.table().frame)
+
+
 @st.cache_data(max_entries=32, show_spinner=False)
 def _suggestion(project_id: str, data_key: str, _frame: pd.DataFrame) -> PanelSuggestion | None:
     return suggest_panel(_frame)
@@ -21,7 +26,7 @@ def _suggestion(project_id: str, data_key: str, _frame: pd.DataFrame) -> PanelSu
 
 def panel_question(frame: pd.DataFrame) -> None:
     data, panel = session.project().required_data(), session.variant().recipe.panel
-    suggestion = None if panel else _suggestion(session.project().id, data.key, frame)
+    suggestion = None if panel else likely_panel()
     if suggestion and st.session_state.get(_DECLINED) != data.source:
         with st.container(border=True):
             st.markdown(f"**Do rows repeat?** {escape_markdown(suggestion.describe())}")

@@ -6,8 +6,8 @@ import streamlit as st
 
 from components import session
 from components.answer_card import show_answer
+from components.data_panel import likely_panel
 from components.forms import choose
-from components.modelling.groups import likely_panel
 from components.modelling.status import show_rows
 from pathmc_core.errors import PathError
 from pathmc_core.model.build import Model, read_diagram

@@ -3,13 +3,12 @@
 from contextlib import suppress
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 from msgspec.structs import replace
 
 from components import session
+from components.data_panel import likely_panel
 from components.modelling.draft import Draft, built, choose, columns, recipe, saved, saved_column
-from pathmc_core.data.structure import PanelSuggestion, suggest_panel
 from pathmc_core.errors import PathError
 from pathmc_core.model.recipe import Panel, Pooling
 from pathmc_core.present.escape import escape_markdown
@@ -27,16 +26,6 @@ _WITHIN = {
     "across": "Within and across units together",
 }
 _WITHIN_VALUES = {"auto": None, "within": True, "across": False}
-
-
-def likely_panel() -> PanelSuggestion | None:
-    project = session.project()
-    return _likely_panel(project.id, project.required_data().key, session.table().frame)
-
-
-@st.cache_data(max_entries=32, show_spinner=False)
-def _likely_panel(project_id: str, data_key: str, _frame: pd.DataFrame) -> PanelSuggestion | None:
-    return suggest_panel(_frame)
 
 
 def offer_groups() -> None:

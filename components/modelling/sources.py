@@ -7,8 +7,8 @@ from typing import Any
 import streamlit as st
 
 from components import session
+from components.data_panel import likely_panel
 from components.modelling.draft import columns, own_key, recipe
-from components.modelling.groups import likely_panel
 from pathmc_core.model.recipe import Panel
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits

@@ -57,6 +57,8 @@ class Contents:
     # Those that the findings come from.
     models: tuple[FittedModel, ...]
     variants: pd.DataFrame
+    # How well the fitted variants predict, for each outcome that they model differently.
+    rankings: tuple[Presentation, ...]
     versions: dict[str, str]
 
     def assumptions(self, variant: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Gathers a project's pinned answers and fits into its report. Nothing is refitted."""
+"""Gathers a project's pinned answers and fits into its report."""
 
 import platform
 from collections.abc import Iterator
@@ -12,11 +12,13 @@ import pandas as pd
 from pathmc_core.errors import PathError, ProjectError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
+from pathmc_core.present.checks.comparison import comparison_presentation
 from pathmc_core.present.presentation import Presentation, present
 from pathmc_core.present.report import Contents, Finding, FittedModel, render_report
 from pathmc_core.present.scales import scale_of
 from pathmc_core.project.records import Pin, Project
 from pathmc_core.project.workspace import Fitted, Workspace
+from pathmc_core.query.checks.comparison import differing_outcomes
 from pathmc_core.query.described import Described
 from pathmc_core.query.question import Answer
 from pathmc_core.query.registry import question_from_json
@@ -34,6 +36,7 @@ def project_report(workspace: Workspace, project: Project) -> str:
         findings=tuple(finding(workspace, project, pin) for pin in project.report.pins),
         models=tuple(_fitted_model(workspace, project, fitted) for fitted in fits if fitted),
         variants=_variants_tried(workspace, project),
+        rankings=tuple(_rankings(workspace, project)),
         versions=dict(_versions()),
     )
     return render_report(contents)
@@ -113,6 +116,21 @@ def _variants_tried(workspace: Workspace, project: Project) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def _rankings(workspace: Workspace, project: Project) -> Iterator[Presentation]:
+    if len(project.fits) < 2:
+        return
+    found = (_last_fit(workspace, project, name) for name in project.variants)
+    fits = {fitted.variant: fitted.fit for fitted in found if fitted and not fitted.stale}
+    models = [fit.model for fit in fits.values()]
+    for outcome in differing_outcomes(models) if len(models) > 1 else ():
+        try:
+            yield comparison_presentation(fits, outcome)
+        except PathError as error:
+            yield Presentation(
+                title=f"The variants' predictions of {outcome} are not compared", sentences=(str(error),)
+            )
 
 
 def _versions() -> Iterator[tuple[str, str]]:

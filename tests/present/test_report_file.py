@@ -122,3 +122,12 @@ def test_the_script_gives_the_same_draws(workspace, tmp_path, monkeypatch, capsy
         np.testing.assert_array_equal(made[f"answer_{position}"].draws, expected.draws)
     assert "more spread than the family assumes" in project_report(workspace, project)
     assert "The chance that the change is above 5 is over 99%" in capsys.readouterr().out
+
+
+def test_fitted_variants_are_ranked_among_those_tried(workspace):
+    project = seed_project(workspace, fit=True)
+    project = workspace.store.change(
+        project.id, lambda saved: edits.update_recipe(edits.add_variant(saved, "Without x"), spec="y ~ region")
+    )
+    text = text_of(project_report(workspace, refitted(workspace, project)))
+    assert re.search(r"Which model predicts y best\?\s+'Main model' predicts", text)
