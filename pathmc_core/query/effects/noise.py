@@ -52,7 +52,7 @@ def noise_test(fit: Fit, outcome: Outcome, role: str, tested: NDArray[np.bool_])
     scores, leverages = _scores(fit, outcome, role, tested)
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (FLIPS, len(scores)))
     # A group pulls the fit towards itself, so its residuals understate its noise. The first row is what was observed.
-    signs /= 1 - np.minimum(leverages, 0.9)
+    signs = signs / (1 - np.minimum(leverages, 0.9))
     signs[0] = 1
     squares = (signs @ scores) ** 2
     squares /= squares[1:].mean(axis=0) + 1e-300
@@ -82,6 +82,6 @@ def _scores(fit: Fit, outcome: Outcome, role: str, tested: NDArray[np.bool_]) ->
     inverse = np.linalg.pinv(information * np.outer(~tested, ~tested), rcond=1e-12, hermitian=True)
     residuals -= slope * (design @ (inverse @ ((weights * residuals) @ design)))
     groups = (np.arange(model.n_used) if sample.clusters is None else sample.clusters) % MOST_GROUPS
-    scores, sums = (membership(groups, groups.max() + 1, weights * each) @ design for each in (residuals, slope))
+    scores, sums = (membership(groups, int(groups.max()) + 1, weights * each) @ design for each in (residuals, slope))
     leverages = np.sum(sums @ inverse * sums, axis=1) / (np.bincount(groups, weights * slope) + 1e-300)
     return (scores - scores @ inverse @ information)[:, tested], leverages

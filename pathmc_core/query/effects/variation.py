@@ -63,7 +63,8 @@ def without_noise(fit: Fit, change: Change) -> tuple[Fit, bool]:
 
     They are judged on their equation's own scale, so a link's bending lends them no support.
     """
-    params, rng, verdicts = dict(fit.params), np.random.default_rng(fit.settings.seed), []
+    params, rng = dict(fit.params), np.random.default_rng(fit.settings.seed)
+    verdicts: list[bool] = []
     for outcome in (fit.model.outcomes[name] for name in change.recomputed(fit.model)):
         for role, predictor in outcome.predictors.items():
             if len(patterns := _patterns(fit, change, predictor, plain_only=False)):
