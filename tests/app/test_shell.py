@@ -41,7 +41,9 @@ def test_a_refresh_and_a_restart_lose_nothing_and_refit_nothing(new_tab, probe_s
 
 
 def take(app, name, content):
-    app.page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/csv", "buffer": content})
+    file = {"name": name, "mimeType": "text/csv", "buffer": content}
+    with app.page.expect_response(lambda response: response.request.method == "PUT"):
+        app.settle().page.locator("input[type=file]").set_input_files(file)
     app.settle().page.get_by_role("button", name="Take").click()
 
 
