@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pathmc_core import current, previous, where
-from tests.policy.panels import SPEC, fit, run
+from pathmc_core import TimeSchedule, current, previous, where
+from tests.policy.panels import SPEC, fit, frame, run
 
 
 def watered_by(decide, units=60, periods=10):
@@ -47,6 +47,13 @@ def test_a_randomised_treatment_supports_any_rule_but_not_any_history():
     far = run(rule, model, initial=USUAL | {"stress": 10.0}).support.by_period
     assert far[1] == 1
     assert far[10] < 0.05
+
+
+def test_a_treatment_that_never_switches_back_gives_no_support_to_alternating():
+    data = frame().assign(water=lambda rows: (rows.time > rows.plant) * 1)
+    model = fit("growth ~ lag(growth) + water", data)
+    support = run(TimeSchedule([1, 0] * 5), model, initial={"growth": 0.8}).support
+    assert support.by_period[[2, 4, 6]].mean() > 0.6
 
 
 def test_an_amount_is_judged_against_what_is_usual_for_the_history():

@@ -73,11 +73,11 @@ def support_of(scenario: Scenario, treatment: str) -> Support:
 
 
 def _history(scenario: Scenario, treatment: str) -> list[Key]:
-    """What is known before the action and matters to the rule, to current practice or to an outcome."""
+    """The last treatment, and all else known before the action that the rule or an equation reads."""
     model = scenario.fit.model
     keys = scenario.keys | (model.outcomes[treatment].keys if treatment in model.outcomes else frozenset())
     after, skipped = model.dag.descendants([treatment]), {PERIOD, model.unit, scenario.timeline.time, *model.dag.latent}
-    keys = frozenset((name, 1 if lag == HISTORY else lag) for name, lag in keys)
+    keys = frozenset((name, 1 if lag == HISTORY else lag) for name, lag in keys) | {(treatment, 1)}
     return sorted((name, lag) for name, lag in keys if name not in skipped and (lag or name not in after))
 
 
@@ -107,7 +107,8 @@ def _hardly_seen(observed: Floats, visited: Floats) -> NDArray[np.bool_]:
     direction = 3 * slopes / max(leeway, np.std(seen @ slopes) / 3)
     seen, asked = (np.column_stack([points, points @ direction]) for points in (seen, asked))
     tree = KDTree(seen)
-    distances, neighbours = tree.query(asked, min(NEIGHBOURS, len(seen)))
+    # In a small table, a fixed number of neighbours would reach histories that are not alike at all.
+    distances, neighbours = tree.query(asked, min(NEIGHBOURS, max(len(seen) // 5, 3)))
     alike = (np.abs(given[neighbours] - chosen[:, None]) <= tolerance).mean(axis=1)
     loneliest = np.quantile(tree.query(seen[:DECISIONS], 2)[0][:, 1], 0.99)
     return (alike < RARE) | (distances[:, 0] > max(1.5 * loneliest, 0.5))
