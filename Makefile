@@ -4,7 +4,7 @@ RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null
 PYTHON ?= $(shell for python in python3.12 python3.13 python3.14 python3 python; do \
 	$$python $(RECENT) && echo $$python && break; done)
 
-.PHONY: run test lint wheel pins venv
+.PHONY: run test lint bench wheel pins venv
 
 run: install-requirements
 	$(BIN)/python -m streamlit run app.py $(FLAGS)
@@ -17,6 +17,12 @@ lint: install-requirements-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The peers get an environment of their own. FLAGS=--slow adds the case that takes Bambi minutes.
+bench: install-requirements-dev
+	@cmp -s benchmarks/peers.txt .benchmark-peers/peers.txt || { $(BIN)/python -m venv .benchmark-peers && \
+		.benchmark-peers/bin/python -m pip install -r benchmarks/peers.txt && cp benchmarks/peers.txt .benchmark-peers/; }
+	$(BIN)/python -m benchmarks.peers .benchmark-peers/bin/python $(FLAGS)
 
 wheel: install-requirements-dev
 	$(BIN)/python -m build

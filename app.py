@@ -31,11 +31,7 @@ def main() -> None:
     # Without an icon of its own, the browser would fetch each page's icon from Google.
     st.set_page_config(page_title="PathMC Workbench", page_icon=HERE / "static" / "icon.svg", layout="wide")
     sections = {
-        section: [
-            st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
-            for name, title, icon in pages
-            if (HERE / "pages" / f"{name}.py").exists()
-        ]
+        section: [st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:") for name, title, icon in pages]
         for section, pages in SECTIONS.items()
     }
     run_page(sections)

@@ -21,7 +21,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Concatenate, NoReturn
 
 import streamlit as st
@@ -197,8 +197,7 @@ def progress_bar() -> Iterator[Progress]:
 
 def link(page: str, label: str) -> None:
     """A link to another page that keeps the project in the URL."""
-    if (Path(__file__).parents[1] / "pages" / f"{page}.py").exists():
-        st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:", query_params=tab.url_query())
+    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:", query_params=tab.url_query())
 
 
 def go(page: str) -> NoReturn:

@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+from scipy import sparse
 
 from pathmc_core.fit.linear import empty_unit_sums, linear_form, unit_designs, unit_products
 from pathmc_core.fit.mixture import adapt
@@ -66,7 +67,8 @@ class Collapsed:
         dense = np.zeros((equations, equations, width, width))
         cross, own = empty_unit_sums(block, equations, width)
         for likelihood in block.likelihoods:
-            columns, designs, weights = {}, {}, likelihood.weights
+            columns, weights = {}, likelihood.weights
+            designs: dict[int, sparse.csr_array] = {}
             for part in likelihood.parts:
                 slopes, offset = linear_form(block, part)
                 columns[block.parts.index(part)] = np.column_stack([slopes[:, self.outer :], part.response - offset])

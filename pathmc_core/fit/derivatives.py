@@ -8,7 +8,7 @@ import numpy as np
 from pathmc_core.model.block import Block
 from pathmc_core.model.families.base import State
 from pathmc_core.model.likelihood import Part
-from pathmc_core.model.ops import Floats
+from pathmc_core.model.ops import Array, Floats
 from pathmc_core.model.tiles import TILE_CELLS, spans
 
 STEP = 1e-3
@@ -55,7 +55,7 @@ def row_derivatives(
     offsets = np.vstack([np.zeros(len(unit)), offsets, -offsets])
     steps = STEP * np.array([np.mean(state.get("sigma", 1.0)), *[1.0] * len(entries)])
 
-    def log_densities(moves: Floats) -> Floats:
+    def log_densities(moves: Floats) -> Array:
         moved = dict(state)
         for i, (role, entry) in enumerate(zip(part.extras, entries, strict=True), 1):
             moved[role] = block.scalars[entry].value(position[entry] + moves[:, i : i + 1])

@@ -14,3 +14,8 @@ class FitSettings(Struct, frozen=True, kw_only=True):
     chains: int = 4
     seed: int = 0
     sampler: Literal["auto", "nuts"] = "auto"
+
+
+def share_of(progress: Progress | None, done: int, count: int) -> Progress | None:
+    """The progress of one of `count` equal parts, `done` of which came before it."""
+    return None if progress is None else lambda share, words: progress(min((done + share) / count, 1), words)

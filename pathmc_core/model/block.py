@@ -141,7 +141,7 @@ class Block:
             tiles = [likelihood.take(rows) for rows in spans(len(likelihood.rows), TILE_ROWS)]
             batches = spans(len(positions), TILE_CELLS // len(tiles[0].rows))
 
-            def score(draws: slice, tiles: list[Likelihood] = tiles) -> Floats:
+            def score(draws: slice, tiles: list[Likelihood] = tiles) -> Array:
                 some = {name: value[draws] for name, value in params.items()}
                 with np.errstate(all="ignore"):
                     return sum(tile.log_density(some) for tile in tiles)

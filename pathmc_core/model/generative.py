@@ -28,7 +28,7 @@ def generative_model(model: Model) -> Any:
             for key, column in model.sample.values.items()
             if key[0] not in model.outcomes or key[1]
         }
-        shared = {}
+        shared: dict[str, tuple[Array, Array]] = {}
         for group in model.plan.residuals:
             shared |= _shared_causes(pm, group, params, model.n_used)
         for name, outcome in model.outcomes.items():
@@ -50,7 +50,7 @@ def observations(model: Model) -> dict[str, Floats]:
     found = {}
     for name, outcome in model.outcomes.items():
         if outcome.family is not None:
-            y = model.sample.values[name, 0]
+            y: Array = model.sample.values[name, 0]
             y = np.searchsorted(outcome.family.scores, y) if isinstance(outcome.family, Ordinal) else y
             found[safe_name(name)] = y.astype("int64") if outcome.family.discrete else y
     return found

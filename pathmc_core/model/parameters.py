@@ -22,7 +22,7 @@ class Register:
     def user_prior(self, *names: str | None) -> Prior | None:
         """The prior that the user set under any of a parameter's names."""
         self._offered.update(filter(None, names))
-        return next((self.chosen[name] for name in names if name in self.chosen), None)
+        return next((self.chosen[name] for name in names if name and name in self.chosen), None)
 
     def add(self, parameter: Parameter, *other_names: str | None) -> Parameter:
         """The parameter with the user's prior, or the one that already goes by its name."""

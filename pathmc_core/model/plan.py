@@ -219,7 +219,7 @@ def _needs(
         term for term in terms if term.label or term.fixed or any(c.function != "moderation" for c in calls(term))
     )
     numeric = {name for term in shaped for name, _ in variables(term)}
-    numeric |= {*equations, *labels, *filter(None, [recipe.panel and recipe.panel.time])}
+    numeric |= {*equations, *labels, *filter(None, [recipe.panel.time if recipe.panel else None])}
     bare = [name for name, lag in keys if name not in numeric and lag == 0]
     codes = [name for name in bare if kind_of(frame[name]) == "number" and looks_like_code(frame[name])]
     notices = [

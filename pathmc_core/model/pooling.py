@@ -67,8 +67,8 @@ def add_units(
         # A free intercept for each unit biases a lagged outcome's coefficient, and every coefficient of a logit.
         pooling = structs.replace(pooling, intercept="partial", within=True)
         notices.append(Notice(
-            f"Fixed effects would bias the equation of {predictor.text}, so each {grouping.unit} has a "
-            "partially pooled level that follows its own averages instead. It is still compared with itself."
+            f"Fixed effects would bias the equation of {predictor.text}, so each {grouping.unit} gets a "
+            "partially pooled level that follows its own averages. It is still compared with itself."
         ))  # fmt: skip
     if pooling.intercept == "fixed":
         _refuse_absorbed(design, names, grouping, predictor)
@@ -92,7 +92,7 @@ def _unit_effects(
 
     if grouping.count > MOST_UNITS and (pooling.intercept != "none" or pooling.slopes):
         raise DataError(
-            f"'{grouping.unit}' has {grouping.count:,} units, and at most {MOST_UNITS:,} can have effects of their own. "
+            f"'{grouping.unit}' has {grouping.count:,} units, and at most {MOST_UNITS:,} can have their own effects. "
             "Switch unit effects off: units are still compared with themselves where that matters."
         )
 

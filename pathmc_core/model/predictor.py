@@ -55,7 +55,7 @@ class Predictor:
 
     @cached_property
     def keys(self) -> frozenset[Key]:
-        return frozenset().union(*(part.keys for part in (*self.terms, *self.units)))
+        return frozenset().union(*(term.keys for term in self.terms), *(effect.keys for effect in self.units))
 
     @cached_property
     def width(self) -> int:

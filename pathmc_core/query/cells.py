@@ -14,7 +14,7 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.sample import membership
 from pathmc_core.model.tiles import spans
-from pathmc_core.model.variables import as_numbers, kind_of, label_codes
+from pathmc_core.model.variables import Level, as_numbers, kind_of, label_codes
 from pathmc_core.query.engine import Job
 from pathmc_core.query.population import Population, fitted_rows, new_rows, typical_row, variable_of
 from pathmc_core.query.question import Over
@@ -95,6 +95,7 @@ def _subgroups(rows: Population, name: str) -> tuple[Ints, pd.DataFrame]:
         raise QueryError(unknown("column", name, rows.table.columns))
     column = rows.table[name].iloc[rows.places]
     variable = rows.model.sample.variables.get(name)
+    levels: Sequence[Level]
     if kind_of(column) == "number" and not (variable and variable.levels) and column.nunique() > MOST_NUMERIC_GROUPS:
         quarter = pd.qcut(as_numbers(column), 4, labels=False, duplicates="drop")
         ranges = column.groupby(quarter).agg(["min", "max"])

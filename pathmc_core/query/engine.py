@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pathmc_core.errors import QueryError
 from pathmc_core.fit.result import Fit
-from pathmc_core.fit.settings import Progress
+from pathmc_core.fit.settings import Progress, share_of
 from pathmc_core.model.ops import Array, Floats, Ints
 from pathmc_core.model.sample import distinct_rows, membership
 from pathmc_core.model.tiles import TILE_CELLS, TILE_ROWS, in_parallel, spans
@@ -71,11 +71,11 @@ class Job:
         weights = weights * self.factor
         if self.measure.of_averages and len(self.worlds) > 1:
             parts = (replace(self, worlds=[world], measure=Measure(), factor=1.0) for world in self.worlds)
-            shares = (_share(progress, i, len(self.worlds)) for i in range(len(self.worlds)))
+            shares = (share_of(progress, i, len(self.worlds)) for i in range(len(self.worlds)))
             return _finite(
                 self.measure.compute(*(job.sums(weights, share) for job, share in zip(parts, shares, strict=True)))
             )
-        total = np.zeros((self.fit.n_draws, weights.shape[0]))
+        total: Array = np.zeros((self.fit.n_draws, weights.shape[0]))
         if self.measure.of_averages and self.integrations[0].linear:
             by_row = weights.tocsc()
             for rows in spans(len(self.population), SUMMED_ROWS):
@@ -89,7 +89,7 @@ class Job:
             tile = by_row[:, rows].tocsr()
             cells = np.flatnonzero(np.diff(tile.indptr))
             summing = tile[cells].toarray() if len(cells) <= 32 else tile[cells]
-            total[:, cells] += self._stream(first[rows], lambda found, summing=summing: found @ summing.T)
+            total[:, cells] += self._stream(first[rows], partial(_summed, summing))
         return _finite(total)
 
     def by_row(
@@ -152,8 +152,8 @@ class Job:
         return np.concatenate(list(in_parallel(work, spans(len(batches), TILES_PER_TASK))))
 
 
-def _share(progress: Progress | None, done: int, count: int) -> Progress | None:
-    return progress and (lambda share, words: progress((done + share) / count, words))
+def _summed(weights: Array, found: Floats) -> Floats:
+    return found @ weights.T
 
 
 def _finite(found: Floats) -> Floats:

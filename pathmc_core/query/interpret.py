@@ -8,7 +8,7 @@ from math import ceil
 import numpy as np
 
 from pathmc_core.errors import QueryError
-from pathmc_core.fit.settings import Progress
+from pathmc_core.fit.settings import Progress, share_of
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import HISTORY, Floats, Ints
@@ -110,14 +110,7 @@ def answer_interpretation(subject: Subject, question: Interpretation, progress: 
         if batches == 1 and step <= 1
         else cells.batches(lambda some, grid: question.job(asked, target, some, grid))
     )
-    parts = []
-    for done, (job, weights) in enumerate(jobs):
-        parts.append(
-            job.sums(
-                weights,
-                progress and (lambda share, words, done=done: progress(min((done + share) / batches, 1), words)),
-            )
-        )
+    parts = [job.sums(weights, share_of(progress, done, batches)) for done, (job, weights) in enumerate(jobs)]
     per_row = (
         first[0].by_row(lambda draws: draws.mean(axis=0)) if question.over.each_row and not question.over.grid else None
     )
@@ -160,7 +153,7 @@ def _held(job: Job, cells: Cells) -> dict[str, float | str]:
     """The typical values that the answer really reads."""
     held: dict[str, float | str] = {}
     for key in (slot for each in job.integrations for slot in each.route.inputs if slot in job.population.held):
-        name, lag = key  # type: ignore[misc]
+        name, lag = key
         value = "as on average" if lag == HISTORY else job.population.column(name, lag)[0]
         held[key_text((name, lag))] = value if isinstance(value, str) else float(value)
     return held

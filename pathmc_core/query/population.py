@@ -130,7 +130,7 @@ def new_rows(model: Model, table: pd.DataFrame) -> Population:
     unasked = {k for k in model.sample.values if k[1] == HISTORY or k[0] == model.plan.needs.spare_time} - set(given)
     held = {key: np.repeat(row, len(table), axis=0) for key, row in typical_values(model).items() if key in unasked}
     weights = np.ones(len(table))
-    if model.recipe.weights in table.columns:
+    if model.recipe.weights and model.recipe.weights in table.columns:
         weights = Variable(model.recipe.weights, "number").encode(table[model.recipe.weights])
     return replace(Population(model, weights, values, table, np.arange(len(table))).holding(held), held=frozenset(held))
 

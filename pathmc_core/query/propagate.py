@@ -138,7 +138,8 @@ class Tile:
 
     def simulate(self, params: Params, shape: tuple[int, int], rng: np.random.Generator) -> dict[str, Floats]:
         """One joint draw, noise and all, of each recomputed variable for each draw and row."""
-        found, normals = dict(self.inputs), {}
+        found = dict(self.inputs)
+        normals: dict[Hashable, Array] = {}
         for step in self.route.steps:
             state, family = self._state(step, found, params), step.outcome.family
             if step.given:

@@ -37,7 +37,7 @@ def question_from_json(stored: dict[str, Any]) -> Question:
         raise ProjectError(f"A saved question cannot be read: {error}.") from error
 
 
-def _with_subclasses(kind: type) -> Iterator[Any]:
+def _with_subclasses(kind: Any) -> Iterator[Any]:
     yield kind
     for subclass in kind.__subclasses__():
         yield from _with_subclasses(subclass)

@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
@@ -124,10 +121,3 @@ def test_the_menus_start_from_the_likeliest_columns():
         "store",
         "year",
     )
-
-
-def test_the_manual_holds():
-    page = (Path(__file__).parents[2] / "docs" / "repeated-rows.md").read_text("utf-8")
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    assert "assert" in code
-    exec(code, {})

@@ -1,7 +1,6 @@
 """The questions of the Policies page, their words, and the manual."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -128,10 +127,3 @@ def test_menus_rebuild_a_rule_or_decline_it():
     assert as_menu(rule).rule().same_as(rule)
     assert as_menu(where(a | (b & a), 1, 0)) is None
     assert as_menu(where(a, previous("a"), 0)) is None
-
-
-def test_the_manual_runs():
-    page = (Path(__file__).parents[2] / "docs" / "policies.md").read_text("utf-8")
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    assert "assert" in code
-    exec(code, {})

@@ -30,7 +30,7 @@ class Ordinal(Family):
     labels: tuple[str, ...] = ()
 
     def scale(self, y: Floats) -> Scale:
-        return Bernoulli().scale((y > self.scores[0]) * 1.0)
+        return Bernoulli().scale((y > self.scores[0]).astype(float))
 
     def parameters(self, y: Floats) -> dict[str, tuple[Prior, str]]:
         typical = prior("lognormal", mu=math.log(5 / len(self.scores)), sigma=1.25)

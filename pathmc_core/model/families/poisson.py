@@ -25,7 +25,7 @@ class Poisson(Count):
         return np.maximum(mean - 6 * np.sqrt(mean), 0), mean + 6 * np.sqrt(mean) + 6
 
     def draw(self, state: State, rng: np.random.Generator) -> Floats:
-        return rng.poisson(np.minimum(self.mean(state), LARGEST_RATE)).astype(float)
+        return np.asarray(rng.poisson(np.minimum(self.mean(state), LARGEST_RATE)), float)
 
     def random_variable(self, pm: Any, name: str, state: State) -> Array:
         return pm.Poisson(name, self.mean(state))

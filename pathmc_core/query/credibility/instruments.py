@@ -53,4 +53,4 @@ def _push(model: Model, stage: FirstStage, name: str) -> Push:
     plain = regression.chi_square(total, (pushing.T * weights**2) @ pushing * scatter)
     robust = regression.robust_covariance(pushing * (weights * rest)[:, None], rows.clusters, spent)
     f = min(plain, regression.chi_square(total, robust)) / count
-    return Push(name, stage.instruments, f, float(1 - weights @ rest**2 / max(weights @ y**2, 1e-300)))
+    return Push(name, stage.instruments, f, float(1 - weights @ rest**2 / max(float(weights @ y**2), 1e-300)))
