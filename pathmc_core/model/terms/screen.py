@@ -66,7 +66,7 @@ class Screen:
             )
             # A straight line is tested alone as well, since the waves would water it down.
             widths = (len(self.moderators[i][0].labels) * self.arms.shape[1], len(information))
-            chances.append(max(min(_chance(*test, width, freedom) for width in widths) for test in tests))
+            chances.append(max(min(_chance(pull, spread, k, freedom) for k in widths) for pull, spread in tests))
         best = sorted(everyone, key=chances.__getitem__)[:MOST_LEADING]
         return sorted(i for i in best if 2 * len(chances) * chances[i] < LEVEL)
 
@@ -96,7 +96,7 @@ class Screen:
 def _chance(scores: Floats, covariance: Floats, width: int, freedom: int) -> float:
     """That noise gives the first `width` scores a size like this."""
     size = scores[:width] @ np.linalg.pinv(covariance[:width, :width], hermitian=True) @ scores[:width]
-    return float(special.fdtrc(width, freedom, max(size, 0) / width))
+    return float(special.fdtrc(width, freedom, max(float(size), 0.0) / width))
 
 
 def make_screen(
