@@ -5,6 +5,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from components import session, tab
 from components.fit_status import draw_status, reserve_status
+from components.reconnect import reload_if_left_over
 from components.server import needs_login, person
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
@@ -28,6 +29,7 @@ def run_page(sections: dict[str, list[st.Page]]) -> None:
         st.title("PathMC Workbench")
         st.button("Log in", type="primary", on_click=st.login)
         return
+    reload_if_left_over()
     # One container whatever it holds, so that the page's elements keep their places.
     news = st.container()
     with news, session.showing_errors():
