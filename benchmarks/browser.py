@@ -19,8 +19,8 @@ from tests.app.conftest import FLAGS
 from tests.app.harness import App, Server
 
 ROWS = (1_000, 200_000)
-SPEC = "a ~ x + z\nb ~ a + x\ny ~ b + x"
-EXTRAS = [f"extra{i}" for i in range(5)]
+SPEC = "a ~ x + z\nb ~ a + x\ny ~ b + x + extra0"
+EXTRAS = [f"extra{i}" for i in range(6)]
 PAGES = ("Paths", "Predictions", "Contrasts", "Slopes", "Diagnostics", "Data", "Model")
 EMPTY = "import streamlit as st\nst.title('Empty')\nst.button('Again')\n"
 
@@ -57,17 +57,15 @@ def switch_to(app, title):
 
 
 def typing(app):
-    """Adds one predictor after another to the last equation."""
-    marks = []
-    for count, name in enumerate(EXTRAS, 7):
+    """Swaps the last equation's last predictor for one after another."""
+    marks, edges = [], '[...document.querySelectorAll(".st-key-diagram g.edge")]'
+    for name in EXTRAS[1:]:
         app.editor.click()
         app.page.keyboard.press("Control+End")
-        app.page.keyboard.insert_text(f" + {name}"[:-1])
-        edges = '[...document.querySelectorAll(".st-key-diagram g.edge")]'
-        conditions = {
-            "diagram": f"return {edges}.length >= {count}",
-            "estimates": f'return {edges}.filter(edge => edge.textContent.includes(" to ")).length >= {count}',
-        }
+        app.page.keyboard.press("Shift+ArrowLeft")
+        drawn = f'document.querySelector(".st-key-diagram").textContent.includes("{name}")'
+        estimated = f'{edges}.every(edge => edge.textContent.includes(" to "))'
+        conditions = {"diagram": f"return {drawn}", "estimates": f"return {drawn} && {estimated}"}
         marks.append(timed(app, lambda name=name: app.page.keyboard.press(name[-1]), conditions))
     return {name: median(mark[name] for mark in marks) for name in marks[0]}
 

@@ -23,7 +23,7 @@ PILOT = 400
 # Rows x proposals between two reports of progress.
 BATCH_CELLS = 100_000_000
 # All entries of a draw move or stay together, so a few of each vector speak for the rest.
-ENTRIES_CHECKED = 6
+ENTRIES_CHECKED = 4
 
 
 class Unsound(Exception):

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
+from scipy import special
 
 from pathmc_core.model.ops import Floats, Params
 
@@ -60,7 +61,19 @@ def mixing_of(draws: Floats) -> tuple[Floats, Floats, Floats]:
     stats = arviz_arrays()
     if draws.shape[1] == 1:
         draws = draws[..., : draws.shape[-1] // 2 * 2].reshape(len(draws), 2, -1)
-    return stats.ess(draws), stats.ess(draws, method="tail", prob=(0.05, 0.95)), stats.rhat(draws)
+    # ArviZ's defaults, but ranked once for all parameters: its own ranking would be a third of a small fit's time.
+    scores, folded = _normal_scores(draws), _normal_scores(abs(draws - np.median(draws, (1, 2), keepdims=True)))
+    rhat = np.maximum(stats.rhat(scores, method="split"), stats.rhat(folded, method="split"))
+    return stats.ess(scores, method="mean"), stats.ess(draws, method="tail", prob=(0.05, 0.95)), rhat
+
+
+def _normal_scores(draws: Floats) -> Floats:
+    """Ties, which Metropolis makes, share their mean rank."""
+    scores, count = np.empty((len(draws), draws[0].size)), draws[0].size
+    for row, values in zip(scores, draws, strict=True):
+        _, which, ties = np.unique(values.ravel(), return_inverse=True, return_counts=True)
+        row[:] = special.ndtri((np.cumsum(ties) - (ties - 1) / 2 - 3 / 8) / (count + 1 / 4))[which]
+    return scores.reshape(draws.shape)
 
 
 def worst_mixing(params: Params, chains: int, most: int) -> Mixing:

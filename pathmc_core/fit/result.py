@@ -89,14 +89,15 @@ class Fit:
 
         sample = ("chain", "draw")
         coords = {"chain": np.arange(self.settings.chains), "draw": np.arange(self.settings.draws)}
-        posterior = xr.Dataset({safe_name(name): (sample, self.by_chain(v)) for name, v in self.named.items()}, coords)
-        entries = _entry_labels(self.model)
+        variables: dict[str, Any] = {safe_name(name): (sample, self.by_chain(v)) for name, v in self.named.items()}
+        entries, entry_coords = _entry_labels(self.model), {}
         for name, value in self.params.items():
             key, draws = safe_name(name), self.by_chain(value)
             if name in entries:
-                posterior[key] = xr.DataArray(draws, {f"{key}_dim": entries[name]}, (*sample, f"{key}_dim"))
+                variables[key], entry_coords[f"{key}_dim"] = ((*sample, f"{key}_dim"), draws), entries[name]
             else:
-                posterior[key] = (sample, draws[..., 0])
+                variables[key] = (sample, draws[..., 0])
+        posterior = xr.Dataset(variables, {**coords, **entry_coords})
         stats = {"diverging": self.diverging, "log_prior": self.log_prior}
         sample_stats = xr.Dataset({name: (sample, self.by_chain(value)) for name, value in stats.items()}, coords)
         sample_stats.attrs["fit"] = msgspec.json.encode((self.settings, self.reports, self.seconds)).decode()

@@ -12,6 +12,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 import pathmc_core as pathmc
 from pathmc_core.fit import kernel
 from pathmc_core.fit.cache import MemoryCache
+from pathmc_core.fit.diagnostics import mixing_of
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.run import NeedsSlowSampler, fit_model, is_quick
 from pathmc_core.fit.settings import FitSettings
@@ -200,3 +201,9 @@ def test_draws_are_arviz_data_and_survive_netcdf(tmp_path):
 
 def test_a_short_run_is_reported_as_a_problem():
     assert "more draws" in fitted("y ~ x", DATA, draws=40).problems[-1]
+
+
+def test_the_diagnostics_are_arvizs():
+    draws = fitted("event ~ x", DATA, families={"event": "bernoulli"}).idata.posterior["beta_event"]
+    wanted = az.ess(draws), az.ess(draws, method="tail", prob=(0.05, 0.95)), az.rhat(draws)
+    np.testing.assert_allclose(mixing_of(np.moveaxis(draws.to_numpy(), -1, 0)), wanted, rtol=1e-6)
