@@ -17,6 +17,7 @@ from pathmc_core.data.read import read_table
 
 SIZES = (250_000, 500_000, 1_000_000)
 MOST_TIMES_PYARROW = 3
+CLEAN_SHAPES = ("accents", "numbers", "blanks", "text IDs", "random IDs")
 
 
 def sales(rows):
@@ -41,6 +42,12 @@ def write(kind, rows, path):
         frame["region"] = frame.region.replace("North", "Zürich")
     if kind == "text IDs":
         frame["order"] = "A" + frame.order.astype(str)
+    if kind == "random IDs":
+        frame["order"] = [f"{number:016x}" for number in np.random.default_rng(1).integers(2**63, size=rows)]
+    if kind == "numbers":
+        frame = frame.select_dtypes("number")
+    if kind == "blanks":
+        frame = frame.mask(np.random.default_rng(1).random(frame.shape) < 0.05).convert_dtypes()
     style = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y"} if kind == "German" else {}
     frame.to_csv(path, index=False, **style)
 
@@ -62,7 +69,7 @@ def seconds(function, *arguments):
 
 
 def main():
-    cases = [("clean", rows) for rows in SIZES] + [(kind, SIZES[-1]) for kind in ("accents", "text IDs", "German")]
+    cases = [("clean", rows) for rows in SIZES] + [(kind, SIZES[-1]) for kind in (*CLEAN_SHAPES, "German")]
     print("| File | Rows | MB | read_table, s | pyarrow, s | Ratio | Peak memory, MB |\n" + "|---" * 7 + "|")
     ratios = {}
     # A fresh process for each task, so that one's peak memory does not hide another's.
@@ -79,7 +86,7 @@ def main():
                 f"| {kind} | {rows:,} | {size:.0f} | {ours:.2f} | {theirs:.2f} | {ratios[kind]:.1f} | {memory:.0f} |",
                 flush=True,
             )
-    return int(ratios["clean"] > MOST_TIMES_PYARROW)
+    return int(max(ratios[kind] for kind in ("clean", *CLEAN_SHAPES)) > MOST_TIMES_PYARROW)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pathmc_core.data.cells import PROGRAM_BLANKS, Cells
-from pathmc_core.data.levels import MOST_SCALE_POINTS, YES_NO_RANKS, folded, label_order, scale_ranks
+from pathmc_core.data.levels import MOST_SCALE_POINTS, MOST_SORTED, YES_NO_RANKS, folded, label_order, scale_ranks
 from pathmc_core.data.limits import check_bytes
 from pathmc_core.data.numbers import among, matching, number_text
 from pathmc_core.errors import listed
@@ -16,6 +16,10 @@ def to_category(cells: Cells) -> tuple[pd.Categorical, list[str]]:
     """The column, and remarks on the spellings that were merged or read as blank."""
     values = cells.values
     blank = among(values, PROGRAM_BLANKS)
+    if len(values) > MOST_SORTED and not blank.any():
+        # The public constructor would turn a million IDs into Python objects, to check again that they differ.
+        ids = pd.CategoricalDtype._from_fastpath(pd.Index(values.to_pandas(), dtype="str"), ordered=False)
+        return pd.Categorical.from_codes(cells.codes, dtype=ids, validate=False), []
     target, ranks = np.arange(len(values)), None
     if len(values) <= MOST_SCALE_POINTS:
         words = values.to_pylist()

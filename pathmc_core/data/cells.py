@@ -41,6 +41,7 @@ _DECIMAL = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
 _COULD_BE_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 _SAMPLE = 200
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Cells:
@@ -54,8 +55,7 @@ class Cells:
 
     @cached_property
     def _encoded(self) -> tuple[pa.Array, np.ndarray]:
-        encoded = pc.dictionary_encode(self.text).combine_chunks()
-        values, codes = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
+        values, codes = _distinct(self.text)
         tidied = tidy_text(values)
         if tidied.equals(values):
             return values, codes
@@ -66,6 +66,11 @@ class Cells:
     def values(self) -> pa.Array:
         """The distinct texts, tidied."""
         return self._encoded[0]
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's position in `values`, or -1."""
+        return np.require(self._encoded[1], requirements="W")
 
     def by_row(self, by_value: np.ndarray, blank: object) -> np.ndarray:
         return np.append(by_value, np.array(blank, dtype=by_value.dtype)).take(self._encoded[1])
@@ -115,7 +120,31 @@ def tidy_text(texts: pa.Array) -> pa.Array:
     if pc.any(pc.starts_with(texts, '="')).as_py():
         texts = pc.replace_substring_regex(texts, '^="(.*)"$', r"\1")
     texts = pc.ascii_trim(texts, " \t\r\n\x1a")
-    return pc.if_else(pc.equal(texts, ""), None, texts)
+    empty = pc.equal(texts, "")
+    return pc.if_else(empty, None, texts) if empty.true_count else texts
+
+
+def _distinct(text: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The distinct texts in the order of the file, and each row's position among them, or -1."""
+    if len(text) > _SAMPLE and not text.null_count and len(text[:_SAMPLE].unique()) == _SAMPLE:
+        # Sorting numbers shows that IDs all differ in a fraction of the time that a hash table takes to fill.
+        marks = np.sort(np.concatenate([_fingerprints(chunk) for chunk in text.chunks if len(chunk)]))
+        if (marks[1:] != marks[:-1]).all():
+            return text.combine_chunks(), np.arange(len(text), dtype=np.int32)
+    encoded = pc.dictionary_encode(text).combine_chunks()
+    return encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
+
+
+def _fingerprints(texts: pa.StringArray) -> np.ndarray:
+    """A number made from each text's first and last eight bytes, so equal texts have equal numbers."""
+    _, offsets, letters = texts.buffers()
+    edges = np.frombuffer(offsets, np.int32)[texts.offset :][: len(texts) + 1]
+    padded = letters.to_pybytes() + bytes(8)
+    eights = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
+    taken = np.minimum(np.diff(edges), 8)
+    spare = (64 - 8 * taken).astype(np.uint64)
+    first, last = (eights[at] << spare for at in (edges[:-1], edges[1:] - taken))
+    return first.byteswap() * _MIXER + last
 
 
 def _cast(text: pa.ChunkedArray) -> tuple[np.ndarray | None, list[str]]:

@@ -1,11 +1,11 @@
 """Columns of text to numbers, dates and categories, on the evidence of the whole table."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
@@ -14,12 +14,18 @@ from pathmc_core.data.cells import Cells
 from pathmc_core.data.dates import Dates, dates_from_numbers
 from pathmc_core.data.numbers import MEASURES, Numbers, among, matching, number_text, tidy_numbers
 from pathmc_core.data.options import AmbiguousFileError, Choice, DateOrder, DecimalMark, Kind, ReadOptions
+from pathmc_core.data.structure import name_words
 from pathmc_core.data.table import DATE_ORDERS, ColumnNote, counted
 from pathmc_core.errors import DataError, listed
 
 _CODE = r"^(0\d+|\d{16,})$"
 _FEW_LEVELS = 12
-_NAMED_AS_DATE = r"(?i)(^|[^a-z])(date|datum|fecha)($|[^a-z])"
+# Beside other words, "day" and "month" name amounts, as in income_month.
+_NAMED_AS_DATE = (
+    r"(?<!\bto )\b(date|datum|fecha)\b|^\w+ at$"
+    r"|^(day|week|month|quarter|period|timestamp|datetime|dob|birthda(y|te)|tag|woche|monat)"
+    r"( (start|end|beginn?)(ing)?)?$"
+)
 
 
 @dataclass
@@ -188,7 +194,7 @@ def _are_lists(cells: Cells, numbers: Numbers) -> bool:
 
 
 def _numbers_are_dates(name: str, numbers: np.ndarray) -> bool:
-    if not matching(pa.array([name]), _NAMED_AS_DATE)[0]:
+    if not re.search(_NAMED_AS_DATE, name_words(name)):
         return False
     distinct = pd.unique(numbers[~np.isnan(numbers)])
     return bool(distinct.min() > 20_000 and not np.isnat(dates_from_numbers(distinct)).any())

@@ -11,6 +11,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 from charset_normalizer import from_bytes
@@ -67,7 +68,8 @@ def _as_utf8(data: bytes, options: ReadOptions) -> tuple[bytes, str]:
     encoding = options.encoding
     if encoding is None:
         # Tables are full of symbols, so nothing is ruled out for looking unlike prose.
-        matches = from_bytes(data, steps=1, cp_isolation=_DETECTED, threshold=1e3, preemptive_behaviour=False)
+        evidence = data[:4096] if data.isascii() else data
+        matches = from_bytes(evidence, steps=1, cp_isolation=_DETECTED, threshold=1e3, preemptive_behaviour=False)
         fitting = {name for match in matches for name in match.could_be_from_charset}
         encoding = next((name for name in _DETECTED if name in fitting), "utf_8")
     try:
@@ -127,7 +129,7 @@ def _body(data: bytes, start: str, separator: str, first: int) -> Body:
     reader = _reader(io.StringIO(start, newline=""), separator)
     above = list(islice(reader, max(first, 1)))
     width, skipped = len(above[-1]), reader.line_num if first else 0
-    lines = (data.count(b"\n") or data.count(b"\r")) + (not data.endswith((b"\n", b"\r"))) - skipped
+    lines = (_count(data, "\n") or _count(data, "\r")) + (not data.endswith((b"\n", b"\r"))) - skipped
     check_shape(lines, width)
     if width and separator != " " and f'{separator} "' not in start:
         names = [str(i) for i in range(width)]
@@ -146,6 +148,12 @@ def _body(data: bytes, start: str, separator: str, first: int) -> Body:
             if table.num_rows == lines:
                 return Body(table.columns)
     return body_of(islice(_rows(data, separator), first, None), width)
+
+
+def _count(data: bytes, character: str) -> int:
+    """Several times as quick as `bytes.count`."""
+    codes, block = np.frombuffer(data, np.uint8), 2**18
+    return sum(int(np.count_nonzero(codes[at : at + block] == ord(character))) for at in range(0, len(codes), block))
 
 
 def _rows(data: bytes, separator: str) -> Iterator[list[str]]:

@@ -74,7 +74,7 @@ _MONTHS = (
 _WEEKDAYS = "mon|monday, tue|tues|tuesday, wed|wednesday, thu|thur|thurs|thursday, fri|friday, sat|saturday, sun|sunday"
 _REFERENCE = "^(control|ctrl|placebo|untreated|unexposed|holdout|baseline|none|usual care|no|not|non|did not)( |$)"
 MOST_SCALE_POINTS = 40
-_MOST_SORTED_NATURALLY = 20_000
+MOST_SORTED = 20_000
 
 
 def _ranks(scale: str) -> dict[str, int]:
@@ -105,9 +105,8 @@ def label_order(labels: pa.Array) -> np.ndarray:
         words = labels.to_pylist()
         if ranks := scale_ranks(words, [*_SCALE_RANKS, MONTH_RANKS, WEEKDAY_RANKS]):
             return np.lexsort((words, ranks))
-    if len(labels) > _MOST_SORTED_NATURALLY:
-        # So many labels are IDs, and for A9 and A10 the shorter first is the natural order, at far less cost.
-        return _sorted_by(pc.binary_length(labels), labels)
+    if len(labels) > MOST_SORTED:
+        return np.arange(len(labels))  # so many labels are IDs, whose order means nothing
     key = pc.utf8_lower(labels)
     place = pc.invert(pc.match_substring_regex(pc.replace_substring_regex(key, "[_-]", " "), _REFERENCE))
     not_lowest = pc.invert(pc.match_substring_regex(key, r"^(<|≤|under |below |less than |up to )\D?\d"))
@@ -116,11 +115,7 @@ def label_order(labels: pa.Array) -> np.ndarray:
     key = pc.replace_substring_regex(key, r"(\d),(\d{3})", r"\1\2")
     key = pc.replace_substring_regex(key, r"(^|[^\d.])(\d+)", r"\1" + "0" * 12 + r"\2")
     key = pc.replace_substring_regex(key, r"(^|[^\d.])0*(\d{13})", r"\1\2")
-    return _sorted_by(place, not_lowest, highest, key, labels)
-
-
-def _sorted_by(*keys: pa.Array) -> np.ndarray:
-    table = pa.table({str(i): key for i, key in enumerate(keys)})
+    table = pa.table({"place": place, "not_lowest": not_lowest, "highest": highest, "key": key, "label": labels})
     return pc.sort_indices(table, [(name, "ascending") for name in table.column_names]).to_numpy()
 
 

@@ -74,11 +74,10 @@ def _summaries(
     """A label alone is not enough, since Total is also a company and Average a rating."""
     totals, summaries, certain = np.zeros((3, len(data)), dtype=bool)
     for cells in labels:
-        total, summary = cells.rows_matching(_TOTAL_LABEL), cells.rows_matching(_SUMMARY_LABEL)
-        if total.any() or summary.any():
-            totals |= total & data
-            summaries |= (total | summary) & data & cells.by_row(cells.counts == 1, False)
-            certain |= (total | summary) & data & _words_among_values(cells)
+        if (labelled := cells.rows_matching(f"{_TOTAL_LABEL}|{_SUMMARY_LABEL}") & data).any():
+            totals |= cells.rows_matching(_TOTAL_LABEL) & data
+            summaries |= labelled & cells.by_row(cells.counts == 1, False)
+            certain |= labelled & _words_among_values(cells)
     if not (totals.any() or summaries.any()) or not (rest := data & ~totals & ~summaries).any():
         return certain
     at_foot = summaries & (np.arange(len(data)) > np.flatnonzero(rest)[-1])

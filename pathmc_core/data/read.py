@@ -35,7 +35,7 @@ def read_table(source: Source, *, name: str | None = None, options: ReadOptions 
     """
     options = options or ReadOptions()
     name = name or Path(str(source if isinstance(source, str | PathLike) else getattr(source, "name", ""))).name
-    data = _contents(source)
+    data = file_contents(source)
     kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data)), "CSV")
     if kind == "CSV":
         grid, decided = read_delimited(data, options)
@@ -46,7 +46,8 @@ def read_table(source: Source, *, name: str | None = None, options: ReadOptions 
     return read_typed(data, options, Receipt(name=name, format=kind, decided=options))
 
 
-def _contents(source: Source) -> bytes:
+def file_contents(source: Source) -> bytes:
+    """The bytes, unless there are too many."""
     if isinstance(source, str | PathLike):
         try:
             check_bytes(Path(source).stat().st_size)

@@ -43,7 +43,7 @@ class PanelSuggestion:
         return f"The rows look like one series over {self.periods:,} periods ({self.time})."
 
 
-def _words(name: object) -> str:
+def name_words(name: object) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)))).casefold()
 
 
@@ -53,8 +53,20 @@ def _is_whole(series: pd.Series) -> bool:
 
 def looks_like_code(series: pd.Series) -> bool:
     """Whether numbers are IDs or codes, not amounts. Values alone cannot show it, so the name has to."""
-    named = re.search(f"{_ID}|{_CODE}", _words(series.name))
-    return bool(named and _is_whole(series) and series.min() >= 0 and series.nunique() > 2)
+    words = name_words(series.name)
+    if not (re.search(f"{_ID}|{_CODE}", words) and _is_whole(series) and series.min() >= 0 and series.nunique() > 2):
+        return False
+    return not (re.fullmatch(_UNITS, words) and _spread_like_amounts(series))
+
+
+def _spread_like_amounts(series: pd.Series) -> bool:
+    """A bare name such as `hospital` or `teacher` may also count stays or staff."""
+    rows = series.value_counts().sort_index()
+    first, second, third = rows.iloc[:3]
+    tails_off = first > second > third and first > rows.sum() / 2 and rows.index[0] <= 1
+    # Units are numbered from 1 or with several digits, or else each has many rows or the same number of them.
+    scattered = 1 < rows.index[0] < 100 and rows.mean() < 8 and rows.nunique() > 1
+    return bool(tails_off or scattered)
 
 
 def suggest_panel(frame: pd.DataFrame) -> PanelSuggestion | None:
@@ -79,7 +91,7 @@ def _time_columns(frame: pd.DataFrame) -> dict[str, tuple[np.ndarray, int]]:
     """Each row's code and the number of periods, for columns whose values fill most of a regular calendar."""
     found: dict[str, tuple[np.ndarray, int]] = {}
     for name, series in frame.items():
-        words = _words(name)
+        words = name_words(name)
         named = re.search(_TIME, words) and not re.search(_NOT_TIME, words)
         if len(found) < _MOST_CANDIDATES and (kind_of(series) == "date" or named):
             codes, distinct = pd.factorize(series)
@@ -90,14 +102,19 @@ def _time_columns(frame: pd.DataFrame) -> dict[str, tuple[np.ndarray, int]]:
     return found
 
 
+def _names_units(series: pd.Series) -> bool:
+    """Two units are too few for a code to matter in a model, but they do make a panel."""
+    return looks_like_code(series) or (_is_whole(series) and series.nunique() == 2)
+
+
 def _unit_columns(frame: pd.DataFrame) -> dict[str, tuple[bool, np.ndarray, int]]:
     """Whether each is named like a unit, its codes and their number; the named ones first."""
-    named = {name: bool(re.search(_ID, _words(name))) for name in frame.columns}
+    named = {name: bool(re.search(_ID, name_words(name))) for name in frame.columns}
     found: dict[str, tuple[bool, np.ndarray, int]] = {}
     for name in sorted(frame.columns, key=lambda name: not named[name]):
         series = frame[name]
-        if len(found) < _MOST_CANDIDATES and (kind_of(series) == "category" or (named[name] and _is_whole(series))):
+        if len(found) < _MOST_CANDIDATES and (kind_of(series) == "category" or (named[name] and _names_units(series))):
             codes, distinct = pd.factorize(series)
-            if 1 < len(distinct) <= (codes >= 0).sum() / 1.5 and not re.search(_TIME, _words(name)):
+            if 1 < len(distinct) <= (codes >= 0).sum() / 1.5 and not re.search(_TIME, name_words(name)):
                 found[name] = (named[name], codes, len(distinct))
     return found

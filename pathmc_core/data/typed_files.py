@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +13,7 @@ from msgspec.structs import replace
 
 from pathmc_core.data.categories import as_labels, cells_of, to_category
 from pathmc_core.data.cells import MISSING
+from pathmc_core.data.child import run_child
 from pathmc_core.data.convert import convert
 from pathmc_core.data.header import column_names
 from pathmc_core.data.layout import NO_ROWS
@@ -27,6 +26,7 @@ from pathmc_core.errors import DataError, listed
 
 Remarks = dict[str, list[str]]
 _CHILD = Path(__file__).with_name("readstat_child.py")
+_MOST_CHILD_BYTES = 8 * 10**9
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
@@ -35,6 +35,8 @@ def read_typed(data: bytes, options: ReadOptions, receipt: Receipt) -> Table:
         frame, remarks = _parquet(data) if receipt.format == "Parquet" else _labelled(data, receipt.format, options)
     except DataError:
         raise
+    except MemoryError as error:
+        raise DataError("The file is too large to open. Keep only the rows and columns you need.") from error
     except Exception as error:  # each library has errors of its own for a damaged file
         raise DataError(f"The {receipt.format} file is damaged. Export it again, or save it as CSV.") from error
     dropped = tuple(row for row in options.drop_rows if 1 <= row <= len(frame))
@@ -79,10 +81,8 @@ def _parquet(data: bytes) -> tuple[pd.DataFrame, Remarks]:
 
 def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataFrame, Remarks]:
     """Values declared missing are read as blanks, and codes become their labels."""
-    # -P keeps this folder, whose numbers.py would hide Python's own, off the child's path.
-    command = [sys.executable, "-P", str(_CHILD), program, options.encoding or "", str(MAX_CELLS)]
-    child = subprocess.run(command, input=data, capture_output=True, check=True, timeout=30 + len(data) / 10**6)
-    table = pa.ipc.open_stream(child.stdout).read_all()
+    stream = run_child(_CHILD, data, _MOST_CHILD_BYTES, program, options.encoding or "", str(MAX_CELLS))
+    table = pa.ipc.open_stream(stream).read_all()
     about = json.loads(table.schema.metadata[b"about"])
     check_shape(about["rows"], table.num_columns)
     frame = table.to_pandas(date_as_object=False)

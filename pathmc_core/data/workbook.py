@@ -2,34 +2,45 @@
 
 import datetime
 import io
-import re
 import zipfile
 from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook
 
+from pathmc_core.data.child import run_child
 from pathmc_core.data.grid import HEAD_ROWS, Body, Grid, body_of
-from pathmc_core.data.limits import MAX_SHEET_CELLS, check_bytes, check_shape
+from pathmc_core.data.limits import MAX_SHEET_CELLS, MAX_UNPACKED_BYTES, check_bytes, check_shape
 from pathmc_core.data.numbers import number_text
 from pathmc_core.data.options import AmbiguousFileError, Choice, ReadOptions
 from pathmc_core.errors import DataError, unknown
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
+_CHILD = Path(__file__).with_name("workbook_child.py")
+_CELL_BYTES = 40
+
+
+class _Sheet(NamedTuple):
+    name: str
+    visible: bool
+    height: int
+    width: int
+    last_cell: tuple[int, int]
 
 
 def read_workbook(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions, tuple[str, ...]]:
     """The chosen sheet's grid, the options with the sheet filled in, and the names of all sheets."""
     try:
-        if data.startswith(b"PK"):
-            _check_archive(data)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        names = tuple(sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet)
-        if options.sheet is not None and options.sheet not in names:
-            raise DataError(unknown("sheet", options.sheet, names))
+        sheets = _sheets(data)
+        name = _only_table(list(sheets.values()), options) if options.sheet is None else options.sheet
+        if name not in sheets:
+            raise DataError(unknown("sheet", name, sheets))
+        last_row, last_column = sheets[name].last_cell
+        check_shape(last_row + 1, last_column + 1, MAX_SHEET_CELLS)
         merges = b"opendocument" not in data[:200]
-        sheet = book.get_sheet_by_name(options.sheet or _only_table(book, options), load_merged_cells=merges)
-        check_shape(sheet.total_height, sheet.total_width, MAX_SHEET_CELLS)
+        sheet = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_name(name, load_merged_cells=merges)
         rows = sheet.to_python(skip_empty_area=False)
         # A label merged down several rows holds for each of them.
         for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else []:
@@ -38,48 +49,37 @@ def read_workbook(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions,
                     row[left] = rows[top][left]
     except DataError:
         raise
+    except MemoryError as error:
+        raise DataError(
+            f"A sheet is too large to open: the limit is {MAX_SHEET_CELLS:,} cells, counted up to the last filled one. "
+            "Copy the table alone into a new workbook, or save it as CSV."
+        ) from error
     except Exception as error:  # calamine, zipfile and zlib each have errors of their own
         raise DataError(
-            "The file is not a workbook that can be opened: it is damaged, protected by a password, or another "
-            "kind of archive. Open it in your spreadsheet program and save it again as .xlsx or CSV."
+            "The file is not a workbook that can be opened: it is damaged, far too large, protected by a password, "
+            "or another kind of archive. Open it in your spreadsheet program and save it again as .xlsx or CSV."
         ) from error
 
     def body(first: int) -> Body:
         return Body(body_of(([_text(cell) for cell in row] for row in islice(rows, first, None)), len(rows[0])).columns)
 
     head = [[_text(cell) for cell in row] for row in rows[:HEAD_ROWS]]
-    return Grid(head, body), replace(options, sheet=sheet.name), names
+    return Grid(head, body), replace(options, sheet=name), tuple(sheets)
 
 
-def _check_archive(data: bytes) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell in a tiny file could take all the memory."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if "xl/workbook.bin" in archive.namelist():
-            raise DataError("Binary workbooks (.xlsb) cannot be read. Save the file as .xlsx or CSV.")
-        check_bytes(sum(entry.file_size for entry in archive.infolist()), unpacked=True)
-        for name in archive.namelist():
-            if "worksheets/" not in name:
-                continue
-            rows = columns = 0
-            with archive.open(name) as part:
-                tail = b""
-                while block := part.read(2**22):
-                    if cells := _FILLED_CELL.findall(tail + block):
-                        rows = max(rows, *(int(row) for row in {row for _, row in cells}))
-                        columns = max(columns, *map(_column_number, {letters for letters, _ in cells}))
-                        check_shape(rows, columns, MAX_SHEET_CELLS)
-                    tail = block[-200:]
+def _sheets(data: bytes) -> dict[str, _Sheet]:
+    if data.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if "xl/workbook.bin" in archive.namelist():
+                raise DataError("Binary workbooks (.xlsb) cannot be read. Save the file as .xlsx or CSV.")
+            check_bytes(sum(entry.file_size for entry in archive.infolist()), unpacked=True)
+    most_bytes = min(MAX_UNPACKED_BYTES, _CELL_BYTES * MAX_SHEET_CELLS + 50 * len(data))
+    listed = msgspec.json.decode(run_child(_CHILD, data, most_bytes), type=list[_Sheet])
+    return {sheet.name: sheet for sheet in listed}
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-def _only_table(book: CalamineWorkbook, options: ReadOptions) -> str:
-    shown = [
-        s for s in book.sheets_metadata if (s.typ, s.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-    ]
-    sheets = [book.get_sheet_by_name(sheet.name, load_merged_cells=False) for sheet in shown]
+def _only_table(every: list[_Sheet], options: ReadOptions) -> str:
+    sheets = [sheet for sheet in every if sheet.visible]
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or [s for s in sheets if s.height]
     if len(tables) > 1:
         raise AmbiguousFileError(

@@ -41,6 +41,16 @@ def test_amounts_are_not_codes(name):
     assert not looks_like_code(pd.Series([1, 2, 5], name=name))
 
 
+def test_a_bare_name_is_no_code_over_values_that_count_or_measure():
+    rng = np.random.default_rng(0)
+    stays = pd.Series(rng.geometric(0.55, 4000) - 1, name="hospital")
+    assert not looks_like_code(stays)
+    assert suggest_panel(stays.to_frame()) is None
+    assert not looks_like_code(pd.Series(rng.integers(4, 120, 65), name="branch"))
+    assert looks_like_code(stays.rename("hospital_id"))
+    assert looks_like_code(pd.Series(rng.integers(1, 30, 400), name="hospital"))
+
+
 def test_panels_are_noticed_and_plain_tables_are_not():
     def found(frame):
         suggestion = suggest_panel(frame)

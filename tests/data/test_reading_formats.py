@@ -1,6 +1,8 @@
 import datetime
 import decimal
 import io
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -9,6 +11,7 @@ import pyreadstat
 import pytest
 
 from pathmc_core.data import typed_files
+from pathmc_core.data import workbook as workbook_module
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.read import read_table
 from pathmc_core.errors import DataError
@@ -56,7 +59,57 @@ def test_several_sheets_are_asked_about():
         read_table(data, options=ReadOptions(sheet="C"))
 
 
-def test_a_far_off_cell_is_refused_before_the_sheet_is_loaded():
+def open_document(rows):
+    names = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+    table = f'<office:spreadsheet><table:table table:name="Sales">{rows}</table:table></office:spreadsheet>'
+    with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f"<office:document-content {names}>{table}</office:document-content>")
+    return out.getvalue()
+
+
+def open_row(values, times=1, across=1):
+    def cell(value):
+        kind = {str: "string", bool: "boolean", datetime.date: "date"}.get(type(value), "float")
+        field = "value" if kind == "float" else f"{kind}-value"
+        text = str(value).lower() if kind == "boolean" else value
+        held = "" if value is None else f'office:value-type="{kind}" office:{field}="{text}"'
+        return f'<table:table-cell table:number-columns-repeated="{across}" {held}></table:table-cell>'
+
+    return f'<table:table-row table:number-rows-repeated="{times}">{"".join(map(cell, values))}</table:table-row>'
+
+
+def test_xls_and_ods_equal_their_csv_twin():
+    padded = "".join(map(open_row, ROWS)) + open_row([None], times=1_000_000, across=1024)
+    for source in (Path(__file__).parent / "fixtures" / "twin.xls", open_document(padded)):
+        pd.testing.assert_frame_equal(read_table(source).frame, TWIN)
+
+
+def test_a_sheet_that_would_fill_the_memory_is_stopped(monkeypatch):
+    monkeypatch.setattr(workbook_module, "MAX_UNPACKED_BYTES", 50 * 10**6)
+    with pytest.raises(DataError, match="too large to open"):
+        read_table(open_document(open_row([1], times=50_000, across=1000)))
+
+
+@pytest.mark.parametrize(
+    ("name", "is_date"),
+    [("Week ending", True), ("orderDate", True), ("day", True), ("sales_to_date", False), ("pay_month", False)],
+)
+def test_day_counts_are_dates_under_the_name_of_one(name, is_date):
+    column = read_table(workbook(A=[[name, "y"], [45292, 1], [45299, 2]])).frame[name]
+    assert column[0] == (pd.Timestamp("2024-01-01") if is_date else 45292)
+
+
+@pytest.mark.parametrize("ids", [[f"A{n}" for n in range(21_000)], [f"order {n:x} of 2024" for n in range(21_000)]])
+@pytest.mark.parametrize("last", [[], [0], [20_999]])
+def test_many_ids_are_kept_apart_and_a_repeated_one_is_one_level(ids, last):
+    written = ids + [ids[n] for n in last]
+    column = read_table(pd.DataFrame({"order": written, "y": 1}).to_csv(index=False).encode()).frame.order
+    assert (column.tolist(), column.cat.categories.tolist()) == (written, ids)
+
+
+def test_a_far_off_cell_is_refused():
     book, out = openpyxl.Workbook(), io.BytesIO()
     book.active["A1"], book.active["BXA1000000"] = 1, 2
     book.save(out)

@@ -1,0 +1,39 @@
+"""Running a reader in a process of its own, where a damaged or vast file cannot harm the server."""
+
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from subprocess import PIPE, CalledProcessError, Popen, TimeoutExpired
+from tempfile import TemporaryFile
+
+import psutil
+
+
+def run_child(script: Path, data: bytes, most_bytes: int, *arguments: str) -> bytes:
+    """What the script writes, given `data` to read. Raises MemoryError if it needs more than `most_bytes`."""
+    # -P keeps this folder, whose numbers.py would hide Python's own, off the child's path.
+    command, deadline = [sys.executable, "-P", str(script), *arguments], time.monotonic() + 30 + len(data) / 10**6
+    with TemporaryFile() as source:
+        source.write(data)
+        source.seek(0)
+        with Popen(command, stdin=source, stdout=PIPE, stderr=PIPE) as child:
+            try:
+                output, errors = _watched(child, most_bytes, deadline)
+            finally:
+                child.kill()
+    if child.returncode:
+        # The workbook reader's words for a size that it, or the system, refuses outright.
+        too_large = b"Cell limit exceeded" in errors or b"memory allocation" in errors
+        raise MemoryError if too_large else CalledProcessError(child.returncode, command)
+    return output
+
+
+def _watched(child: Popen[bytes], most_bytes: int, deadline: float) -> tuple[bytes, bytes]:
+    while time.monotonic() < deadline:
+        with suppress(TimeoutExpired):
+            return child.communicate(timeout=0.05)
+        with suppress(psutil.NoSuchProcess):
+            if psutil.Process(child.pid).memory_info().rss > most_bytes:
+                raise MemoryError
+    raise TimeoutError
