@@ -9,6 +9,7 @@ import msgspec
 import pyarrow.parquet as pq
 from msgspec.structs import replace
 
+from pathmc_core.data.limits import MAX_BYTES
 from pathmc_core.errors import PathError, ProjectError
 from pathmc_core.project.records import MAX_RECORD_BYTES, Project, damaged, decode_project, digest, new_token
 from pathmc_core.project.store import RECORD, Store
@@ -17,6 +18,7 @@ from pathmc_core.query.registry import question_from_json
 
 SUFFIX = ".pathmc"
 MAX_UNPACKED_BYTES = 4 * 2**30
+MOST_COMPRESSION = 20
 
 
 def pack(store: Store, project_id: str) -> bytes:
@@ -35,7 +37,7 @@ def unpack(workspace: Workspace, content: bytes, owner: str | None = None) -> Pr
     try:
         with ZipFile(BytesIO(content)) as archive:
             project = replace(_checked_record(archive), owner=owner)
-            project = workspace.store.create(project, lambda name: _checked_file(name, archive.read(name)))
+            project = workspace.store.create(project, lambda name: _checked_file(name, _read(archive, name)))
     except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError) as error:
         raise ProjectError(
             f"This is not a whole project file. Choose a {SUFFIX} file downloaded from the Projects page."
@@ -45,13 +47,13 @@ def unpack(workspace: Workspace, content: bytes, owner: str | None = None) -> Pr
     except BaseException:
         workspace.store.delete(project.id)
         raise
-    return project
+    return workspace.store.load(project.id)
 
 
 def _check_results(workspace: Workspace, project: Project) -> None:
     try:
-        for saved in project.fits.values():
-            workspace.load_fit(project.id, saved)
+        for name in project.variants:
+            workspace.fitted(project, name)
         for pin in project.report.pins:
             question_from_json(pin.question)
     except PathError as error:
@@ -60,14 +62,22 @@ def _check_results(workspace: Workspace, project: Project) -> None:
         raise damaged("a saved result cannot be read") from error
 
 
+def _read(archive: ZipFile, name: str) -> bytes:
+    """No more than the entry's stated size is ever unpacked, which `ZipFile.read` does not promise."""
+    with archive.open(name) as entry:
+        return entry.read(archive.getinfo(name).file_size + 1)
+
+
 def _checked_record(archive: ZipFile) -> Project:
     entries = archive.infolist()
     if RECORD not in archive.namelist() or any(e.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for e in entries):
         raise BadZipFile
     _check_size(sum(entry.file_size for entry in entries))
+    if any(entry.file_size > MAX_BYTES + MOST_COMPRESSION * entry.compress_size for entry in entries):
+        raise damaged("one of its files unpacks to far more than any table or fit would")
     if archive.getinfo(RECORD).file_size > MAX_RECORD_BYTES:
         raise damaged("its record is too large")
-    project = decode_project(archive.read(RECORD))
+    project = decode_project(_read(archive, RECORD))
     if sorted(archive.namelist()) != sorted(project.files() | {RECORD}):
         raise damaged("its files are not those that it lists")
     if project.fits and project.data is None:

@@ -70,6 +70,8 @@ class FitInputs(Struct, frozen=True):
     recipe: Recipe
     settings: FitSettings
     data: Data
+    # Set once the app no longer builds from these the model that the saved draws belong to.
+    outdated: bool = False
 
 
 class SavedFit(Struct, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from pathmc_core.data.read import file_contents
 from pathmc_core.fit.run import fit_model
 from pathmc_core.project.archive import unpack
 from pathmc_core.project.records import Project
@@ -15,15 +16,15 @@ def repeat(workspace: Workspace, project_file: bytes, data_file: Path | None = N
     """Open a project file, with a fit of each model that its report uses."""
     project = saved = unpack(workspace, project_file)
     if data_file is not None:
-        data = workspace.take_file(project, data_file.name, data_file.read_bytes())
+        data = workspace.take_file(project, data_file.name, file_contents(data_file))
         project = workspace.store.change(project.id, lambda old: replace(old, data=data, fits={}))
     for name in reported_variants(project):
         variant_id, inputs = project.variant(name).id, project.inputs(name)
-        if variant_id in project.fits:
+        if workspace.fitted(project, name):
             continue
         # The report shows the model as last fitted, not as it may since have been half rewritten.
         if last := saved.fits.get(variant_id):
-            inputs = replace(last.inputs, data=inputs.data)
+            inputs = replace(last.inputs, data=inputs.data, outdated=False)
         fit = fit_model(workspace.model(project.id, inputs.recipe, inputs.data), inputs.settings)
         workspace.keep_fit(project.id, variant_id, inputs, fit)
     return workspace.store.load(project.id)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from threading import Condition
 from typing import Any, Literal
 
@@ -15,7 +16,7 @@ from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.read import read_table
 from pathmc_core.data.steps import apply_steps
 from pathmc_core.data.table import Table
-from pathmc_core.errors import SpecError
+from pathmc_core.errors import PathError, SpecError
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model, build_model
@@ -28,7 +29,7 @@ from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import ask
 from pathmc_core.spec.parser import parse_spec
 
-type Staleness = Literal["older data", "an older model", "older fit settings"]
+type Staleness = Literal["older data", "an older model", "older fit settings", "another version of the app"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,8 @@ class Fitted:
 
 
 def staleness(then: FitInputs, now: FitInputs) -> Staleness | None:
+    if then.outdated:
+        return "another version of the app"
     if then.data != now.data:
         return "older data"
     if then.recipe != now.recipe and not _same_model(then.recipe, now.recipe):
@@ -55,6 +58,11 @@ def _same_model(then: Recipe, now: Recipe) -> bool:
         return replace(then, spec=now.spec) == now and parse_spec(then.spec) == parse_spec(now.spec)
     except SpecError:
         return False
+
+
+def _with_outdated(saved: SavedFit, project: Project) -> Project:
+    marked = replace(saved, inputs=replace(saved.inputs, outdated=True))
+    return replace(project, fits={key: marked if fit == saved else fit for key, fit in project.fits.items()})
 
 
 class _Memo[T]:
@@ -81,7 +89,7 @@ class Workspace:
         self.blocks = DiskCache(store.home / "cache")
         self._tables = _Memo[Table](48, 2000, lambda table: _bytes_in(table.frame))
         self._models = _Memo[Model](48, 500, lambda model: _bytes_in(model.frame))
-        self._fits = _Memo[Fit](48, 1000, lambda fit: _bytes_in(fit.model.frame))
+        self._fits = _Memo[Fit | None](48, 1000, lambda fit: _bytes_in(fit.model.frame) if fit else 0)
         self._answers = _Memo[Answer](512, 500, lambda answer: answer.draws.nbytes)
         # Fits that can be used already, while they are being written; by project and variant id.
         self._being_saved: dict[tuple[str, str], SavedFit] = {}
@@ -120,19 +128,24 @@ class Workspace:
         return self._being_saved.get((project.id, variant_id)) or self.store.load(project.id).fits.get(variant_id)
 
     def fitted(self, project: Project, variant: str | None = None) -> Fitted | None:
-        """A variant's last fit, on the model and the data that it was made from. Never refits."""
-        if (saved := self.last_fit(project, variant)) is None:
+        """A variant's last fit, on the model and the data that it was made from. Never refits.
+
+        One whose draws no longer suit that model is marked as outdated, and is not returned.
+        """
+        if (saved := self.last_fit(project, variant)) is None or saved.inputs.outdated:
             return None
-        stale = staleness(saved.inputs, project.inputs(variant))
-        return Fitted(project.variant(variant).name, self.load_fit(project.id, saved), saved, stale)
+        if (fit := self._fits((project.id, saved.posterior), lambda: self._load_fit(project.id, saved))) is None:
+            self.store.change(project.id, partial(_with_outdated, saved))
+            return None
+        return Fitted(project.variant(variant).name, fit, saved, staleness(saved.inputs, project.inputs(variant)))
 
-    def load_fit(self, project_id: str, saved: SavedFit) -> Fit:
-        def load() -> Fit:
-            frame = frame_from_bytes(self.store.read(project_id, saved.table_file))
-            model = build_model(saved.inputs.recipe, frame)
-            return fit_from_bytes(model, self.store.read(project_id, saved.posterior_file))
-
-        return self._fits((project_id, saved.posterior), load)
+    def _load_fit(self, project_id: str, saved: SavedFit) -> Fit | None:
+        frame = frame_from_bytes(self.store.read(project_id, saved.table_file))
+        draws = self.store.read(project_id, saved.posterior_file)
+        try:
+            return fit_from_bytes(build_model(saved.inputs.recipe, frame), draws)
+        except PathError:
+            return None
 
     def keep_fit(
         self, project_id: str, variant_id: str, inputs: FitInputs, fit: Fit, ready: Callable[[], None] = lambda: None

@@ -15,6 +15,8 @@ from pathmc_core.errors import ProjectError
 from pathmc_core.project import archive
 from pathmc_core.project.archive import pack, unpack
 from pathmc_core.project.records import FORMAT_VERSION
+from pathmc_core.project.repeat import repeat
+from pathmc_core.project.workspace import staleness
 from pathmc_core.query.registry import question_from_json
 from tests.project.seeding import SPEC, seed_project
 
@@ -92,7 +94,6 @@ def test_a_round_trip_keeps_everything_but_the_id_and_owner(store, workspace, tm
         (posterior(lambda file: file.update(link=h5py.ExternalLink("outside.nc", "/"))), "outside itself"),
         (posterior(lambda file: file.create_dataset("raw", (4,), "i1", external="outside.txt")), "outside itself"),
         (posterior(lambda file: file.create_dataset("vast", (2**40,), "f8", chunks=(8,))), "more than 4 GB"),
-        (posterior(lambda file: file.pop("posterior")), "damaged"),
         *[(cut(suffix), "damaged") for suffix in (".json", ".source", ".parquet", ".nc")],
     ],
 )
@@ -100,6 +101,25 @@ def test_a_damaged_or_escaping_file_is_refused_and_leaves_nothing(workspace, tmp
     with pytest.raises(ProjectError, match=message):
         unpack(workspace, altered(alter))
     assert {path.name for path in tmp_path.rglob("*")} <= {"home", "projects", "cache", "lock"}
+
+
+@pytest.mark.parametrize("spec", ["y ~ b*x", "y ~ gone"])
+def test_a_fit_that_no_longer_suits_its_model_is_marked_and_the_project_opens(workspace, spec):
+    def respecify(fields):
+        next(iter(fields["fits"].values()))["inputs"]["recipe"]["spec"] = spec
+
+    project = unpack(workspace, content := altered(record(respecify)))
+    assert (project.variant().recipe.spec, len(project.report.pins)) == (SPEC, 1)
+    assert workspace.fitted(project) is None
+    assert staleness(workspace.last_fit(project).inputs, project.inputs()) == "another version of the app"
+    if spec == "y ~ b*x":
+        assert workspace.fitted(repeat(workspace, content)).fit.model.recipe.spec == spec
+
+
+def test_an_entry_packed_far_tighter_than_any_fit_is_refused(workspace, monkeypatch):
+    monkeypatch.setattr(archive, "MAX_BYTES", 2**20)
+    with pytest.raises(ProjectError, match="unpacks to far more"):
+        unpack(workspace, altered(lambda files: files.update({named(files, ".nc"): bytes(2**22)})))
 
 
 def test_a_file_that_unpacks_too_large_is_refused(workspace, monkeypatch):
