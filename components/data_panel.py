@@ -10,7 +10,7 @@ from pathmc_core.model.recipe import Panel
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
 
-_DECLINED = "data_panel_declined"
+_DECLINED = "rows_stand_alone"
 _WHY = "Rows of one unit are not independent. Saying so keeps the intervals honest, and a time column allows lags."
 
 
@@ -25,9 +25,9 @@ def _suggestion(project_id: str, data_key: str, _frame: pd.DataFrame) -> PanelSu
 
 
 def panel_question(frame: pd.DataFrame) -> None:
-    data, panel = session.project().required_data(), session.variant().recipe.panel
+    panel = session.variant().recipe.panel
     suggestion = None if panel else likely_panel()
-    if suggestion and st.session_state.get(_DECLINED) != data.source:
+    if suggestion and session.project().drafts.get(_DECLINED) != [suggestion.unit, suggestion.time]:
         with st.container(border=True):
             st.markdown(f"**Do rows repeat?** {escape_markdown(suggestion.describe())}")
             _choose(frame, Panel(unit=suggestion.unit, time=suggestion.time), "Yes, rows repeat")
@@ -56,7 +56,7 @@ def _choose(frame: pd.DataFrame, start: Panel, confirm: str) -> None:
         unit, time = column("Unit", start.unit, "None: one series"), column("Time", start.time, "None: no order")
         yes, no = st.button(confirm, type="primary"), st.button("No, each row stands alone")
     if no:
-        st.session_state[_DECLINED], unit, time = session.project().required_data().source, None, None
+        unit = time = None
     if yes or no:
         with session.showing_errors():
             if time:
@@ -66,4 +66,7 @@ def _choose(frame: pd.DataFrame, start: Panel, confirm: str) -> None:
             fits = pooling and unit and (time or not pooling.periods)
             panel = Panel(unit=unit, time=time) if unit or time else None
             session.change(edits.update_recipe, panel=panel, pooling=pooling if fits else None)
+            if panel is None and (offered := likely_panel()):
+                drafts = session.project().drafts | {_DECLINED: [offered.unit, offered.time]}
+                session.change(edits.update, drafts=drafts)
             st.rerun()

@@ -14,7 +14,7 @@ def reload_if_left_over() -> None:
         return
     # A page that has just been loaded has no widgets yet.
     if (run := get_script_run_ctx()) and run.session_state.get_widget_states():
-        st.info("The app has restarted. If this page does not reload by itself, reload it.")
+        st.info("The connection was lost. If this page does not reload by itself, reload it.")
         st.html("<script>location.reload()</script>", unsafe_allow_javascript=True)
         st.stop()
     st.session_state[_STARTED] = True

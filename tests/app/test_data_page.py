@@ -55,3 +55,12 @@ def test_a_file_is_asked_about_prepared_and_replaced_without_losing_anything(app
     app.sees("Read 12 rows and 3 columns from april.csv")
     project = saved()
     assert app.server.workspace.table(project.id, project.data).frame.double.iloc[-1] == 2 * 3124
+
+
+def test_saying_that_rows_do_not_repeat_outlasts_a_refresh(app):
+    upload(app.open("data"), "march.csv", export(2023))
+    click(app, "Decimal comma: it means 1121")
+    click(app, "No, each row stands alone")
+    app.page.reload()
+    app.sees("Rows are treated as independent")
+    assert app.main.get_by_text("Do rows repeat?").count() == 0

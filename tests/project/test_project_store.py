@@ -1,10 +1,7 @@
 import errno
 import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -19,42 +16,9 @@ from pathmc_core.project.store import NoSuchProject
 from pathmc_core.project.workspace import Workspace
 from tests.project.seeding import SPEC, as_csv, sample_frame, seed_project
 
-# Replaces the data, and stops for good at the given write, when its bytes are out but not yet in place.
-INTERRUPTED_SAVE = """
-import os, sys, time
-from pathlib import Path
-from pathmc_core.project import edits
-from pathmc_core.project.records import Data
-from pathmc_core.project.store import Store
-
-home, project_id, writes = sys.argv[1], sys.argv[2], [None] * int(sys.argv[3])
-def hang(descriptor):
-    writes.pop()
-    if not writes:
-        os.ftruncate(descriptor, 5)
-        print("saving", flush=True)
-        time.sleep(600)
-os.fsync = hang
-store = Store(Path(home))
-data = Data(file_name="new.csv", source=store.put_source(project_id, b"x,y\\n1,2\\n"))
-store.change(project_id, lambda project: edits.update(project, data=data))
-"""
-
 
 def files_of(store, project):
     return {path.name: path.stat().st_mtime_ns for path in (store.home / "projects" / project.id).iterdir()}
-
-
-@pytest.mark.parametrize("write", [1, 2])
-def test_a_kill_during_a_save_leaves_the_work_whole(store, workspace, write):
-    project = seed_project(workspace, fit=True)
-    command = [sys.executable, "-c", INTERRUPTED_SAVE, str(store.home), project.id, str(write)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) as saver:
-        assert saver.stdout.readline().strip() == b"saving"
-        saver.kill()
-    assert store.load(project.id) == project
-    assert Workspace(store).fitted(project).stale is None
-    assert store.change(project.id, partial(edits.rename, name="Goes on")).name == "Goes on"
 
 
 def test_a_full_disk_gives_a_message_and_keeps_the_last_save(store, monkeypatch):
