@@ -182,6 +182,8 @@ class Fitted:
         total: bool = False,
     ) -> Result:
         values, grid = as_settings(conditional)
+        if not isinstance(average_by, str | None):
+            raise QueryError('average_by takes "all", None or the name of one column.')
         by = None if average_by == "all" else average_by
         over = Over(grid=grid, by=by, among=None if among is None else Formula(str(among)), total=total)
         question = structs.replace(question, set=values, part=part, over=over)

@@ -1,6 +1,7 @@
 """Loose Python arguments, resolved once into frozen records."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Any
 
 import msgspec
@@ -48,6 +49,8 @@ def _prior(prior: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, np.datetime64 | date):
+        return pd.Timestamp(value)
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -67,11 +70,14 @@ def as_value(value: Any) -> Value:
 def as_pair(values: Sequence[Any]) -> tuple[Value, Value]:
     if isinstance(values, str) or not hasattr(values, "__len__") or len(values) != 2:
         raise QueryError("Give the two values to compare as a pair, such as (0, 1).")
-    return as_value(values[0]), as_value(values[1])
+    low, high = values
+    return as_value(low), as_value(high)
 
 
 def as_settings(given: Mapping[str, Any] | None) -> tuple[dict[str, Value], dict[str, tuple[Any, ...]]]:
     """Variables that are set to one value, and those that are given several, which make a grid."""
+    if not isinstance(given, Mapping | None):
+        raise QueryError('Name each variable with its value, as in {"price": 10}.')
     several = {
         name
         for name, value in (given or {}).items()

@@ -46,7 +46,9 @@ def as_dataset(name: str, draws: Floats, dims: tuple[str, ...], coords: Any = No
     import xarray as xr
 
     sample = {"chain": np.arange(draws.shape[0]), "draw": np.arange(draws.shape[1])}
-    return xr.Dataset({name: (("chain", "draw", *dims), draws)}, sample | (coords or {}))
+    return xr.Dataset(
+        {f"{name}_" if name in (*sample, *dims) else name: (("chain", "draw", *dims), draws)}, sample | (coords or {})
+    )
 
 
 class EstimandResult(Badged):

@@ -59,25 +59,28 @@ def sample_in_bulk(
     try:
         with np.errstate(all="ignore"):
             if block.gaussian:
-                return _run_twice(Collapsed(block, rng), block, settings, rng, progress)
+                return _run(Collapsed(block, rng), block, settings, rng, progress)
             laplace = Laplace(block, rng)
             if not quadrature.suits(block) or efficiency(laplace.propose(PILOT, rng)[1]) > 0.6:
-                return _run_twice(laplace, block, settings, rng, progress)
-            return _run_twice(quadrature.Quadrature(laplace, rng), block, settings, rng, progress)
+                return _run(laplace, block, settings, rng, progress)
+            return _run(quadrature.Quadrature(laplace, rng), block, settings, rng, progress)
     except (NoSingleMode, np.linalg.LinAlgError) as error:
         raise Unsound("its posterior has no single clear peak") from error
 
 
-def _run_twice(
+def _run(
     proposer: Proposer, block: Block, settings: FitSettings, rng: np.random.Generator, progress: Progress
 ) -> tuple[Floats, BlockReport]:
-    """A run that fails the gate teaches the proposer, for one more with more proposals for each draw."""
-    points, log_weights = _propose(proposer, block, settings, 1, rng, progress)
-    try:
-        return _gate(proposer, block, settings, 1, points, log_weights, rng)
-    except Unsound:
-        proposer.learn(points, log_weights, rng)
-    return _gate(proposer, block, settings, 3, *_propose(proposer, block, settings, 3, rng, progress), rng)
+    """A run that fails the gate teaches the proposer, for another with more proposals for each draw."""
+    # Proposals for a Gaussian block's few scales are cheap, and each lesson adds to the last.
+    *lessons, last = (1, 2, 3, 3) if block.gaussian else (1, 3)
+    for thin in lessons:
+        points, log_weights = _propose(proposer, block, settings, thin, rng, progress)
+        try:
+            return _gate(proposer, block, settings, thin, points, log_weights, rng)
+        except Unsound:
+            proposer.learn(points, log_weights, rng)
+    return _gate(proposer, block, settings, last, *_propose(proposer, block, settings, last, rng, progress), rng)
 
 
 def _propose(

@@ -8,6 +8,7 @@ from pathmc_core.fit.derivatives import STEP, row_derivatives
 from pathmc_core.fit.linear import empty_unit_sums, linear_form, unit_designs, unit_products
 from pathmc_core.fit.mixture import Mixture, adapt, log_t, normalised, t_noise
 from pathmc_core.fit.quadratic import Quadratic, Solved
+from pathmc_core.fit.skew import PROBES, Skew
 from pathmc_core.model.block import Block
 from pathmc_core.model.likelihood import Part
 from pathmc_core.model.ops import Floats
@@ -44,6 +45,7 @@ class Laplace:
             self._lean_to_the_mean(position[: self.outer], rng)
         if self.mixture:
             self.mixture = adapt(self._log_marginal, self.mixture.mean, rng)
+        self.skews = self._skews(position[: self.outer]) if block.extras else []
         # Heavier tails would waste more proposals, the more dimensions there are.
         self.freedom = 12.0 + 3 * self.quadratic.size
 
@@ -60,7 +62,9 @@ class Laplace:
             wide[:] = TAIL_START * np.sinh(wide / TAIL_START)
             dense[:] = self.lesson[0] + dense @ self.lesson[1]
         solved = self._solve(self.quadratic, hypers, noise)
-        return np.hstack([hypers, solved.normals]), log_proposal + solved.log_root, dense.copy()
+        positions = np.hstack([hypers, solved.normals])
+        stretch = sum(skew.bend(positions) for skew in self.skews)
+        return positions, log_proposal + solved.log_root - stretch, dense.copy()
 
     def propose(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         positions, log_proposal, noise = self.draw(count, rng)
@@ -140,6 +144,17 @@ class Laplace:
             states = ((each.parts, each.states(params)) for each in self.likelihoods)
             blurs = {part: state["eta"].std(axis=0) for pair in states for part, state in zip(*pair, strict=True)}
             self.quadratic = self._expand(self._peak(self.quadratic, hypers), blurs)
+
+    def _skews(self, hypers: Floats) -> list[Skew]:
+        """Each of the family's parameters is probed along the line on which the others follow it."""
+        peak, dense = self._peak(self.quadratic, hypers), self.block.dense_size - self.outer
+        moves = self._solve(self.quadratic, np.tile(hypers, (dense, 1)), np.eye(dense, self.quadratic.size)).normals
+        moves, found = np.pad(moves - peak[self.outer :], ((0, 0), (self.outer, 0))), []
+        for entry in range(self.outer, self.outer + len(self.block.extras)):
+            sd = float(np.linalg.norm(moves[:, entry]))
+            line = peak + np.outer(PROBES, moves[:, entry] @ moves / sd)
+            found.append(Skew.measured(entry, peak[entry], sd, self.block.log_densities(line)))
+        return found
 
     def _expand(self, position: Floats, blurs: dict[Part, Floats] | None = None, damping: float = 0.0) -> Quadratic:
         block, size = self.block, self.block.dense_size

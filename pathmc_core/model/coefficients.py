@@ -167,6 +167,11 @@ def _refuse_collinear(triangle: Floats, rows: int, names: list[str], predictor: 
         shares = np.abs(linalg.solve_triangular(triangle[:j, :j], triangle[:j, j])) * sizes[:j]
         others = [f"'{names[i]}'" for i in np.flatnonzero(shares > 1e-6 * sizes[j]) if names[i] != "1"]
         cause = f"can be worked out exactly from {listed(others)}" if others else "is the same in every row used"
+        if not sizes[j] and names[j].endswith("]"):
+            raise DataError(
+                f"The equation of {predictor.text} has no rows for '{names[j]}': no row has that combination, or, in "
+                "a hurdle, all that have it are zero. Merge that category with another on the Data page."
+            )
         raise DataError(
             f"In the equation of {predictor.text}, '{names[j]}' {cause}, so it can have no effect of its own. "
             f"Remove {'one of them' if others else 'it'}."

@@ -148,7 +148,7 @@ def _predictor(equation: Equation, setting: Setting) -> Predictor:
 
 def _bind(predictor: Predictor, sample: Sample, rows: Ints) -> Bound:
     bound = predictor.bind(sample.values, len(sample.rows), predictor.keys - sample.values.keys())
-    return bound if len(rows) == len(sample.rows) else replace(bound, design=bound.design[rows])
+    return bound if len(rows) == len(sample.rows) else bound.take(rows)
 
 
 def _grouping(name: str, plan: Plan, sample: Sample, rows: Ints) -> Grouping | None:
@@ -191,7 +191,7 @@ def _family(name: str, plan: Plan, sample: Sample) -> Family:
         raise DataError(f"A hurdle needs both zeros and amounts in '{name}'. Without zeros, the family gamma suits it.")
     if trials := trials_of(plan.equations[name]["eta"]):
         _check_trials(y, sample.values[trials], name, trials[0], sample)
-    return Ordinal(variable.numbers, labels) if isinstance(family, Ordinal) else family
+    return Ordinal.of(y, variable.numbers, labels) if isinstance(family, Ordinal) else family
 
 
 def _check_trials(y: Floats, trials: Floats, name: str, column: str, sample: Sample) -> None:

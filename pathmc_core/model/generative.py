@@ -13,8 +13,8 @@ from pathmc_core.model.residuals import Residuals
 
 
 def safe_name(name: str) -> str:
-    """xarray and NetCDF read a slash as a path, so it becomes the division slash."""
-    return name.replace("/", "∕")
+    """xarray and NetCDF read a slash as a path, so it becomes the division slash. ArviZ's own names are kept free."""
+    return f"{name}_" if name in ("chain", "draw") else name.replace("/", "∕")
 
 
 def generative_model(model: Model) -> Any:

@@ -10,7 +10,7 @@ from pathmc_core.model import ops
 from pathmc_core.model.families.base import Family, State
 from pathmc_core.model.families.gaussian import Gaussian
 from pathmc_core.model.ops import Array, Floats, Ints, Key, Lift, Params
-from pathmc_core.model.outcome import Outcome, with_latents
+from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.predictor import Bound, Predictor
 from pathmc_core.model.residuals import Residuals
 from pathmc_core.model.sample import distinct_rows
@@ -29,7 +29,7 @@ class Part:
     response: Floats
 
     def take(self, rows: Any) -> "Part":
-        return replace(self, bound=replace(self.bound, design=self.bound.design[rows]), response=self.response[rows])
+        return replace(self, bound=self.bound.take(rows), response=self.response[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,9 @@ class Likelihood:
     rows: Ints
     values: dict[Key, Floats]
     weights: Floats
-    latents: tuple[Outcome, ...] = ()
-    residuals: Residuals | None = None
+    # Each latent variable's predictor, in causal order.
+    latents: dict[str, Bound]
+    residuals: Residuals | None
 
     @cached_property
     def gaussian(self) -> bool:
@@ -53,11 +54,14 @@ class Likelihood:
             rows=self.rows[rows],
             values={key: column[rows] for key, column in self.values.items()},
             weights=self.weights[rows],
+            latents={name: bound.take(rows) for name, bound in self.latents.items()},
         )
 
     def states(self, params: Params, lift: Lift = ops.as_is) -> list[State]:
         """Each part's state. With correlated residuals, it is given the residuals of the parts before it."""
-        values = with_latents(self.latents, {key: lift(column) for key, column in self.values.items()}, params)
+        values = {key: lift(column) for key, column in self.values.items()}
+        for name, bound in self.latents.items():
+            values[name, 0] = bound(values, params, lift)
         states = [
             {**part.outcome.state_from({"eta": part.bound(values, params, lift)}, values, params)}
             for part in self.parts
@@ -77,7 +81,8 @@ class Likelihood:
     @cached_property
     def compact(self) -> "Likelihood":
         """The same log density from fewer rows, where that can be had exactly."""
-        plain = not any(part.bound.moving or part.bound.units for part in self.parts)
+        bounds, latent = [*self.latents.values(), *(part.bound for part in self.parts)], self.latents.keys()
+        plain = all(not bound.units and all(term.column in latent for term, _ in bound.moving) for bound in bounds)
         if self.gaussian and plain:
             return self._triangular()
         count = len(self.rows)
@@ -88,15 +93,17 @@ class Likelihood:
 
     def _triangular(self) -> "Likelihood":
         """Sums of squares survive a QR factorisation; a last row of zeros carries the count of the other rows."""
-        arrays, roots = [a for part in self.parts for a in (part.bound.design, part.response)], np.sqrt(self.weights)
-        if len(roots) <= sum(part.predictor.width + 1 for part in self.parts):
+        arrays = [bound.design for bound in self.latents.values()]
+        arrays += [array for part in self.parts for array in (part.bound.design, part.response[:, None])]
+        ends, roots = np.cumsum([array.shape[1] for array in arrays]), np.sqrt(self.weights)
+        if len(roots) <= ends[-1]:
             return self
-        triangle = triangle_of(len(roots), lambda at: np.column_stack([a[at] for a in arrays]) * roots[at, None])
-        pieces = np.vstack([triangle, np.zeros(triangle.shape[1])])
-        parts = []
-        for part in self.parts:
-            width = part.predictor.width
-            parts.append(replace(part, bound=replace(part.bound, design=pieces[:, :width]), response=pieces[:, width]))
-            pieces = pieces[:, width + 1 :]
+        triangle = triangle_of(len(roots), lambda at: np.hstack([array[at] for array in arrays]) * roots[at, None])
+        pieces = iter(np.split(np.vstack([triangle, np.zeros(ends[-1])]), ends[:-1], axis=1))
+        latents = {name: replace(bound, design=next(pieces)) for name, bound in self.latents.items()}
+        parts = tuple(
+            replace(part, bound=replace(part.bound, design=next(pieces)), response=next(pieces)[:, 0])
+            for part in self.parts
+        )
         weights = np.append(np.ones(len(triangle)), self.weights.sum() - len(triangle))
-        return replace(self, parts=tuple(parts), rows=self.rows[: len(weights)], values={}, weights=weights)
+        return Likelihood(parts, self.rows[: len(weights)], {}, weights, latents, self.residuals)

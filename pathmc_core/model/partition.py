@@ -99,4 +99,6 @@ def _likelihoods(made: list[Made], latents: tuple[Outcome, ...], plan: Plan, sam
         values = {key: column[taken] for key, column in sample.values.items() if key in keys}
         weights = np.ones(len(rows)) if sample.weights is None else sample.weights[taken]
         residuals = next((each for each in plan.residuals if each is group), None)
-        yield Likelihood(parts, rows, values, weights, latents, residuals)
+        unseen = {(latent.name, 0) for latent in latents}
+        bounds = {latent.name: latent.predictors["eta"].bind(values, len(rows), unseen) for latent in latents}
+        yield Likelihood(parts, rows, values, weights, bounds, residuals)

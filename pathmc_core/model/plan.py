@@ -7,15 +7,15 @@ import networkx as nx
 import pandas as pd
 
 from pathmc_core.data.structure import looks_like_code
-from pathmc_core.errors import DataError, ModelError, unknown
+from pathmc_core.errors import ModelError, unknown
 from pathmc_core.graph.dag import Dag, Pair
+from pathmc_core.model.choice import choose_families, zero_or_one
 from pathmc_core.model.families import FAMILIES
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.model.recipe import Panel, Pooling, Recipe
 from pathmc_core.model.residuals import Residuals
 from pathmc_core.model.sample import LONGEST_MEMORY, Needs
-from pathmc_core.model.suggest import beyond_the_model
 from pathmc_core.model.terms.assemble import stands_for
 from pathmc_core.model.terms.base import option, refusal
 from pathmc_core.model.terms.moderation import with_main_effects
@@ -45,7 +45,7 @@ def make_plan(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame) -> Plan
         if name not in frame.columns:
             raise ModelError(unknown("column", name, frame.columns))
     pooling = _pooling(recipe, dag, frame)
-    families = _families(recipe, dag, frame)
+    families = choose_families(recipe, dag, frame)
     equations = {name: _equations(name, spec, families[name], panel, pooling) for name in dag.endogenous}
     implied = _implied_equations(spec, dag, frame)
     equations, families = implied | equations, dict.fromkeys(implied, "gaussian") | families
@@ -87,36 +87,6 @@ def _pooling(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> Pooling | None:
         if kind_of(frame[slope]) == "labels" and frame[slope].nunique() > 2:
             raise ModelError(f"'{slope}' has several categories, so it has no one slope for units to differ in.")
     return pooling
-
-
-def _families(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> dict[str, str | None]:
-    for name, family in recipe.families.items():
-        if name not in dag.endogenous:
-            raise ModelError(
-                f"A family is set for a variable with no equation. {unknown('outcome', name, dag.endogenous)}"
-            )
-        if family not in FAMILIES:
-            raise ModelError(unknown("family", family, FAMILIES))
-        if name in dag.latent:
-            raise ModelError(f"'{name}' is latent, so it has no noise and no family.")
-    for name, _, _ in dag.lagged:
-        if name in dag.latent:
-            raise ModelError(f"'{name}' is latent, so it has no earlier values. Put lag() or adstock() on its causes.")
-    for name in dag.latent:
-        if not dag.descendants([name]) - dag.latent:
-            raise ModelError(f"The latent '{name}' affects nothing that is measured. Add it to another equation.")
-    return {
-        name: None if name in dag.latent else recipe.families.get(name) or _default(frame, name)
-        for name in dag.endogenous
-    }
-
-
-def _default(frame: pd.DataFrame, outcome: str) -> str:
-    if reason := beyond_the_model(frame, outcome):
-        raise DataError(reason)
-    if kind_of(frame[outcome]) == "number":
-        return "gaussian"
-    return "bernoulli" if frame[outcome].nunique() <= 2 else "ordinal"
 
 
 def _equations(name: str, spec: Spec, family: str | None, panel: Panel, pooling: Pooling | None) -> dict[str, Equation]:
@@ -208,9 +178,9 @@ def _needs(
     keys += [(spare_time, 0)] if spare_time else []
     keys = [key for key in dict.fromkeys(keys) if key[0] not in recipe.latent]
 
-    labels = {name: 0 for name in (unit, cluster, spare_time) if name and name not in equations}
+    labels = {name: 0 for name in (unit, spare_time) if name and name not in equations}
     for name, family in families.items():
-        if family == "bernoulli" and not (kind_of(frame[name]) == "number" and frame[name].dropna().isin((0, 1)).all()):
+        if family == "bernoulli" and not zero_or_one(frame[name]):
             labels[name] = 0
         elif family == "ordinal" and kind_of(frame[name]) == "labels":
             labels[name] = 1

@@ -23,6 +23,8 @@ from pathmc_core.model.tiles import triangle_of
 # A fixed effect is a unit effect whose prior is so wide, in the outcome's spreads, that nothing is pooled.
 FIXED_WIDTH = {"identity": 100.0, "log": 10.0}
 DISAGREEMENT_LEVEL = 0.05
+# To warn a user who chose to compare across units takes stronger evidence.
+OVERRULING_LEVEL = 0.001
 MOST_UNITS = 25_000
 
 
@@ -74,13 +76,16 @@ def add_units(
         _refuse_absorbed(design, names, grouping, predictor)
     elif dynamic and pooling.intercept == "partial":
         added.append(_first_outcome(predictor, grouping, setting))
-    if pooling.intercept != "fixed" and pooling.within is not False and not (dynamic and pooling.within is None):
+    if pooling.intercept != "fixed" and (pooling.within or not dynamic):
         own_past = [any(name == grouping.outcome for name, _ in term.keys) for term in terms]
         means, kept = _unit_means(design, grouping, own_past)
-        if kept and (pooling.within or _disagree(design, working_response(piece), grouping, kept)):
+        chance = _agreement(design, working_response(piece), grouping, kept) if kept and not pooling.within else 1.0
+        follow = chance < DISAGREEMENT_LEVEL if pooling.within is None else pooling.within
+        if kept and follow:
             added.append(grouping.table_term(f"{grouping.unit} average", means[:, kept], [names[j] for j in kept]))
+        if chance < (DISAGREEMENT_LEVEL if follow else OVERRULING_LEVEL):
             compared = sorted({name for j in kept for name, _ in terms[j].keys})
-            notices += [] if pooling.within else [_disagreement(predictor, grouping, compared)]
+            notices.append(_disagreement(predictor, grouping, compared, follow))
     units = tuple(_unit_effects(predictor, piece, grouping, pooling, setting))
     return replace(predictor, terms=(*predictor.terms, *added), units=units), notices
 
@@ -171,8 +176,8 @@ def _least_squares(columns: Floats, y: Floats, spent: int) -> tuple[Floats, Floa
     return coefficients / sizes, variance * inverse / np.outer(sizes, sizes), left
 
 
-def _disagree(design: Floats, y: Floats, grouping: Grouping, tested: list[int]) -> bool:
-    """Hausman's test: the regression within units against the one between their means."""
+def _agreement(design: Floats, y: Floats, grouping: Grouping, tested: list[int]) -> float:
+    """The p-value of Hausman's test: the regression within units against the one between their means."""
     columns = np.column_stack([design, y])
     means, present = grouping.means(columns), np.unique(grouping.codes)
     within = columns - means[grouping.codes]
@@ -183,22 +188,25 @@ def _disagree(design: Floats, y: Floats, grouping: Grouping, tested: list[int]) 
     used = tested + [j for j in range(design.shape[1]) if not within[:, j].any()]
     gap, covariance, left = _least_squares(between[:, used], between[:, -1] - between[:, :-1] @ inside, 1)
     if min(left, inside_left) < 2:
-        return False
+        return 1.0
     gap, covariance = (
         gap[: len(tested)],
         covariance[: len(tested), : len(tested)] + inside_covariance[np.ix_(tested, tested)],
     )
     sizes = np.sqrt(np.diag(covariance)) + 1e-300
     statistic = (gap / sizes) @ np.linalg.pinv(covariance / np.outer(sizes, sizes)) @ (gap / sizes)
-    return bool(special.fdtrc(len(tested), left, statistic / len(tested)) < DISAGREEMENT_LEVEL)
+    return float(special.fdtrc(len(tested), left, statistic / len(tested)))
 
 
-def _disagreement(predictor: Predictor, grouping: Grouping, names: list[str]) -> Notice:
-    return Notice(
-        f"For {predictor.text}, comparing one {grouping.unit} with another disagrees with comparing each "
-        f"{grouping.unit} with itself (in {listed(names, 4)}). The answers use the comparison within each "
-        f"{grouping.unit}, which lasting differences between them cannot distort."
+def _disagreement(predictor: Predictor, grouping: Grouping, names: list[str], followed: bool) -> Notice:
+    unit = grouping.unit
+    found = (
+        f"For {predictor.text}, comparing one {unit} with another disagrees with comparing each {unit} with itself "
+        f"(in {listed(names, 4)})."
     )
+    if followed:
+        return Notice(f"{found} The answers compare within each {unit}, which lasting differences cannot distort.")
+    return Notice(f"{found} These answers mix the two, as was chosen. For an effect, compare within units.", "warning")
 
 
 def _first_outcome(predictor: Predictor, grouping: Grouping, setting: Setting) -> Term:

@@ -1,7 +1,7 @@
 """A linear predictor: terms times coefficients, plus what each unit has of its own."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -109,6 +109,9 @@ class Bound:
         for name, design in self.unit_designs:
             total = total + params[name] @ design.T
         return total
+
+    def take(self, rows: Any) -> "Bound":
+        return replace(self, design=self.design[rows])
 
     def averaged(self, weights: sparse.csr_array, values: Values) -> "Bound":
         """On weighted sums of the rows. The moving terms must be plain variables, summed in the same way."""

@@ -92,7 +92,7 @@ def membership(cells: Ints, count: int, weights: Floats | None = None) -> sparse
 
 
 def take_sample(frame: pd.DataFrame, needs: Needs) -> Sample:
-    panel = index_panel(frame, needs.panel.unit, needs.panel.time) if needs.panel and needs.panel.time else None
+    panel = _index(frame, needs)
     columns, levels = _read_columns(frame, needs)
     values = {(name, lag): _shifted(columns[name], lag, panel, needs.memory) for name, lag in needs.keys}
     weights = _weights(frame, needs.weights)
@@ -115,6 +115,18 @@ def take_sample(frame: pd.DataFrame, needs: Needs) -> Sample:
     variables = {name: _describe(name, frame[name], levels.get(name), values, weights, needs) for name in columns}
     clusters = None if clusters is None else pd.factorize(clusters[rows])[0]
     return Sample(frame, rows, values, variables, weights, clusters, panel, int(complete.sum()) - len(rows))
+
+
+def _index(frame: pd.DataFrame, needs: Needs) -> PanelIndex | None:
+    if not (needs.panel and (time := needs.panel.time)):
+        return None
+    try:
+        return index_panel(frame, needs.panel.unit, time)
+    except DataError:
+        if any(lag for _, lag in needs.keys) or kind_of(frame[time]) == "labels":
+            raise
+    # Without lags, times need an order but no regular step.
+    return index_panel(frame.assign(**{time: pd.Categorical(frame[time], ordered=True)}), needs.panel.unit, time)
 
 
 def _read_columns(frame: pd.DataFrame, needs: Needs) -> tuple[dict[str, Floats], dict[str, list[float | str]]]:
@@ -177,8 +189,11 @@ def _describe(
     if levels is not None:
         present = np.unique(np.concatenate([pd.unique(values[key]) for key in keys]))
         numbers = np.arange(len(present), dtype=float) + needs.labels.get(name, 0)
+        kept = tuple(levels[int(code)] for code in present)
+        if name in needs.ratings and np.array(kept).dtype == float and (np.diff(np.array(kept)) > 0).all():
+            numbers = np.array(kept)
         values.update({key: numbers[np.searchsorted(present, values[key])] for key in keys})
-        column, kept = values[min(keys)], tuple(levels[int(code)] for code in present)
+        column = values[min(keys)]
         variable = Variable(name, "labels", kept, tuple(numbers.tolist()), is_category=True)
     elif variable.is_category or name in needs.ratings or ((column == 0) | (column == 1)).all():
         distinct = tuple(np.sort(pd.unique(column)).tolist())

@@ -13,6 +13,7 @@ from pathmc_core.spec.expression import references
 from pathmc_core.spec.inspect import calls
 from pathmc_core.spec.nodes import Name, Spec
 
+_LONG_TAILED = ("negbinomial", "gamma", "hurdle_gamma")
 _DURATION = re.compile(
     r"surv|durat|tenure|follow.?up|futime|time.?(to|until)|^(time|days|weeks|months)$", re.IGNORECASE
 )
@@ -46,8 +47,19 @@ def suggest_in_spec(frame: pd.DataFrame, outcome: str, spec: Spec) -> str | None
         return "gaussian"
     if family != "bernoulli" and outcome in _combined(spec):
         return "gaussian"
+    # The exponential of a long tail has no mean, and this outcome's children may well have a log link.
+    if family in _LONG_TAILED and any(
+        suggest_family(frame, child) in _LONG_TAILED for child in _children(outcome, spec, frame)
+    ):
+        return "gaussian"
     # Gaussian noise would take it below zero, where it has no logarithm.
     return "lognormal" if family == "gaussian" and _is_logged(outcome, spec) and frame[outcome].min() > 0 else family
+
+
+def _children(name: str, spec: Spec, frame: pd.DataFrame) -> list[str]:
+    """The measured outcomes that read the variable as it is."""
+    reading = (each for each in spec.equations if any(Name(name) in term.factors for term in each.terms))
+    return [each.outcome for each in reading if each.outcome in frame.columns]
 
 
 def _combined(spec: Spec) -> set[str]:

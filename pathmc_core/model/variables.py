@@ -95,6 +95,8 @@ class Variable:
         known = [level_text(level) for level in self.levels]
         if text in known:
             return self.numbers[known.index(text)]
+        if text in ("0", "1") and [level.casefold() for level in known] in (["false", "true"], ["no", "yes"]):
+            return self.numbers[int(text)]
         guess = nearest(text, known)
         fix = f"Did you mean '{guess}'?" if guess else f"Choose from {listed(known, 12)}."
         raise QueryError(f"'{self.name}' is never '{text}' in the fitted rows. {fix}")

@@ -16,7 +16,10 @@ from pathmc_core.query.population import key_text, typical_values, variable_of
 
 def datagrid(frame: pd.DataFrame, /, **axes: Any) -> pd.DataFrame:
     """Every combination of the values. Other numbers are at their mean; categories and 0/1 columns at their mode."""
-    return _grid({name: _typical(frame[name]) for name in frame.columns}, axes)
+    grid = _grid({name: _typical(frame[name]) for name in frame.columns}, axes)
+    # Only a model knows which numbers are codes, so it is told what it may hold in its own way.
+    grid.attrs["held"] = {str(name): grid[name].iloc[0] for name in frame.columns if name not in axes}
+    return grid
 
 
 def model_grid(model: Model, axes: Mapping[str, Any]) -> pd.DataFrame:

@@ -141,7 +141,7 @@ def describe_target(model: Model, target: Target) -> tuple[str, bool]:
     if event := model.event(target.name):
         return f"chance that {target.name} is {event}", True
     variable = variable_of(model, target.name)
-    if variable.kind == "labels":
+    if variable.kind == "labels" and variable.levels != variable.numbers:
         return (
             f"score of {target.name} (1 = {variable.levels[0]}, {len(variable.levels)} = {variable.levels[-1]})",
             False,

@@ -124,10 +124,16 @@ def new_rows(model: Model, table: pd.DataFrame) -> Population:
     table = table.rename(columns=str)
     if not table.columns.is_unique:
         raise QueryError(f"The new table's columns share the name {listed(table.columns[table.columns.duplicated()])}.")
-    given = [key for key in model.sample.values if key_text(key) in table.columns and key[1] != HISTORY]
+    left = {
+        name for name, value in table.attrs.get("held", {}).items() if name in table and (table[name] == value).all()
+    }
+    codes = {name for name, variable in model.sample.variables.items() if name in left and variable.is_category}
+    given = [key for key in model.sample.values if key_text(key) in set(table.columns) - codes and key[1] != HISTORY]
     values = _Lazy(given, lambda key: model.sample.variables[key[0]].encode(table[key_text(key)]))
     # Nobody can be expected to give a history, or a period that the model took up by itself.
-    unasked = {k for k in model.sample.values if k[1] == HISTORY or k[0] == model.plan.needs.spare_time} - set(given)
+    open_names = {*codes, model.plan.needs.spare_time}
+    lags = {key for key in model.sample.values if key[1] == HISTORY or (key[1] and "held" in table.attrs)}
+    unasked = (lags | {key for key in model.sample.values if key[0] in open_names}) - set(given)
     held = {key: np.repeat(row, len(table), axis=0) for key, row in typical_values(model).items() if key in unasked}
     weights = np.ones(len(table))
     if model.recipe.weights and model.recipe.weights in table.columns:

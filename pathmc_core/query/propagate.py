@@ -19,7 +19,6 @@ from pathmc_core.model.families.base import Family, State, along, normal_nodes
 from pathmc_core.model.families.gaussian import Gaussian
 from pathmc_core.model.ops import Array, Floats, Key, Params
 from pathmc_core.model.predictor import Bound
-from pathmc_core.model.terms.column import Column
 from pathmc_core.query.worlds import Route, Slot, Step
 from pathmc_core.spec.expression import evaluate
 
@@ -27,6 +26,8 @@ from pathmc_core.spec.expression import evaluate
 NODES = (1, 32, 16, 9, 6, 4, 3, 3, 3)
 MOST_NODES = 20_000
 NEGLIGIBLE = 1e-3
+# Nodes lighter than the first may add at most the second's share of an average.
+FAR_TAIL, MOST_FROM_FAR_TAIL = 1e-4, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,12 @@ class Integration:
     def expanded(self) -> list[Hashable]:
         needed = self.route.dependence.sources if self._curved else self.route.dependence.bent
         return [source for source in self._families if source in needed and source not in self.merged]
+
+    @cached_property
+    def exponential(self) -> bool:
+        """Whether noise on nodes passes through a log link, where its far tail can outweigh all the rest."""
+        steps = (step for step in self.route.steps if not step.dependence.sources.isdisjoint(self.expanded))
+        return any(step.outcome.family and step.outcome.family.link == "log" for step in steps)
 
     @cached_property
     def nodes(self) -> int:
@@ -83,7 +90,7 @@ class Integration:
             moving = _moving(step)
             for predictor in step.outcome.predictors.values():
                 terms = (term for term in predictor.terms if term.parameters or term.keys & moving)
-                plain = all(len(term.factors) == 1 and isinstance(term.factors[0], Column) for term in terms)
+                plain = all(term.column for term in terms)
                 if not (step.straight and plain) or any(effect.keys & moving for effect in predictor.units):
                     return False
         return True
@@ -134,6 +141,8 @@ class Tile:
             final = step is self.route.final
             found[step] = self._response(step, state) if final else self._passed_on(step, state, found, draws, noise)
         result = self._target(found)
+        if self.integration.exponential:
+            _require_light_tail(result, list(noise.weights.values()))
         return _integrated(result, list(noise.weights.values())) if result.ndim > 2 else result
 
     def simulate(self, params: Params, shape: tuple[int, int], rng: np.random.Generator) -> dict[str, Floats]:
@@ -200,6 +209,16 @@ def _integrated(values: Array, weights: list[Array]) -> Floats:
             "that variable a family that stays positive, such as lognormal."
         )
     return total(np.where(np.isnan(values), 0, values)) / (1 - lost)
+
+
+def _require_light_tail(values: Array, weights: list[Array]) -> None:
+    joint, far = reduce(np.multiply, weights), reduce(np.minimum, weights) < FAR_TAIL
+    shares, axes = np.nan_to_num(np.abs(values)) * joint, tuple(range(joint.ndim - 2))
+    if (np.sum(shares * far, axes) > MOST_FROM_FAR_TAIL * np.sum(shares, axes)).any():
+        raise QueryError(
+            "A long-tailed mediator feeds an equation with a log link, so a few extreme values decide the average "
+            "and it has no stable answer. Give the mediator the family gaussian, or use its logarithm or a curve."
+        )
 
 
 def _gaussian(

@@ -139,3 +139,11 @@ def test_robust_widens_overdispersed_counts_to_their_real_scatter():
     wanted = smf.poisson("y ~ x", data).fit(disp=0, cov_type="HC0")
     found = fitted("y ~ b*x", data, families={"y": "poisson"}, robust=True).parameter("b").draws()
     assert_matches(found, wanted.params["x"], wanted.bse["x"])
+
+
+def test_the_textbook_random_intercept_is_kept_when_asked_for_but_warned_of():
+    data = panel_frame(150, 4).assign(x=lambda d: 0.5 * d.x + d.level, y=lambda d: 3 * d.level - d.x + 0.5 * d.e)
+    found = fitted("y ~ b*x", data, panel=PANEL, pooling="partial", cluster=False).parameter("b")
+    wanted = smf.mixedlm("y ~ x", data, groups="unit").fit()
+    assert_matches(found.draws(), wanted.params["x"], wanted.bse["x"])
+    assert [notice.level for notice in found.notices if "disagrees" in notice.text] == ["warning"]

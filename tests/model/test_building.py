@@ -5,7 +5,9 @@ import statsmodels.formula.api as smf
 from scipy.signal import lfilter
 
 import pathmc_core as pathmc
+from pathmc_core.model.suggest import suggest_in_spec
 from pathmc_core.model.terms.hsgp import Smooth
+from pathmc_core.spec.parser import parse_spec
 from tests.simulated import PANEL, assert_matches, chain, fitted, noise, panel_frame
 
 DATA = chain(200).assign(
@@ -32,6 +34,7 @@ DATA = chain(200).assign(
         ("y ~ C(group, ref='nort')", {}, ["nort", "north"]),
         ("y ~ lag(x)", {}, ["time column"]),
         ("group ~ x", {}, ["group", "no order"]),
+        ("group ~ x", {"families": {"group": "ordinal"}}, ["group", "not evident"]),
         ("survival_time ~ x", {}, ["censored"]),
         ("y ~ x", {"families": {"y": "poisson"}}, ["poisson", "rows 1", "gaussian would suit"]),
         ("count ~ x", {"families": {"count": "gamma"}}, ["rows 1, 8", "hurdle_gamma"]),
@@ -153,8 +156,8 @@ def test_a_smooths_prior_covariance_is_its_kernel(kernel, exact):
     smooth = model.outcomes["y"].predictors["eta"].terms[1].factors[0]
     assert isinstance(smooth, Smooth)
     at = np.linspace(-2, 2, 9)
-    scales = smooth.scales({smooth.amplitude.name: 1.5, smooth.length.name: 0.8}, lambda array: array)
-    root = smooth.value({("x", 0): at}, {}) * scales
+    scales = smooth.scales({smooth.amplitude.name: 1.5, smooth.length.name: np.array([0.8])}, lambda array: array)
+    root = (smooth.value({("x", 0): at}, {}) * scales)[:, :-1]
     np.testing.assert_allclose(root @ root.T, 1.5**2 * exact(np.abs(at[:, None] - at) / 0.8), atol=2e-3)
 
 
@@ -204,3 +207,29 @@ def test_a_latent_whose_first_cause_does_nothing_leaves_the_effects_unbiased():
         assert_matches(model.ate("y", name).draws(), reference.params[name], reference.bse[name])
     assert not model.problems
     assert not model.ate("y", "a").causal
+
+
+def test_a_smooth_follows_the_bulk_of_a_long_tailed_variable():
+    z, e = noise(1000, 2)
+    model = fitted("y ~ hsgp(p)", pd.DataFrame({"p": np.exp(1.5 * z), "y": 1.5 * z + 0.3 * e}))
+    at = np.array([0.2, 0.5, 1, 5])
+    np.testing.assert_allclose(model.predictions("y", newdata=pd.DataFrame({"p": at})).mean(), np.log(at), atol=0.06)
+
+
+def test_a_smooth_of_a_straight_line_is_nearly_as_sure_as_the_line():
+    at = pd.DataFrame({"x": [0.0]})
+    smooth, line = (fitted(spec, DATA).predictions("y", newdata=at).draws().std() for spec in ("y ~ hsgp(x)", "y ~ x"))
+    assert 1 < smooth / line < 1.5
+
+
+def test_irregular_times_are_no_fault_without_lags():
+    data = panel_frame(20, 5).assign(time=lambda d: d.time**0.5, y=lambda d: d.e + d.level)
+    assert pathmc.model("y ~ time", data, panel=PANEL, pooling="partial").n_used == 100
+    with pytest.raises(pathmc.PathError, match="time"):
+        pathmc.model("y ~ lag(x)", data, panel=PANEL)
+
+
+def test_a_count_that_feeds_another_count_is_not_suggested_a_long_tail():
+    visits = np.random.default_rng(0).negative_binomial(1, 0.2, (2, 200))
+    data, spec = DATA.assign(before=visits[0], after=visits[1]), parse_spec("before ~ x; after ~ before")
+    assert [suggest_in_spec(data, name, spec) for name in ("before", "after")] == ["gaussian", "negbinomial"]

@@ -8,7 +8,7 @@ from pathmc_core.model.families.base import Continuous
 from pathmc_core.model.families.ordinal import Ordinal
 from pathmc_core.model.priors import DISTRIBUTIONS, Parameter, frozen, prior
 
-RATING = Ordinal((1.0, 2.0, 4.0, 5.0), ("1", "2", "4", "5"))
+RATING = Ordinal((1.0, 2.0, 4.0, 5.0), ("1", "2", "4", "5"), anchor=1)
 ALL = [*(family for name, family in FAMILIES.items() if name != "ordinal"), RATING]
 ETA = np.array([-1.2, 0.1, 0.9, 2.0])
 EXTRAS = {"sigma": 0.6, "nu": 7.0, "shape": 2.5, "gate": 0.4, "trials": 9.0, "gap1": 0.7, "gap2": 1.4}

@@ -218,7 +218,8 @@ def test_the_adjustment_model_keeps_family_and_terms_and_is_causal_for_its_treat
     assert adjusted.adjustment_set == {"z", "group", "outside"}
     assert set(adjusted.formula.removeprefix("event ~ ").split(" + ")) == {
         "x",
-        "x:group",
+        "group:x",
+        "group:square(z)",
         "group",
         "C(outside)",
         "square(z)",
@@ -288,3 +289,64 @@ def test_an_adjustment_model_refuses_a_formula_of_what_it_cannot_recompute(linea
     adjusted.fit(draws=100)
     with pytest.raises(pathmc.PathError, match="m changes with x"):
         adjusted.ate("m * y")
+
+
+@pytest.mark.parametrize(
+    ("spec", "families", "outcome", "truth"),
+    [
+        ("m ~ x; y ~ m + square(m)", {}, lambda d: d.m**2, 4),
+        ("m ~ x; y ~ m + x + x:m", {}, lambda d: d.m * d.x, 4),
+        ("m ~ x; y ~ x:square(m)", {}, lambda d: d.x * d.m**2, 10),
+        ("size ~ x; y ~ size", {"size": "lognormal"}, lambda d: d["size"], np.exp(0.045) * (np.exp(2) - 1)),
+    ],
+)
+def test_the_adjustment_model_keeps_the_curve_that_a_mediator_gives(spec, families, outcome, truth):
+    x, u, e = noise(4000, 3)
+    data = pd.DataFrame({"x": x, "m": x + u, "size": np.exp(x + 0.3 * u)})
+    adjusted = pathmc.model(spec, data.assign(y=outcome(data) + e), families=families).adjustment_model("x -> y")
+    adjusted.fit(draws=200)
+    assert adjusted.ate(values=(0, 2)).mean() == pytest.approx(truth, rel=0.06)
+
+
+def test_a_zero_one_mediator_of_a_logit_is_a_bernoulli_by_default():
+    x = noise(8000, 1)[0]
+    data = pd.DataFrame({"x": x, "m": flips(x)}).assign(y=lambda d: flips(4 * d.m - 1, seed=2))
+    found = fitted("m ~ x; y ~ m", data, draws=200, families={"y": "bernoulli"}).ate("y", "x").mean()
+    assert found == pytest.approx((expit(1) - 0.5) * (expit(3) - expit(-1)), abs=0.012)
+
+
+def test_values_are_taken_as_pandas_and_numpy_give_them():
+    days = pd.to_datetime(np.where(X > 0, "2021-01-01", "2020-01-01"))
+    data = DATA.assign(
+        day=days,
+        said=np.where(Z > 0, "True", "False"),
+        draw=2 * (X > 0) + 3 * (Z > 0) + 0.01 * M + 0.001 * noise(400, 1, 9)[0],
+    )
+    model = fitted("draw ~ day + said + chain*m + C(outside)", data, draws=100, cluster="m")
+    assert model.ate("draw", "day", np.unique(days.to_numpy("datetime64[ns]"))).mean() == pytest.approx(2, abs=0.01)
+    assert model.ate("draw", "said", (False, True)).dataset["draw_"].mean() == pytest.approx(3, abs=0.01)
+    assert model.ate("draw", "m", pd.Series([0, 100], ["low", "high"])).mean() == pytest.approx(1, abs=0.1)
+
+
+def test_a_model_holds_the_codes_of_a_free_grid_at_their_mode():
+    model = fitted("y ~ x + C(outside)", DATA, draws=25)
+    free, own = (model.predictions("y", newdata=g).draws() for g in (pathmc.datagrid(DATA, x=1), model.datagrid(x=1)))
+    np.testing.assert_array_equal(free, own)
+
+
+def test_a_long_tailed_mediator_under_a_log_link_is_refused_where_its_tail_decides_the_average():
+    data = DATA.assign(size=np.random.default_rng(0).gamma(1, 10 * np.exp(0.1 * X)).clip(0, 30))
+    options = {"draws": 50, "families": {"size": "gamma", "count": "poisson"}}
+    steep, mild = (
+        fitted("size ~ x; count ~ size", data.assign(count=np.round(3 * np.exp(b * data["size"]))), **options)
+        for b in (0.13, 0.02)
+    )
+    with pytest.raises(pathmc.PathError, match="no stable answer"):
+        steep.ate("count", "x")
+    (i_s, a), (i_c, b), shape = (
+        coefficients(mild, "size"),
+        coefficients(mild, "count"),
+        mild.subject.fit.params["shape_size"],
+    )
+    wanted = np.exp(i_c) * (1 - b * np.exp(i_s + a) / shape) ** -shape
+    np.testing.assert_allclose(mild.do(set={"x": 1}).draws("count"), wanted[:, 0], rtol=1e-4)

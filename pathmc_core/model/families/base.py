@@ -124,7 +124,7 @@ class Count(Family):
 
     def nodes(self, state: State, count: int, ndim: int) -> tuple[Array, Array]:
         low, high = self.bounds(state)
-        most = max(4 * count, 48)
+        most = max(2 * count, 48)
         if (top := int(np.max(high))) < most:
             values = along(np.arange(top + 1.0), ndim)
             return values, np.exp(self.logp(values, state))

@@ -1,4 +1,4 @@
-"""Ratings: a cumulative logit whose first cut is at zero, so that the predictor keeps its intercept."""
+"""Ratings: a cumulative logit with one cut held at zero, so that the predictor keeps its intercept."""
 
 import math
 from dataclasses import dataclass
@@ -28,9 +28,16 @@ class Ordinal(Family):
     # Each answer's number in the data, in order, and its text.
     scores: tuple[float, ...] = ()
     labels: tuple[str, ...] = ()
+    # Which cut is at zero. The one nearest the median keeps a rare answer's uncertainty out of the intercept.
+    anchor: int = 0
+
+    @classmethod
+    def of(cls, y: Floats, scores: tuple[float, ...], labels: tuple[str, ...]) -> "Ordinal":
+        shares = np.array([np.mean(y <= score) for score in scores[:-1]])
+        return cls(scores, labels, int(np.abs(shares - 0.5).argmin()) if len(scores) > 3 else 0)
 
     def scale(self, y: Floats) -> Scale:
-        return Bernoulli().scale((y > self.scores[0]).astype(float))
+        return Bernoulli().scale((y > self.scores[self.anchor]).astype(float))
 
     def parameters(self, y: Floats) -> dict[str, tuple[Prior, str]]:
         typical = prior("lognormal", mu=math.log(5 / len(self.scores)), sigma=1.25)
@@ -38,7 +45,8 @@ class Ordinal(Family):
         return {f"gap{i}": (typical, f"width of the answer '{label}'") for i, label in enumerate(inner, 1)}
 
     def _cuts(self, state: State) -> list[Array]:
-        return list(accumulate((state[f"gap{i}"] for i in range(1, len(self.scores) - 1)), initial=0.0))
+        cuts = list(accumulate((state[f"gap{i}"] for i in range(1, len(self.scores) - 1)), initial=0.0))
+        return [cut - cuts[self.anchor] for cut in cuts]
 
     def _at_least(self, state: State) -> list[Array]:
         """The chance of each answer or a higher one, from the second answer on."""
@@ -63,7 +71,7 @@ class Ordinal(Family):
     def logp(self, y: Array, state: State) -> Array:
         # P(y) = sigmoid(eta - below) * sigmoid(above - eta) * (1 - exp(below - above)), which has no cancellation.
         passed = [(y > (low + high) / 2) * 1.0 for low, high in pairwise(self.scores)]
-        below, width, inside = 0.0, 0.0, 0.0
+        below, width, inside = self._cuts(state)[0], 0.0, 0.0
         for i in range(1, len(self.scores) - 1):
             gap, is_answer = state[f"gap{i}"], passed[i - 1] - passed[i]
             below, width = below + gap * passed[i], width + gap * is_answer

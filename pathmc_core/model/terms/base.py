@@ -101,6 +101,12 @@ class Term:
     def parameters(self) -> tuple[Parameter, ...]:
         return tuple(parameter for factor in self.factors for parameter in factor.parameters)
 
+    @property
+    def column(self) -> str | None:
+        """The variable's name, if the term is one variable as it is."""
+        lone = len(self.factors) == len(self.keys) == 1 and not self.factors[0].inputs
+        return next(iter(self.keys))[0] if lone else None
+
     @cached_property
     def width(self) -> int:
         return prod(len(basis.labels) for basis in self.bases)
