@@ -45,6 +45,11 @@ class Dag:
         graph.add_edges_from(self.arrows)
         return nx.freeze(graph)
 
+    @cached_property
+    def over_time(self) -> nx.DiGraph:
+        """The arrows within and across periods together, which may form cycles."""
+        return nx.freeze(nx.compose(self.graph, nx.DiGraph([arrow[:2] for arrow in self.lagged])))
+
     def parents(self, name: str) -> tuple[str, ...]:
         self.require([name])
         return tuple(self.graph.pred[name])
@@ -60,6 +65,11 @@ class Dag:
     def descendants(self, names: Iterable[str]) -> set[str]:
         """The names, and all that they lead to within a period."""
         return reach(self.graph.succ, self.require(names))
+
+    def on_paths(self, treatment: str, outcome: str) -> list[str]:
+        """What the treatment moves on its way to the outcome, in causal order: the mediators, then the outcome."""
+        found = self.descendants([treatment]) & self.ancestors([outcome]) - {treatment}
+        return [name for name in self.order if name in found]
 
     def require(self, names: Iterable[str]) -> list[str]:
         """The names as a list, once each is known to be in the model."""

@@ -94,10 +94,6 @@ def add_moderation(text: str, outcome: str, treatment: str, moderators: Sequence
     return _replace_terms(text, outcome, replaced, new)
 
 
-def remove_moderation(text: str, outcome: str, treatment: str) -> str:
-    return _rewrite(text, outcome, lambda term: None if _is_moderation(term, treatment) else term)
-
-
 def _read(text: str) -> Statements:
     found = read_statements(text)
     raise_problems(found.problems)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -32,7 +32,7 @@ def _unary(operator: str) -> Callable[[Expression], Apply]:
 
 
 class Expression:
-    """A formula as a tree. Python's operators build larger ones, `==` included: compare with `same_as`."""
+    """A formula as a tree. Python's operators build larger ones, `==` included: equal trees have equal `str`."""
 
     depth = size = 1
     # Makes NumPy hand `np.float64(2) * expression` over to the reflected methods.
@@ -62,14 +62,6 @@ class Expression:
 
     def __str__(self) -> str:
         return expression_text(self)
-
-    @property
-    def key(self) -> Hashable:
-        """A plain value that is equal for equal trees."""
-        return expression_text(self)
-
-    def same_as(self, other: Expression) -> bool:
-        return self.key == other.key
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -74,10 +73,10 @@ class Definition:
     expression: Expression = field(compare=False)
     span: Span = field(default=Span(), compare=False, repr=False)
     # `==` on expressions builds a comparison, so equality and hashing go by this instead.
-    key: Hashable = field(init=False, repr=False)
+    key: str = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "key", self.expression.key)
+        object.__setattr__(self, "key", str(self.expression))
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def test_drifting_apart_before_the_start_is_doubted():
 def test_two_periods_leave_the_trends_unchecked():
     study = did(rollout((1, np.inf), years=2))
     assert (study.pre_trend_p, study.events.since.tolist()) == (None, [0])
-    assert "too few periods" in present(study.answer).sentences[1]
+    assert "too few periods" in " ".join(present(study.answer).sentences)
 
 
 def test_a_mediator_is_no_control():

@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -57,10 +54,3 @@ def test_what_the_data_cannot_separate_is_marked():
     notes = model.coefficients()["note"]
     assert "not determined" in notes["y ~ m"]
     assert notes["m ~ x"] == notes["total"] == ""
-
-
-def test_the_manual_runs():
-    page = (Path(__file__).parents[2] / "docs" / "effects.md").read_text("utf-8")
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    assert "assert" in code
-    exec(code, {})

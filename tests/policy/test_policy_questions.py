@@ -124,6 +124,6 @@ def test_a_policy_is_read_back_as_a_sentence(policy, sentence):
 def test_menus_rebuild_a_rule_or_decline_it():
     a, b = previous("a") > 1, previous("b") < 2
     rule = where(a | b | a, 2, where(a & b, 1, 0))
-    assert as_menu(rule).rule().same_as(rule)
+    assert str(as_menu(rule).rule()) == str(rule)
     assert as_menu(where(a | (b & a), 1, 0)) is None
     assert as_menu(where(a, previous("a"), 0)) is None

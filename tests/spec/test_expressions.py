@@ -65,8 +65,10 @@ def test_python_operators_build_what_the_parser_does():
     built = where(
         (np.float64(0.5) < x) & ~(x == np.int64(2)) | (previous("x") != "a"), np.float32(2) * x, 1 - abs(-x) ** 2
     )
-    assert built.same_as(parse_expression("where(x > 0.5 and not x == 2 or previous(x) != 'a', 2*x, 1 - abs(-x)^2)"))
-    assert not built.same_as(x)
+    assert str(built) == str(
+        parse_expression("where(x > 0.5 and not x == 2 or previous(x) != 'a', 2*x, 1 - abs(-x)^2)")
+    )
+    assert str(built) != str(x)
     assert [(one.name, one.lag) for one in references(built)] == [("x", 0), ("x", 1)]
 
 
@@ -104,7 +106,7 @@ def test_the_deepest_expression_parses_back():
     deep = current("x")
     for _ in range(MAX_DEPTH - 1):
         deep = 1 - deep
-    assert parse_expression(expression_text(deep)).same_as(deep)
+    assert str(parse_expression(expression_text(deep))) == str(deep)
 
 
 def larger(smaller):

@@ -52,7 +52,6 @@ from pathmc_core.spec.templates import TEMPLATES, spec_from_roles
         (edit.make_straight, ("y", "x"), "y ~ square(x) + b*x", "y ~ b*x"),
         (edit.add_moderation, ("y", "t", ["a", "b"]), "y ~ t + a", "y ~ t + a + b + moderation(t, a, b)"),
         (edit.add_moderation, ("y", "t", ["a"], True), "y ~ t + a + t:a", "y ~ t + a + moderation(t, a, smooth=true)"),
-        (edit.remove_moderation, ("y", "t"), "y ~ t + moderation(t, a) + a", "y ~ t + a"),
     ],
 )
 def test_edits(change, arguments, before, after):

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import special
 
 from pathmc_core.model.ops import Array, Floats, Ints, Params, Values
+from pathmc_core.model.sample import membership
 from pathmc_core.model.terms.base import Basis, Factor, Setting
 
 MOST_LEADING = 5
@@ -19,6 +20,7 @@ MOST_LEADING = 5
 LEVEL = 0.01
 MOST_ROWS = 20_000
 LEAST_FREEDOM = 10
+LEAST_RIDGE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class Screen:
         design = self._design(everyone)
         if (freedom := len(self.y) - design.shape[1]) < LEAST_FREEDOM:
             return []
-        inverse = np.linalg.inv(design.T @ design + 1e-6 * np.eye(design.shape[1]))
+        inverse = np.linalg.inv(_gram(design))
         slopes = inverse @ (design.T @ self.y)
         noise, chances, start = np.sum((self.y - design @ slopes) ** 2) / freedom + 1e-300, [], 0
         scores = self._scores(design)
@@ -74,8 +76,8 @@ class Screen:
         """Each cluster's interactions times its residuals, both less what the rest of the design explains."""
         rest = self._design([])
         both = np.column_stack([self.y, design[:, : -rest.shape[1]]])
-        both -= rest @ np.linalg.solve(rest.T @ rest + 1e-6 * np.eye(rest.shape[1]), rest.T @ both)
-        return pd.DataFrame(both[:, 1:] * both[:, :1]).groupby(self.clusters).sum().to_numpy()
+        both -= rest @ np.linalg.solve(_gram(rest), rest.T @ both)
+        return membership(self.clusters, int(self.clusters.max()) + 1, both[:, 0]) @ both[:, 1:]
 
     def score(self, leaders: Sequence[int]) -> Score:
         """The leaders' rough effect, added up. With several arms, the pattern that they share most."""
@@ -83,14 +85,18 @@ class Screen:
         ends = np.cumsum([len(basis.labels) for basis in bases])
         crossed = ends[-1] * self.arms.shape[1]
         # A ridge worth some dozens of rows keeps the faster waves from following noise.
-        ridge = np.where(np.arange(design.shape[1]) < crossed, 50.0, 1e-6)
-        slopes = np.linalg.solve(design.T @ design + np.diag(ridge), design.T @ self.y)
+        ridge = np.where(np.arange(design.shape[1]) < crossed, 50.0, LEAST_RIDGE)
+        slopes = np.linalg.solve(_gram(design, ridge), design.T @ self.y)
         pattern = np.linalg.svd(slopes[:crossed].reshape(ends[-1], -1), full_matrices=False)[0][:, 0]
         return Score(bases, tuple(np.split(pattern * np.sign(pattern[np.abs(pattern).argmax()]), ends[:-1])))
 
     def _design(self, chosen: Sequence[int]) -> Floats:
         crossed = ((self.columns[i][:, :, None] * self.arms[:, None, :]).reshape(len(self.y), -1) for i in chosen)
         return np.column_stack([*crossed, np.ones(len(self.y)), self.arms, *self.columns, self.baseline])
+
+
+def _gram(design: Floats, ridge: Floats | float = LEAST_RIDGE) -> Floats:
+    return design.T @ design + ridge * np.eye(design.shape[1])
 
 
 def _chance(scores: Floats, covariance: Floats, width: int, freedom: int) -> float:
@@ -112,7 +118,7 @@ def make_screen(
     def joined(bases: Sequence[Basis]) -> Floats:
         return np.hstack([np.zeros((len(rows), 0)), *(basis.value(values, {}) for basis in bases)])
 
-    y, clusters = values[setting.owner, 0], rows if sample.clusters is None else sample.clusters[rows]
+    y, clusters = values[setting.owner, 0], pd.factorize(rows if sample.clusters is None else sample.clusters[rows])[0]
     return Screen(
         y - y.mean(), joined([treatment]), moderators, list(map(joined, moderators)), joined(baseline), clusters
     )

@@ -16,8 +16,10 @@ from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.variables import rows_text
 from pathmc_core.query.checks.loo import Pointwise, blocks_of, leave_one_out
-from pathmc_core.query.checks.rows import family_of, row_weights, smallest_gap
+from pathmc_core.query.checks.rows import family_of, smallest_gap
 from pathmc_core.query.choices import outcomes
+from pathmc_core.query.credibility.regression import robust_covariance
+from pathmc_core.query.population import fitted_rows
 
 FEW_ROWS = 100
 
@@ -53,11 +55,11 @@ def compare_fits(
     _require_outcome(models, outcome)
     places = _common_places(models, outcome, common_rows)
     first, at = next(iter(models.values())), next(iter(places.values()))
-    weights = row_weights(first)[at] / row_weights(first)[at].mean()
+    weights = fitted_rows(first).weights[at]
     width, zeros = _bins(models, places, outcome)
     scores = {name: _aligned(fit, outcome, width, places[name], progress) for name, fit in fits.items()}
     groupings = [each.sample.clusters[places[n]] for n, each in models.items() if each.sample.clusters is not None]
-    table = _table(scores, weights, groupings, zeros)
+    table = _table(scores, weights / weights.mean(), groupings, zeros)
     notices = [
         *(Notice(f"Do not rely on '{name}' yet. {p}", "warning") for name, fit in fits.items() for p in fit.problems),
         *_unreliable(scores, first.frame.index[at]),
@@ -90,7 +92,7 @@ def _common_places(models: Mapping[str, Model], outcome: str, may_refit: bool) -
                 f"'{base}' and '{name}' were fitted to different rows or values of {outcome}, so their scores cannot "
                 "be compared. Fit both to one table."
             )
-        ratios = row_weights(first)[places[base]] / row_weights(model)[places[name]]
+        ratios = fitted_rows(first).weights[places[base]] / fitted_rows(model).weights[places[name]]
         if not np.allclose(ratios, ratios[0]):
             raise QueryError(f"'{base}' and '{name}' weigh the rows differently. Give both the same weights.")
     if not may_refit and any(len(own) > len(common) for own in rows.values()):
@@ -145,11 +147,8 @@ def _table(
 def _standard_error(scores: Floats, weights: Floats, groupings: list[Ints]) -> float:
     """Of the weighted sum: the largest of that for independent rows and those for each way of clustering them."""
     deviations = weights * (scores - np.average(scores, weights=weights))
-    variances = []
-    for clusters in (np.arange(len(scores)), *groupings):
-        sums, count = np.bincount(clusters, deviations), len(np.unique(clusters))
-        variances.append(sums @ sums * count / max(count - 1, 1))
-    return float(np.sqrt(max(variances)))
+    ways = (None, *(pd.factorize(clusters)[0] for clusters in groupings))
+    return max(robust_covariance(deviations[:, None], clusters, spent=1).item() for clusters in ways) ** 0.5
 
 
 def _unreliable(scores: Mapping[str, Pointwise], index: pd.Index) -> list[Notice]:

@@ -1,7 +1,7 @@
 """How well a fit predicts each row had it been left out (PSIS-LOO), worked out in tiles of rows."""
 
 from dataclasses import dataclass, replace
-from math import ceil, log10
+from math import log10
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,9 +16,11 @@ from pathmc_core.model.block import Block
 from pathmc_core.model.build import Model, build_model
 from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.sample import digest, distinct_rows
-from pathmc_core.model.tiles import TILE_CELLS, in_parallel, spans
+from pathmc_core.model.tiles import TILE_CELLS, spans
 from pathmc_core.query.checks.recorded import log_probability
-from pathmc_core.query.checks.rows import Rows, family_of, row_weights
+from pathmc_core.query.checks.rows import Rows, family_of
+from pathmc_core.query.population import fitted_rows
+from pathmc_core.query.workload import each_tile, thinning
 
 # Importance weights within a factor of e of each other keep over 78% of the draws' worth (Kantorovich's inequality),
 # so they have no tail to smooth. The variances of the rows' log weights sum to about the number of parameters, so
@@ -88,17 +90,17 @@ def _on_rows(model: Model, kept: Ints) -> Model:
     """The other rows get a weight of zero, so that they still serve as earlier periods."""
     source = model.sample.source
     weights, name = np.zeros(len(source)), max(source.columns, key=len) + " weight"
-    weights[model.sample.rows[kept]] = row_weights(model)[kept]
+    weights[model.sample.rows[kept]] = fitted_rows(model).weights[kept]
     return build_model(structs.replace(model.recipe, weights=name), source.assign(**{name: weights}))
 
 
 def _score(fit: Fit, outcome: str, width: float | None, progress: Progress | None) -> Pointwise:
-    model, together, weights = fit.model, _fitted_with(fit.model, outcome), row_weights(fit.model)
+    model, together, weights = fit.model, _fitted_with(fit.model, outcome), fitted_rows(fit.model).weights
     latents = [name for name, each in model.outcomes.items() if not each.family]
     read = {key for name in (*together, *latents) for key in (*model.outcomes[name].keys, (name, 0))}
     columns = [column for key, column in model.sample.values.items() if key in read]
     first, inverse = distinct_rows([*columns, weights], model.n_used)
-    fit = fit.thinned(max(1, min(ceil(len(first) * fit.n_draws / MOST_CELLS), fit.n_draws // AMPLE_DRAWS)))
+    fit = fit.thinned(thinning(fit, len(first) * fit.n_draws, MOST_CELLS, AMPLE_DRAWS))
     family = family_of(model, outcome)
 
     def score(tile: slice) -> Floats:
@@ -110,11 +112,8 @@ def _score(fit: Fit, outcome: str, width: float | None, progress: Progress | Non
         scores = own if width is None else log_probability(family, y, state, width)
         return _importance_sample(scores, whole * weights[first[tile]])
 
-    tiles, parts = spans(len(first), max(8, 4 * TILE_CELLS // fit.n_draws)), []
-    for part in in_parallel(score, tiles):
-        parts.append(part)
-        if progress:
-            progress(len(parts) / len(tiles), "Leaving out each row in turn")
+    tiles = spans(len(first), max(8, 4 * TILE_CELLS // fit.n_draws))
+    parts = each_tile(score, tiles, progress, "Leaving out each row in turn")
     left_out, fitted, pareto_k = np.hstack(parts)[:, inverse]
     return Pointwise(left_out, fitted, pareto_k, fit.n_draws)
 

@@ -11,8 +11,9 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.families.base import Family
 from pathmc_core.model.ops import Floats, Ints, Params
 from pathmc_core.model.tiles import TILE_CELLS, spans
-from pathmc_core.query.checks.rows import Rows, family_of, row_weights
+from pathmc_core.query.checks.rows import Rows, family_of
 from pathmc_core.query.choices import outcomes
+from pathmc_core.query.population import fitted_rows
 
 REPLICATES = 200
 MOST_ROWS = 10_000
@@ -57,7 +58,7 @@ def replicate(model: Model, params: Params, outcome: str, rng: np.random.Generat
     family, at = family_of(model, outcome), np.arange(model.n_used)
     if len(at) > MOST_ROWS:
         at = np.sort(rng.choice(at, MOST_ROWS, replace=False))
-    weights = row_weights(model)[at]
+    weights = fitted_rows(model).weights[at]
     # A wide prior on a log scale can overflow, and infinity is then the honest value.
     with np.errstate(over="ignore", invalid="ignore"):
         state = Rows.of(model, params, at).state(outcome)

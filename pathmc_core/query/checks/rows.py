@@ -21,10 +21,6 @@ def family_of(model: Model, outcome: str) -> Family:
     return family
 
 
-def row_weights(model: Model) -> Floats:
-    return np.ones(model.n_used) if model.sample.weights is None else model.sample.weights
-
-
 def tied_to(model: Model, outcome: str) -> tuple[str, ...]:
     """The outcomes whose residuals are correlated with this one's, itself included, in causal order."""
     return next((group.members for group in model.plan.residuals if outcome in group.members), (outcome,))

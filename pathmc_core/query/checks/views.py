@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from pathmc_core.model.families.base import Count
 from pathmc_core.model.ops import Floats, Ints
+from pathmc_core.model.sample import membership
 from pathmc_core.model.variables import level_text
 from pathmc_core.query.checks.replicates import Replicates
 from pathmc_core.query.checks.rows import smallest_gap
@@ -63,14 +65,13 @@ def cumulative(data: Replicates, low: float, high: float) -> View:
 def groups_of(values: Floats) -> Ints:
     """Up to GROUPS runs of nearly as many rows each, from 0 up. Equal values stay together."""
     count = min(GROUPS, max(1, len(values) // LEAST_IN_GROUP))
-    ordered = np.sort(values)
-    middle_ranks = (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / 2
+    middle_ranks = pd.Series(values).rank().to_numpy() - 0.5
     return np.unique((middle_ranks * count / len(values)).astype(int), return_inverse=True)[1]
 
 
-def averaging(groups: Ints, weights: Floats) -> sparse.csr_array:
+def averaging(groups: Ints, weights: Floats) -> sparse.csc_array:
     """(rows, groups): what multiplies rows to give each group's weighted average."""
-    return sparse.csr_array((weights / np.bincount(groups, weights)[groups], (np.arange(len(groups)), groups)))
+    return membership(groups, int(groups.max()) + 1, weights / np.bincount(groups, weights)[groups]).T
 
 
 def averages(data: Replicates, along: str, values: Floats) -> View:

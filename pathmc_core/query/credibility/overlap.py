@@ -9,7 +9,7 @@ from scipy import special
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Floats, Key
 from pathmc_core.query.credibility import regression
-from pathmc_core.query.credibility.rows import MOST_ROWS, Rows, all_rows, keys_of, per_model
+from pathmc_core.query.credibility.rows import MOST_ROWS, Rows, all_rows, changes_within, keys_of, per_model
 
 # A row has no counterpart if a value is this much rarer among rows like it than among all rows.
 RARE = 1 / 20
@@ -76,16 +76,10 @@ def _independent_rows(rows: Rows, received: Floats) -> float:
     """How many separate assignments the rows are worth. A cluster that never changes is one."""
     weights = rows.weights
     if rows.clusters is not None:
-        changes = np.bincount(rows.clusters, abs(received - _last_of(received, rows.clusters)[rows.clusters])) > 0
+        changes = changes_within(rows.clusters, received)
         whole = np.bincount(rows.clusters, weights)[~changes]
         weights = np.r_[whole, weights[changes[rows.clusters]]]
     return float(weights.sum() ** 2 / (weights @ weights))
-
-
-def _last_of(column: Floats, groups: np.ndarray) -> Floats:
-    found = np.zeros(groups.max() + 1)
-    found[groups] = column
-    return found
 
 
 def _chance(basis: Floats, is_value: np.ndarray, weights: Floats, independent: float) -> Floats:

@@ -9,7 +9,7 @@ import pandas as pd
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.query.credibility.concern import Concern
-from pathmc_core.query.credibility.rows import all_rows, compares_within, per_model
+from pathmc_core.query.credibility.rows import all_rows, changes_within, compares_within, per_model
 from pathmc_core.query.did.timing import first_treated
 
 # Adoption is staggered if at least this share of the units that change only ever switch on.
@@ -45,10 +45,10 @@ def _about_units(model: Model, treatment: str, readers: list[str]) -> Iterator[C
     groups = rows.clusters if rows.units is None else rows.units
     if unit is None or groups is None or not groups.any():
         return
-    spread = pd.Series(rows.values[treatment, 0]).groupby(groups).agg(["min", "max"])
-    changing = int((spread["min"] < spread["max"]).sum())
-    if not changing:
-        counts = spread["min"].value_counts()
+    received = rows.values[treatment, 0]
+    changes = changes_within(groups, received)
+    if not changes.any():
+        counts = pd.Series(groups).groupby(received).nunique()
         if len(counts) == 2 and counts.min() == 1:
             yield Concern(
                 f"One {unit} alone differs from the rest in {treatment}, so its effect cannot be told from anything "
@@ -57,12 +57,12 @@ def _about_units(model: Model, treatment: str, readers: list[str]) -> Iterator[C
             )
         else:
             yield Concern(
-                f"{treatment} never changes within a {unit}, so this compares {len(spread):,} of them with each "
+                f"{treatment} never changes within a {unit}, so this compares {len(changes):,} of them with each "
                 "other. Repeated rows remove no lasting difference between them."
             )
     elif all(compares_within(model, name) for name in readers):
         yield Concern(
-            f"Each {unit} is compared with itself ({treatment} changes in {changing:,} of {len(spread):,}). That "
+            f"Each {unit} is compared with itself ({treatment} changes in {changes.sum():,} of {len(changes):,}). That "
             f"removes whatever stays the same in a {unit}, but not causes that change along with {treatment}."
         )
 

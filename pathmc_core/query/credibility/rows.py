@@ -14,6 +14,7 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Floats, Ints, Key
 from pathmc_core.model.variables import Variable
 from pathmc_core.query.credibility.regression import group_sums
+from pathmc_core.query.population import fitted_rows
 
 # Checks that run for every answer look at a fixed sample of at most this many rows.
 MOST_ROWS = 20_000
@@ -111,8 +112,13 @@ def all_rows(model: Model) -> Rows:
     if sample.panel and (clusters is None or not clusters.any()):
         periods = sample.panel.period[sample.rows]
         clusters = pd.factorize(periods // int(np.sqrt(len(periods))))[0]
-    weights = np.ones(model.n_used) if sample.weights is None else sample.weights
-    return Rows(sample.values, sample.variables, weights, units, clusters)
+    return Rows(sample.values, sample.variables, fitted_rows(model).weights, units, clusters)
+
+
+def changes_within(groups: Ints, column: Floats) -> np.ndarray:
+    """For each group, whether its rows differ."""
+    by_group = pd.Series(column).groupby(groups)
+    return (by_group.min() < by_group.max()).to_numpy()
 
 
 def keys_of(model: Model, names: Iterable[str]) -> list[Key]:

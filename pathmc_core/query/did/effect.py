@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -96,9 +97,7 @@ def answer_before_and_after(subject: Subject, question: BeforeAndAfter, progress
 
 def _controls(model: Model, treatment: str, outcome: str) -> list[Key]:
     """What the outcome's and the mediators' equations read, but for all that the treatment moves, now or later."""
-    moved, panel = model.dag.descendants([treatment]), model.recipe.panel
-    while later := {child for parent, child, _ in model.dag.lagged if parent in moved} - moved:
-        moved |= model.dag.descendants(later)
+    moved, panel = {treatment, *nx.descendants(model.dag.over_time, treatment)}, model.recipe.panel
     equations = (moved & model.dag.ancestors([outcome]) - {treatment} | {outcome}) & model.outcomes.keys()
     read = {key for name in equations for key in model.outcomes[name].keys if key in model.sample.values}
     barred = {*moved, outcome, model.unit, panel and panel.time}

@@ -61,7 +61,7 @@ class Imputation:
     """
 
     def __init__(self, rows: Observations, treated: np.ndarray, stages: Ints) -> None:
-        self._rows, self._treated = rows, treated
+        self._rows = rows
         self._units, periods = pd.factorize(rows.units)[0], pd.factorize(rows.periods)[0]
         self._fitting = rows.weights * ~treated
         self._unit_weights = np.bincount(self._units, self._fitting)

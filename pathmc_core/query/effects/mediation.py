@@ -173,8 +173,7 @@ def _check(subject: Subject, question: Routed) -> None:
 
 
 def mediators_between(dag: Dag, treatment: str, outcome: str) -> list[str]:
-    inner = dag.descendants([treatment]) & dag.ancestors([outcome]) - {treatment, outcome}
-    return [name for name in dag.order if name in inner]
+    return dag.on_paths(treatment, outcome)[:-1]
 
 
 def paths_between(dag: Dag, treatment: str, outcome: str) -> list[tuple[str, ...]]:

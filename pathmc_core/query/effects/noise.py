@@ -13,7 +13,8 @@ from scipy import special
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.ops import Floats, Params, Values
 from pathmc_core.model.outcome import Outcome, with_latents
-from pathmc_core.query.engine import membership
+from pathmc_core.model.sample import membership
+from pathmc_core.query.population import fitted_rows
 
 LEVEL = 0.05
 FLIPS = 1000
@@ -75,7 +76,7 @@ def _scores(fit: Fit, outcome: Outcome, role: str, tested: NDArray[np.bool_]) ->
     for term, at in predictor.placed():
         design[:, at] = term.columns(values, params)
     design /= (sizes := np.linalg.norm(design, axis=0) + 1e-300)
-    weights = np.ones(model.n_used) if sample.weights is None else sample.weights
+    weights = fitted_rows(model).weights
 
     residuals = values[outcome.name, 0] - mean + slope * (design @ (params[predictor.name][0] * sizes * tested))
     information = (design.T * (weights * slope)) @ design

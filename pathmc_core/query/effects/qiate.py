@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import ceil
 from typing import Literal
 
 import numpy as np
@@ -28,6 +27,7 @@ from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.summary import hdi
 from pathmc_core.query.verdict import judge
+from pathmc_core.query.workload import thinning
 from pathmc_core.query.worlds import target_of
 
 # Past this many effects, rows times draws, fewer draws are ranked.
@@ -163,7 +163,7 @@ def _check(model: Model, question: Qiate) -> None:
 
 def _thinning(job: Job) -> int:
     work = max(len(job.population) * job.fit.n_draws, job.work / len(job.worlds))
-    return max(1, min(ceil(work / RANKED_EFFECTS), job.fit.n_draws // LEAST_DRAWS))
+    return thinning(job.fit, work, RANKED_EFFECTS, LEAST_DRAWS)
 
 
 def _summaries(effects: Floats, find: Callable[[Floats], Floats], weights: Floats) -> Floats:

@@ -36,6 +36,7 @@ def weighted_quantiles(values: Floats, levels: Floats, weights: Floats) -> Float
     wanted = levels * weights.sum() * (1 - 1e-12)
     if np.ptp(weights) == 0:
         return np.sort(values, axis=1)[:, np.ceil(wanted / weights[0]).astype(np.intp) - 1]
+    # Several times faster than np.quantile with weights.
     orders = np.argsort(values, axis=1)
     picked = [order[np.searchsorted(np.cumsum(weights[order]), wanted)] for order in orders]
     return np.take_along_axis(values, np.array(picked), axis=1)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
@@ -32,9 +33,7 @@ class Change:
     values: tuple[float, float]
 
     def recomputed(self, model: Model) -> list[str]:
-        dag = model.dag
-        between = dag.descendants([self.treatment]) & dag.ancestors([self.outcome]) - {self.treatment}
-        return [name for name in dag.order if name in between]
+        return model.dag.on_paths(self.treatment, self.outcome)
 
     def predictors(self, model: Model) -> list[Predictor]:
         return [each for name in self.recomputed(model) for each in model.outcomes[name].predictors.values()]
@@ -141,8 +140,7 @@ def _shrunk(params: Params, sizes: Floats, rng: np.random.Generator) -> dict[str
     spreads = _SPREADS * np.sqrt(np.median(variances))
     sizes, totals = sizes @ axes, variances + spreads[:, None] ** 2
     log_chance = np.log(_SPREADS / (1 + _SPREADS**2)) - 0.5 * (np.log(totals) + sizes.mean(axis=0) ** 2 / totals).sum(1)
-    chance = np.exp(log_chance - log_chance.max())
-    chosen = rng.choice(len(spreads), len(sizes), p=chance / chance.sum())
+    chosen = rng.choice(len(spreads), len(sizes), p=special.softmax(log_chance))
     pulls = (sizes + spreads[chosen, None] * rng.standard_normal(sizes.shape)) / totals[chosen]
     centred = (sizes - sizes.mean(axis=0)) / (len(sizes) - 1)
     return {name: draws - pulls @ (centred.T @ draws) for name, draws in params.items()}

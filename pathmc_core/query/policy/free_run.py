@@ -1,7 +1,6 @@
 """The free-running check: the model runs on its own simulated past, and is compared with what happened."""
 
 from dataclasses import dataclass
-from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,14 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.families.base import State
 from pathmc_core.model.ops import HISTORY, Array, Floats, Ints, Key, Params
-from pathmc_core.model.tiles import in_parallel, spans
+from pathmc_core.model.tiles import spans
 from pathmc_core.query.policy.timeline import Timeline, timeline_of
+from pathmc_core.query.population import fitted_rows
 from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.verdict import descriptive, standing_notices
+from pathmc_core.query.workload import each_tile, with_about
 
 REPLICATES = 500
 TILE_VALUES = 1 << 22
@@ -39,10 +40,10 @@ def answer_free_run(subject: Subject, question: FreeRun, progress: Progress | No
     timeline, measured = timeline_of(model), [each for each in model.dag.endogenous if each not in model.dag.latent]
     if name not in measured:
         raise QueryError(unknown("measured outcome", name, measured))
-    fit, sample = subject.fit.thinned(ceil(subject.fit.n_draws / REPLICATES)), model.sample
+    fit, sample = with_about(subject.fit, REPLICATES), model.sample
     by_period = pd.Series(sample.rows).groupby(timeline.panel.period[sample.rows]).indices
     periods, sources = [by_period[period] for period in sorted(by_period)], _sources(timeline)
-    weights = np.ones(model.n_used) if sample.weights is None else sample.weights
+    weights = fitted_rows(model).weights
 
     def averages(values: Floats) -> Floats:
         return np.stack([values[..., rows] @ weights[rows] / weights[rows].sum() for rows in periods], axis=-1)
@@ -53,11 +54,8 @@ def answer_free_run(subject: Subject, question: FreeRun, progress: Progress | No
         with np.errstate(over="ignore", invalid="ignore"):
             return averages(_run(model, params, periods, sources, rng)[name])
 
-    tiles, parts = spans(fit.n_draws, TILE_VALUES // model.n_used), []
-    for part in in_parallel(replicate, tiles):
-        parts.append(part)
-        if progress:
-            progress(len(parts) / len(tiles), "Running the model on its own past")
+    tiles = spans(fit.n_draws, TILE_VALUES // model.n_used)
+    parts = each_tile(replicate, tiles, progress, "Running the model on its own past")
     if not np.isfinite(draws := np.concatenate(parts)).all():
         raise QueryError(f"Left to run on its own, {name} grows without limit. Check the lags in its equation.")
     return FreeRunAnswer(

@@ -29,9 +29,8 @@ UNASKED_WORK = 15_000_000_000
 
 def treatments(model: Model, outcome: str) -> list[str]:
     """What leads to the outcome, in the same period or later. Those with few values come first."""
-    graph, timeline = nx.DiGraph(model.dag.graph), timeline_of(model)
-    graph.add_edges_from(arrow[:2] for arrow in model.dag.lagged)
-    found = nx.ancestors(graph, outcome) - {*model.dag.latent, outcome, timeline.time, timeline.unit}
+    timeline = timeline_of(model)
+    found = nx.ancestors(model.dag.over_time, outcome) - {*model.dag.latent, outcome, timeline.time, timeline.unit}
     return sorted(
         (name for name in model.dag.order if name in found), key=lambda n: not model.sample.variables[n].levels
     )

@@ -15,6 +15,7 @@ from pathmc_core.query.policy import noise
 from pathmc_core.query.policy.kernel import Kernel, kernel_for
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.step import Slots, Step, make_step
+from pathmc_core.query.workload import each_tile
 
 # Draws x simulations x units x periods that NumPy gets through in about the time of a compilation.
 WORTH_COMPILING = 200_000_000
@@ -152,11 +153,8 @@ def reduced(
     runners: Sequence[Runner], reduce: Callable[..., Sequence[np.ndarray]], progress: Progress | None = None
 ) -> list[np.ndarray]:
     """`reduce` takes each runner's averages for some draws, and returns arrays by draw, which are joined."""
-    tiles, parts = tiles_of(runners[0].step.scenario), []
-    for part in in_parallel(lambda draws: reduce(*(runner.averages(draws) for runner in runners)), tiles):
-        parts.append(part)
-        if progress:
-            progress(len(parts) / len(tiles), "Simulating")
+    tiles = tiles_of(runners[0].step.scenario)
+    parts = each_tile(lambda draws: reduce(*(each.averages(draws) for each in runners)), tiles, progress, "Simulating")
     return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
 
 
@@ -176,6 +174,5 @@ def trajectories(scenario: Scenario) -> dict[str, Floats]:
             for name, paths in kept.items():
                 paths[draws, :, units, time] = slots[name, 0].swapaxes(1, 2)
 
-    for _ in in_parallel(fill, tiles_of(scenario)):
-        pass
+    list(in_parallel(fill, tiles_of(scenario)))
     return kept

@@ -14,6 +14,7 @@ from pathmc_core.query.policy.periods import PERIOD
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.simulate import trajectories
 from pathmc_core.query.policy.timeline import shifted
+from pathmc_core.query.workload import with_about
 from pathmc_core.spec.expression import Reference, expression_words
 
 DECISIONS = 4000
@@ -47,7 +48,7 @@ class Support:
 def sample_paths(scenario: Scenario) -> dict[str, Floats]:
     """A few simulations from draws all over the posterior, each variable as (periods, paths, units)."""
     wanted = ceil(5 * DECISIONS / np.prod(scenario.timeline.shape))
-    few = replace(scenario, fit=scenario.fit.thinned(ceil(scenario.fit.n_draws / wanted)), simulations=1)
+    few = replace(scenario, fit=with_about(scenario.fit, wanted), simulations=1)
     return {name: np.moveaxis(paths[:, 0], -1, 0) for name, paths in trajectories(few).items()}
 
 

@@ -4,7 +4,6 @@ import threading
 import weakref
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from math import ceil
 
 import msgspec
 import numpy as np
@@ -22,6 +21,7 @@ from pathmc_core.query.policy.scenario import Conditions, Scenario, planning, po
 from pathmc_core.query.policy.simulate import make_runner, monte_carlo_error, reduced
 from pathmc_core.query.policy.support import Support, support_of
 from pathmc_core.query.policy.timeline import timeline_of
+from pathmc_core.query.workload import with_about
 from pathmc_core.spec.expression import Expression, Reference, references
 
 KEPT_BYTES = 200 * 2**20
@@ -46,7 +46,7 @@ def typical_error(departures: np.ndarray) -> Floats:
 
 
 def draws_used(fit: Fit, setup: Setup) -> Fit:
-    return fit if setup.draws is None else fit.thinned(ceil(fit.n_draws / max(setup.draws, 1)))
+    return fit if setup.draws is None else with_about(fit, setup.draws)
 
 
 def scenario_for(fit: Fit, setup: Setup, policy: Policy, every_noise: bool = False) -> Scenario:
