@@ -38,21 +38,21 @@ from pathmc_core.spec.expression import Expression, as_expression
 __all__ = ["PolicyRun", "TimeSchedule", "TreatmentPolicy", "simulate_over_time"]
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real | np.bool_) and math.isfinite(value)
+def _is_value(value: Any) -> bool:
+    return isinstance(value, str) or (isinstance(value, Real | np.bool_) and math.isfinite(value))
 
 
 @dataclass(frozen=True, init=False)
 class TimeSchedule:
     """A value for each period, fixed before the first."""
 
-    values: tuple[float, ...]
+    values: tuple[float | str, ...]
 
-    def __init__(self, values: Iterable[float]) -> None:
-        given = list(values) if isinstance(values, Iterable) and not isinstance(values, Mapping) else []
-        if not given or not all(map(_is_number, given)):
-            raise QueryError("A TimeSchedule takes a list with one finite number for each period.")
-        object.__setattr__(self, "values", tuple(map(float, given)))
+    def __init__(self, values: Iterable[float | str]) -> None:
+        given = list(values) if isinstance(values, Iterable) and not isinstance(values, Mapping | str) else []
+        if not given or not all(map(_is_value, given)):
+            raise QueryError("A TimeSchedule takes a list with one finite number, or one label, for each period.")
+        object.__setattr__(self, "values", tuple(each if isinstance(each, str) else float(each) for each in given))
 
 
 class _CurrentPractice:
@@ -62,19 +62,19 @@ class _CurrentPractice:
 
 @dataclass(frozen=True, eq=False)
 class TreatmentPolicy:
-    """How a treatment is decided in each period: by an expression, a TimeSchedule or one number."""
+    """How a treatment is decided in each period: by an expression, a TimeSchedule or one number or label."""
 
     name: str
     treatment: str
-    rule: Expression | TimeSchedule | float | _CurrentPractice
+    rule: Expression | TimeSchedule | float | str | _CurrentPractice
 
     def __post_init__(self) -> None:
         if not all(isinstance(text, str) and text for text in (self.name, self.treatment)):
             raise QueryError("A TreatmentPolicy takes its own name, the name of the treatment, and then the rule.")
-        if not _is_number(self.rule) and not isinstance(self.rule, Expression | TimeSchedule | _CurrentPractice):
+        if not _is_value(self.rule) and not isinstance(self.rule, Expression | TimeSchedule | _CurrentPractice):
             raise QueryError(
-                "A policy's rule is an expression of current, previous and where, a TimeSchedule or a finite number, "
-                f"not {self.rule!r:.60}."
+                "A policy's rule is an expression of current, previous and where, a TimeSchedule, a finite number "
+                f"or a label, not {self.rule!r:.60}."
             )
 
     @classmethod

@@ -81,7 +81,7 @@ def test_a_bad_option_is_refused_by_its_cause(changes, cause):
 )
 def test_only_a_gaussian_lag_panel_runs_a_policy(spec, options, cause):
     data = frame().assign(
-        wilted=lambda rows: (rows.stress > 0.4) * 1, bed=lambda rows: np.where(rows.plant > 6, "N", "S")
+        wilted=lambda rows: (rows.stress > 0.4) * 1, bed=lambda rows: np.array(["N", "S", "W"])[rows.plant % 3]
     )
     with pytest.raises(PathError, match=cause):
         run(1.0, fit(spec, data, **options))

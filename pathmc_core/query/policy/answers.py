@@ -13,6 +13,9 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats
 from pathmc_core.query.policy.assumptions import require_structural, scenario_notices, verdict_over_time
+from pathmc_core.query.policy.labels import (
+    in_numbers,
+)
 from pathmc_core.query.policy.menu import Threshold, thresholds, with_threshold
 from pathmc_core.query.policy.offers import SWEEP_STEPS, state_names, typical_start
 from pathmc_core.query.policy.records import (
@@ -95,7 +98,8 @@ def answer_sweep(subject: Subject, question: ThresholdSweep, progress: Progress 
 
 def _sweep_values(timeline: Timeline, threshold: Threshold) -> list[float]:
     """The rule's own threshold, and round ones across what was observed."""
-    seen = evaluate(threshold.measured, lambda name, lag: shifted(timeline.table(name), lag, [np.nan] * lag)) * 1.0
+    measured = in_numbers(timeline.model, threshold.measured)
+    seen = evaluate(measured, lambda name, lag: shifted(timeline.table(name), lag, [np.nan] * lag)) * 1.0
     seen, own = np.ravel(seen)[np.isfinite(np.ravel(seen))], float(threshold.number.value)
     if not len(seen) or not np.ptp(seen):
         raise QueryError(f"{threshold.measured} never varies in the data, so there is no range to sweep.")

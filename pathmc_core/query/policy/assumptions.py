@@ -5,6 +5,10 @@ from dataclasses import replace
 
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.model.notice import Notice
+from pathmc_core.query.policy.labels import (
+    coding_sentence,
+    has_two_labels,
+)
 from pathmc_core.query.policy.periods import PERIOD
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.timeline import timeline_of
@@ -61,6 +65,9 @@ def scenario_notices(scenario: Scenario) -> list[Notice]:
         notices.append(Notice(text, "warning"))
     if replayed := [name for name in scenario.inputs if name not in (PERIOD, timeline.time, timeline.unit)]:
         notices.append(Notice(f"The observed values of {listed(replayed)} are replayed."))
+    variables = timeline.model.sample.variables
+    coded = [variables[name] for name in scenario.variables if name in variables and has_two_labels(variables[name])]
+    notices += [Notice(coding_sentence(variable)) for variable in coded]
     if PERIOD in scenario.inputs:
         notices.append(Notice("A period with no fitted effect, such as the first, takes that of the nearest period."))
     return notices

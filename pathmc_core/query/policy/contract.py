@@ -1,6 +1,7 @@
 """Which models can run a policy, and what a rule may read."""
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from pathmc_core.errors import QueryError, listed, unknown
 from pathmc_core.model.build import Model
@@ -9,8 +10,13 @@ from pathmc_core.model.terms.base import Factor, Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
 from pathmc_core.model.variables import kind_of
+from pathmc_core.query.policy.labels import (
+    deciding,
+    is_switch,
+    stored,
+)
 from pathmc_core.query.policy.timeline import Timeline
-from pathmc_core.spec.expression import Constant, Expression, references, walk
+from pathmc_core.spec.expression import Expression, references
 
 
 def is_period_effect(factor: Factor, time: str) -> bool:
@@ -37,22 +43,32 @@ def _obstacles(timeline: Timeline, treatment: str) -> Iterator[str]:
         if name != treatment and (family := model.plan.families[name]) != "gaussian":
             yield f"A policy needs Gaussian equations, the treatment's own apart, but {name} is {family}."
         for predictor in outcome.predictors.values():
-            yield from filter(None, (_term_obstacle(term, timeline) for term in predictor.terms))
+            yield from filter(None, (_term_obstacle(term, timeline, treatment) for term in predictor.terms))
 
 
-def _term_obstacle(term: Term, timeline: Timeline) -> str | None:
-    pooling = timeline.model.plan.pooling
-    others = [factor for factor in term.factors if not isinstance(factor, Column)]
+def _term_obstacle(term: Term, timeline: Timeline, treatment: str) -> str | None:
+    model, pooling = timeline.model, timeline.model.plan.pooling
+    others = [f for f in term.factors if not isinstance(f, Column) and not _reads_a_switch(f, model, treatment)]
     periods = (
         pooling and pooling.periods and len(term.factors) == 1 and is_period_effect(term.factors[0], timeline.time)
     )
     if term.added or periods or not others:
         return None
     if isinstance(others[0], Category):
-        return f"A policy cannot run with a categorical term ({term.text}). Code it as columns of 0 and 1 instead."
+        return (
+            f"A policy cannot run with a categorical term ({term.text}), unless it is the treatment or an input and "
+            "has two labels, such as yes and no. Code it as columns of 0 and 1 instead."
+        )
     return (
         f"A policy cannot run with a transform ({term.text}). If it needs no estimating, make it a column of the data."
     )
+
+
+def _reads_a_switch(factor: Factor, model: Model, treatment: str) -> bool:
+    if not isinstance(factor, Category) or not isinstance(factor.inner, Column):
+        return False
+    name = factor.inner.name
+    return (name == treatment or name not in model.dag.endogenous) and is_switch(model.sample.variables[name])
 
 
 def check_treatment(model: Model, treatment: str) -> None:
@@ -61,9 +77,10 @@ def check_treatment(model: Model, treatment: str) -> None:
         raise QueryError(f"'{treatment}' is latent, so nothing can set it. Choose a measured variable.")
 
 
-def check_schedule(timeline: Timeline, name: str, values: Sized) -> None:
+def check_schedule(timeline: Timeline, name: str, values: Sequence[Any]) -> None:
     if len(values) != (horizon := len(timeline.periods)):
         raise QueryError(f"The schedule of {name} has {len(values):,} values, but the horizon is {horizon:,} periods.")
+    stored(timeline.model.sample.variables[name], values)
 
 
 def readable(timeline: Timeline, treatment: str) -> list[Key]:
@@ -79,9 +96,6 @@ def readable(timeline: Timeline, treatment: str) -> list[Key]:
 
 def check_rule(timeline: Timeline, treatment: str, rule: Expression) -> None:
     known, dag = readable(timeline, treatment), timeline.model.dag
-    for node in walk(rule):
-        if isinstance(node, Constant) and isinstance(node.value, str):
-            raise QueryError(f"A rule works with numbers, so it cannot use the text '{node.value}'.")
     for reference in references(rule):
         name = reference.name
         if (name, min(reference.lag, 1)) in known:
@@ -102,3 +116,4 @@ def check_rule(timeline: Timeline, treatment: str, rule: Expression) -> None:
             )
         else:
             raise QueryError(unknown("model variable", name, dag.order))
+    deciding(timeline.model, treatment, rule)

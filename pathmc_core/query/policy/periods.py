@@ -1,25 +1,32 @@
-"""Period effects for every period, the unfitted first ones too."""
+"""An equation as it is simulated: with an effect for every period, and two labels as a column of 0 and 1."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from pathmc_core.model.build import Model
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.terms.base import Factor, Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
 from pathmc_core.query.policy.contract import is_period_effect
+from pathmc_core.query.policy.labels import (
+    has_two_labels,
+)
 from pathmc_core.query.policy.timeline import Timeline
 
 # The name under which a period's position is read. No model can name a column so.
 PERIOD = "\nperiod"
 
 
-def with_every_period(outcome: Outcome, timeline: Timeline) -> Outcome:
+def as_simulated(outcome: Outcome, timeline: Timeline) -> Outcome:
     """The same equation, in which a period without an effect of its own has that of the nearest fitted one."""
 
     def extended(term: Term) -> Term:
-        factors = (_extended(f, timeline) if is_period_effect(f, timeline.time) else f for f in term.factors)
+        factors = (
+            _extended(f, timeline) if is_period_effect(f, timeline.time) else _plain(f, timeline.model)
+            for f in term.factors
+        )
         return replace(term, factors=tuple(factors))
 
     predictors = {
@@ -27,6 +34,13 @@ def with_every_period(outcome: Outcome, timeline: Timeline) -> Outcome:
         for role, predictor in outcome.predictors.items()
     }
     return replace(outcome, predictors=predictors)
+
+
+def _plain(factor: Factor, model: Model) -> Factor:
+    """An indicator that equals its own column is that column, which the kernel can compile."""
+    if isinstance(factor, Category) and np.array_equal(factor.coding, factor.numbers[:, None]):
+        return factor.inner if all(has_two_labels(model.sample.variables[name]) for name, _ in factor.keys) else factor
+    return factor
 
 
 def _extended(factor: Factor, timeline: Timeline) -> Category:

@@ -14,8 +14,12 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.ops import HISTORY, Floats, Key
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.query.policy.contract import check_rule, check_schedule, check_treatment, obstacle
+from pathmc_core.query.policy.labels import (
+    deciding,
+    stored,
+)
 from pathmc_core.query.policy.noise import MOST_SIMULATIONS
-from pathmc_core.query.policy.periods import PERIOD, with_every_period
+from pathmc_core.query.policy.periods import PERIOD, as_simulated
 from pathmc_core.query.policy.start import starting_state, states
 from pathmc_core.query.policy.timeline import Timeline, shifted, timeline_of
 from pathmc_core.query.question import Formula
@@ -27,7 +31,7 @@ SIMULATIONS = 256
 # One value, a value for each period, or a formula of what was observed.
 type Setting = float | str | Formula | Sequence[Any]
 # A rule, a value for each period, or None for what decides the treatment now.
-type Action = Expression | Sequence[float] | None
+type Action = Expression | Sequence[float | str] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +118,7 @@ def policy_scenario(fit: Fit, treatment: str, action: Action, conditions: Condit
     if isinstance(action, Expression):
         check_rule(timeline, treatment, action)
     if isinstance(action, Expression) and references(action):
-        return _scenario(fit, conditions, treatment, action)
+        return _scenario(fit, conditions, treatment, deciding(fit.model, treatment, action))
     return _scenario(fit, planning(conditions, treatment, action), treatment, None)
 
 
@@ -173,7 +177,7 @@ def _equations(timeline: Timeline, planned: Collection[str], ruled: str | None) 
     names = [name for name in model.dag.order if name == ruled or name in model.dag.endogenous]
     # The rule may read whatever the action does not affect, so all of that comes first.
     return {
-        name: None if name == ruled else with_every_period(model.outcomes[name], timeline)
+        name: None if name == ruled else as_simulated(model.outcomes[name], timeline)
         for name in sorted(names, key=after.__contains__)
         if name not in planned
     }
@@ -218,13 +222,13 @@ def _require_inputs(timeline: Timeline, keys: Sequence[Key]) -> None:
 def _planned(timeline: Timeline, name: str, setting: Setting) -> Floats:
     variable, horizon = timeline.model.sample.variables[name], len(timeline.periods)
     if isinstance(setting, Formula):
-        return np.broadcast_to(_from_observed(timeline, setting), timeline.shape)
+        return np.broadcast_to(_from_observed(timeline, name, setting), timeline.shape)
     values = [setting] * horizon if isinstance(setting, int | float | str) else list(setting)
     check_schedule(timeline, name, values)
-    return np.broadcast_to(variable.encode(values)[:, None], timeline.shape)
+    return np.broadcast_to(stored(variable, values)[:, None], timeline.shape)
 
 
-def _from_observed(timeline: Timeline, formula: Formula) -> Floats:
+def _from_observed(timeline: Timeline, name: str, formula: Formula) -> Floats:
     expression, model = parse_expression(formula.text), timeline.model
     for reference in references(expression):
         check_treatment(model, reference.name)
@@ -233,7 +237,7 @@ def _from_observed(timeline: Timeline, formula: Formula) -> Floats:
                 f"A set value is fixed before the first step, so it cannot react to {reference}. Use a policy."
             )
         _require_inputs(timeline, [(reference.name, 0)])
-    values = np.asarray(evaluate(expression, lambda name, _: timeline.table(name)))
+    values = np.asarray(evaluate(deciding(model, name, expression), lambda read, _: timeline.table(read)))
     if values.dtype.kind not in "bf" or not np.isfinite(values).all():
         raise QueryError(f"{formula.text} is not always a finite number. Look for a division by zero.")
     return values.astype(float)

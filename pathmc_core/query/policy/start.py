@@ -9,6 +9,9 @@ import pandas as pd
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.model.ops import Floats, Key
 from pathmc_core.model.variables import level_text
+from pathmc_core.query.policy.labels import (
+    stored,
+)
 from pathmc_core.query.policy.timeline import Timeline, timeline_of
 from pathmc_core.query.population import key_text
 
@@ -54,4 +57,4 @@ def _per_unit(timeline: Timeline, name: str, given: Any) -> Floats:
         values = [given] * len(timeline.codes)
     if not all(np.isscalar(value) and not pd.isna(value) for value in values):
         raise QueryError(f"The initial {name} must be one number, or a mapping from each unit to its number.")
-    return variable.encode(values)
+    return stored(variable, values)
