@@ -73,6 +73,15 @@ def test_a_number_that_its_confounders_all_but_fix_is_doubted():
     assert holds == [True, None]
 
 
+@pytest.mark.parametrize("family", ["poisson", "bernoulli"])
+def test_a_missing_arrow_has_its_partial_correlation_whatever_the_link(family):
+    (x, m), rng = normals(3000, 2), np.random.default_rng(1)
+    y = rng.poisson(5000 * np.exp(0.01 * x)) if family == "poisson" else rng.binomial(1, expit(0.5 * x))
+    model = fitted("m ~ x\ny ~ m", {"x": x, "m": m, "y": y}, families={"y": family})
+    assert model.test_diagram().strength[0] == pytest.approx(np.corrcoef(x, y)[0, 1], abs=0.01)
+    assert badge(model).holds is None
+
+
 def test_subgroups():
     z, g, e1, e2, e3 = normals(400, 5)
     data = pd.DataFrame({"z": z, "x": z + e1, "g": g, "y": z + e2, "after": z + e1 + g + e3, "other": g > 0})

@@ -5,9 +5,10 @@ variable's mean is described well, and takes the larger of the plain and the clu
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -31,7 +32,7 @@ from pathmc_core.query.credibility.rows import (
 FAILS_BELOW = 0.05
 # A failure takes a badge away only if it is beyond reasonable chance, and more than a large table's fine grain.
 DECISIVE_BELOW = 0.001
-LEAST_STRENGTH = 0.05
+LEAST_SIZE = 0.05
 
 MOST_REGRESSIONS = 150
 MOST_COLUMNS = 300
@@ -41,11 +42,19 @@ LEAST_FREEDOM = 10
 WORK = 1e9
 
 
+class Score(NamedTuple):
+    p: float
+    # The partial correlation, without its sign.
+    strength: float
+    # That, or the slope on the link's scale if larger: a rare outcome correlates little even with a strong cause.
+    size: float
+
+
 @dataclass(frozen=True)
 class Tested:
     claim: Independence
-    # The partial correlation, without its sign.
     strength: float
+    size: float
     p: float
     # By Holm's method.
     corrected_p: float = 1.0
@@ -58,7 +67,7 @@ class Tested:
 
     @property
     def decisive(self) -> bool:
-        return self.corrected_p < DECISIVE_BELOW and self.strength >= LEAST_STRENGTH and not self.rough
+        return self.corrected_p < DECISIVE_BELOW and self.size >= LEAST_SIZE and not self.rough
 
 
 @dataclass(frozen=True)
@@ -96,43 +105,53 @@ def diagram_tests(model: Model) -> DiagramTests:
 def _test_group(
     model: Model, rows: Rows, outcome: str, given: tuple[Key, ...], claims: list[Independence]
 ) -> Iterator[Tested]:
-    """Claims that share a regression. A hurdle has two, for whether and for how much."""
-    within = compares_within(model, outcome)
-    has_levels = within or bool(model.outcomes[outcome].predictors["eta"].units)
-    rough = has_levels and any(name == outcome for name, _ in given)
-    results = []
-    for some, y, curve in _responses(model, rows, outcome):
+    """Claims that share a regression."""
+    results = additions_to(model, rows, outcome, given, [rows.columns((claim.a, 0)) for claim in claims])
+    for claim, found in zip(claims, results, strict=True):
+        if found:
+            p, strength, size = min(found)
+            yield Tested(claim, strength, size, min(p * len(found), 1.0), rough=_is_rough(model, outcome, given))
+
+
+def _is_rough(model: Model, outcome: str, given: Collection[Key]) -> bool:
+    has_levels = compares_within(model, outcome) or bool(model.outcomes[outcome].predictors["eta"].units)
+    return has_levels and any(name == outcome for name, _ in given)
+
+
+def additions_to(
+    model: Model, rows: Rows, outcome: str, given: Collection[Key], added: list[Floats]
+) -> list[list[Score]]:
+    """For each added variable, its tests in the outcome's regressions. A hurdle has two, for whether and how much."""
+    within, results = compares_within(model, outcome) or _is_rough(model, outcome, given), []
+    for at, y, curve in _responses(model, rows, outcome):
+        some, columns = (rows, added) if at is None else (rows.take(np.flatnonzero(at)), [each[at] for each in added])
         design = some.stacked([*some.flexible(given), *own_terms(model, some, outcome, given)])
-        added = [some.columns((claim.a, 0)) for claim in claims]
-        results.append(_score_tests(some, y, curve, design, added, within or rough))
-    for i, claim in enumerate(claims):
-        if found := [each[i] for each in results if i in each]:
-            p, strength = min(found)
-            yield Tested(claim, strength, min(p * len(found), 1.0), rough=rough)
+        results.append(score_tests(some, y, curve, design, columns, within))
+    return [[each[i] for each in results if i in each] for i in range(len(added))]
 
 
-def _responses(model: Model, rows: Rows, name: str) -> Iterator[tuple[Rows, Floats, Curve | None]]:
+def _responses(model: Model, rows: Rows, name: str) -> Iterator[tuple[np.ndarray | None, Floats, Curve | None]]:
+    """Each regression's rows (None for all), its response and its shape."""
     outcome = model.outcomes[name]
     assert outcome.family is not None
     for piece in outcome.family.pieces(rows.values[name, 0]):
-        y = piece.response
+        at, y = piece.rows, piece.response
         if len(y) < LEAST_FREEDOM or y.min() == y.max():
             continue
-        some = rows if piece.rows is None else rows.take(np.flatnonzero(piece.rows))
         if outcome.trials:
-            yield some, y / np.maximum(some.values[outcome.trials], 1), "logit"
+            yield at, y / np.maximum(rows.values[outcome.trials], 1), "logit"
         elif piece.family.link == "logit":
-            yield some, (y - y.min()) / np.ptp(y), "logit"
+            yield at, (y - y.min()) / np.ptp(y), "logit"
         elif piece.family.link == "log":
-            yield (some, y, "log") if piece.family.discrete else (some, np.log(y), None)
+            yield (at, y, "log") if piece.family.discrete else (at, np.log(y), None)
         else:
-            yield some, y, None
+            yield at, y, None
 
 
-def _score_tests(
+def score_tests(
     rows: Rows, y: Floats, curve: Curve | None, design: Floats, added: list[Floats], within: bool
-) -> dict[int, tuple[float, float]]:
-    """The p-value and the partial correlation of each added variable that can be tested, by position."""
+) -> dict[int, Score]:
+    """The test of each added variable that can be tested, by position."""
     weights, every = rows.weights, np.hstack(added)
     if within:
         working = np.log(y + 0.5) if curve == "log" else y
@@ -161,6 +180,7 @@ def _score_tests(
         plain = (new.T * (weights * working)) @ new * scatter * len(y) / freedom
         robust = regression.robust_covariance(scores, rows.clusters, basis.shape[1])
         statistic = min(regression.chi_square(total, plain), regression.chi_square(total, robust))
-        strength = np.linalg.norm(total) / working.sum() / np.sqrt(scatter)
-        found[i] = float(special.chdtrc(len(total), statistic)), min(float(strength), 1.0)
+        pull = float(np.linalg.norm(total) / np.sqrt(working.sum() * scatter))
+        strength, slope = min(pull / len(y) ** 0.5, 1.0), pull / working.sum() ** 0.5
+        found[i] = Score(float(special.chdtrc(len(total), statistic)), strength, max(strength, slope))
     return found

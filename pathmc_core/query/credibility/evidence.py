@@ -1,6 +1,6 @@
 """What the data have to say against one identified query."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pathmc_core.errors import listed
@@ -14,6 +14,7 @@ from pathmc_core.query.credibility.instruments import STRONG_FROM, WEAK_BELOW, p
 from pathmc_core.query.credibility.overlap import Support, support
 from pathmc_core.query.credibility.repeats import repeat_concerns
 from pathmc_core.query.credibility.rows import per_model
+from pathmc_core.query.credibility.subgroups import subgroup_concerns
 from pathmc_core.query.subject import Subject
 
 # Judging whether a failure matters takes several passes over the graph.
@@ -47,7 +48,7 @@ def concerns(subject: Subject, effect: Effect, found: Identification) -> list[Co
     if found.method == "adjustment" and not found.zero_by_assumption:
         noted += [each for name in treatments for each in _poor_overlap(model, name, found)]
     noted += [each for name in treatments for each in repeat_concerns(subject.model, name, effect.outcome)]
-    return [*noted, *_outside_subgroups(model, found.given)]
+    return [*noted, *subgroup_concerns(model, treatments, found)]
 
 
 def claim_text(claim: Independence) -> str:
@@ -134,11 +135,3 @@ def _poor_overlap(model: Model, treatment: str, identified: Identification) -> I
         "equations' shape, not on a comparison.",
         poor,
     )
-
-
-def _outside_subgroups(model: Model, given: Sequence[str]) -> Iterator[Concern]:
-    if outside := [name for name in given if name not in model.dag.graph and name not in model.sample.variables]:
-        yield Concern(
-            f"The model does not contain {listed(outside)}: it is taken to be settled before the treatment, and its "
-            "subgroups can differ here only through the variables that the model has."
-        )
