@@ -8,6 +8,7 @@ from components.server import lifespan
 from components.shell import run_page
 
 HERE = Path(__file__).parent
+SIDEBAR_WIDTH = 230
 
 # Section, then each page's file, title and icon.
 SECTIONS = {
@@ -29,7 +30,8 @@ SECTIONS = {
 
 def main() -> None:
     # Without an icon of its own, the browser would fetch each page's icon from Google.
-    st.set_page_config(page_title="PathMC Workbench", page_icon=HERE / "static" / "icon.svg", layout="wide")
+    icon = HERE / "static" / "icon.svg"
+    st.set_page_config("PathMC Workbench", icon, layout="wide", initial_sidebar_state=SIDEBAR_WIDTH)
     sections = {
         section: [st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:") for name, title, icon in pages]
         for section, pages in SECTIONS.items()

@@ -26,6 +26,7 @@ _BADGE_LOOKS: dict[str, tuple[Any, str]] = {
     "no": ("orange", ":material/warning:"),
     "neutral": ("gray", ":material/info:"),
 }
+_NAMED_PAGES = {"did": "Before and after", "credibility": "Can it be believed"}
 _SAVE_SCRIPT = (
     template_text("save_figure.js")
     + """
@@ -98,6 +99,14 @@ def show_badge(badge: Badge) -> None:
     st.badge(badge.label, color=colour, icon=icon, help=escape_markdown(f"{badge.meaning}\n{badge.reason}"))
 
 
+def show_warning(text: str) -> None:
+    """With a link to each other page that it names."""
+    st.warning(escape_markdown(text), icon=":material/warning:")
+    for page, title in _NAMED_PAGES.items():
+        if f"page {title}" in text and not (st.context.url or "").endswith(f"/{page}"):
+            session.link(page, f"Go to {title}")
+
+
 def pin_button(fitted: Fitted, question: Question, key: str, *, threshold: float | None = None) -> None:
     asked = (fitted.variant, question_to_json(question), threshold)
     pinned = any((pin.variant, pin.question, pin.threshold) == asked for pin in session.project().report.pins)
@@ -121,7 +130,7 @@ def _show_body(presentation: Presentation, key: str, warnings: Sequence[str] = (
     if presentation.verdict:
         show_badges(presentation.verdict)
     for warning in (*warnings, *presentation.warnings):
-        st.warning(escape_markdown(warning), icon=":material/warning:")
+        show_warning(warning)
     if presentation.diagram:
         # The diagram is drawn in the report's colours, which need a light ground in either theme.
         st.graphviz_chart(presentation.diagram.replace('bgcolor="transparent"', 'bgcolor="white"', 1))

@@ -1,7 +1,6 @@
 """The pieces of the Who benefits page."""
 
 from dataclasses import dataclass
-from itertools import count
 from typing import cast
 
 import pandas as pd
@@ -19,9 +18,10 @@ from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.presentation import present
 from pathmc_core.project import edits
+from pathmc_core.project.guide import compared_values, unused_name
 from pathmc_core.project.records import Project
 from pathmc_core.project.workspace import Fitted
-from pathmc_core.query import choices, registry
+from pathmc_core.query import registry
 from pathmc_core.query.effects.mediation import settled_before
 from pathmc_core.query.effects.qiate import Qiate, QiateAnswer
 from pathmc_core.query.effects.ranks import MOST_QUANTILES
@@ -49,8 +49,8 @@ def question_form(model: Model) -> Qiate:
         outcome = forms.pick_outcome(model, "benefits-outcome")
     with columns[1]:
         variable = forms.pick_variable(model, outcome, "benefits-variable")
-    values = []
-    for column, label, start in zip(columns[2:], ("From", "To"), choices.starting_values(model, variable), strict=True):
+    values, starts = [], compared_values(session.project(), model, variable)
+    for column, label, start in zip(columns[2:], ("From", "To"), starts, strict=True):
         with column:
             values.append(forms.pick_value(model, variable, f"benefits-{label}", label, start))
     with st.expander("Options, and another population"):
@@ -205,6 +205,4 @@ def offer_moderation(fitted: Fitted, question: Qiate, *, expanded: bool) -> None
 
 
 def _with_new_variant(project: Project, name: str, spec: str) -> Project:
-    names = (name if number == 1 else f"{name} {number}" for number in count(1))
-    free = next(name for name in names if name not in project.variants)
-    return edits.update_recipe(edits.add_variant(project, free), spec=spec)
+    return edits.update_recipe(edits.add_variant(project, unused_name(project, name)), spec=spec)

@@ -10,8 +10,8 @@ from pathmc_core.present.credibility.diagram import worst_failures
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.project import edits
+from pathmc_core.project.guide import compared_values
 from pathmc_core.project.workspace import Fitted
-from pathmc_core.query import choices
 from pathmc_core.query.credibility import questions
 from pathmc_core.spec.edit import add_arrow, add_covariance
 
@@ -60,7 +60,7 @@ def show_comparison_checks(fitted: Fitted, outcome: str, treatment: str) -> None
     if found.found.first_stages:
         show_answer(fitted, questions.InstrumentStrength(outcome=outcome, treatment=treatment), "instruments")
     elif found.found.method == "adjustment":
-        low, high = choices.starting_values(model, treatment)
+        low, high = compared_values(session.project(), model, treatment)
         left, right = st.columns(2)
         with left:
             low = forms.pick_value(model, treatment, "credibility-from", f"Compare {treatment} at", low)

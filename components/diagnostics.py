@@ -13,15 +13,13 @@ from pathmc_core.present.glossary import explain
 from pathmc_core.present.presentation import present
 from pathmc_core.project import edits
 from pathmc_core.project.guide import unused_name
+from pathmc_core.project.reporting import checked_outcomes
 from pathmc_core.project.workspace import Fitted
 from pathmc_core.query import choices
 from pathmc_core.query.checks.convergence import Chains, Convergence, more_draws
 from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck
 from pathmc_core.query.checks.remedies import Remedy
 from pathmc_core.query.policy.free_run import FreeRun
-
-# Each outcome's check takes a moment, so the summary of a very long model covers its last few.
-MOST_SUMMARISED = 8
 
 
 def show_verdict(fitted: Fitted) -> None:
@@ -32,18 +30,23 @@ def show_verdict(fitted: Fitted) -> None:
         _offer_refits(fitted)
     else:
         st.success(f"**{verdict}**", icon=":material/check_circle:")
-    outcomes = choices.outcomes(fit.model)[:MOST_SUMMARISED]
-    failed = {outcome: check for outcome in outcomes if (check := _check(fitted, outcome)).findings}
-    for outcome, check in failed.items():
-        first, *rest = map(escape_markdown, present(check).sentences)
-        st.warning("\n- ".join([f"**{first}**", *rest]), icon=":material/warning:")
-        _offer_remedies(fitted, check, f"remedy-{outcome}")
-    if not failed and not problems:
+    outcomes = checked_outcomes(session.project(), fit.model)
+    if not show_misfits(fitted, outcomes) and not problems:
         names = escape_markdown(", ".join(outcomes))
         st.success(f"**Simulated data look like the real data** for {names}.", icon=":material/check_circle:")
         session.link("predictions", "Next: see what the model predicts")
     if len(session.project().variants) > 1:
         session.link("compare", "Compare the model variants")
+
+
+def show_misfits(fitted: Fitted, outcomes: list[str]) -> bool:
+    """Each failed predictive check, with its remedies. Returns whether there was one."""
+    failed = {outcome: check for outcome in outcomes if (check := _check(fitted, outcome)).findings}
+    for outcome, check in failed.items():
+        first, *rest = map(escape_markdown, [present(check).sentences[0], *(each.text for each in check.findings)])
+        st.warning("\n- ".join([f"**{first}**", *rest]), icon=":material/warning:")
+        _offer_remedies(fitted, check, f"remedy-{outcome}")
+    return bool(failed)
 
 
 def show_sampling(fitted: Fitted) -> None:
@@ -61,7 +64,7 @@ def show_predictive_checks(fitted: Fitted) -> None:
     outcomes = choices.outcomes(model)
     outcome = forms.pick_outcome(model, "diagnostics-outcome") if len(outcomes) > 1 else outcomes[0]
     show_answer(fitted, PredictiveCheck(outcome=outcome), "predictive")
-    if outcome in outcomes[MOST_SUMMARISED:]:
+    if outcome not in checked_outcomes(session.project(), model):
         _offer_remedies(fitted, _check(fitted, outcome), "remedy-picked")
     if model.dag.lagged:
         show_answer(fitted, FreeRun(outcome=outcome), "free-run")

@@ -67,7 +67,8 @@ def show_study(study: Study) -> None:
     name = studies(session.project()).get(study)
     fitted = session.fitted(name) if name else None
     if fitted and not fitted.stale:
-        show_answer(fitted, BeforeAndAfter(outcome=study.outcome, treatment=study.treatment), "did")
+        question = BeforeAndAfter(outcome=study.outcome, treatment=study.treatment)
+        show_answer(fitted, question, "did", ask_threshold=True)
         st.caption(escape_markdown(f"This study is kept as the model variant '{name}'."))
         return
     if st.button("Estimate the effect", type="primary", icon=":material/play_arrow:"):

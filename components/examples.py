@@ -1,5 +1,6 @@
 """The examples on the Start page."""
 
+from functools import partial
 from itertools import batched
 
 import streamlit as st
@@ -26,7 +27,11 @@ def _card(name: str, worked: Worked) -> None:
     st.markdown(escape_markdown(example.description))
     st.caption(escape_markdown(example.credit))
     st.space("stretch")
-    if st.button("Open the example", key=f"open_example_{name}"):
+    with st.container(horizontal=True, vertical_alignment="center"):
+        opened = st.button("Open the example", key=f"open_example_{name}")
+        file = partial(to_csv_bytes, example.frame), f"{name}.csv", "text/csv"
+        st.download_button("CSV", *file, icon=":material/download:", type="tertiary", on_click="ignore")
+    if opened:
         with session.showing_errors(), st.spinner("Fitting"):
             session.upload(f"{name}.csv", to_csv_bytes(example.frame), new_project=True)
             session.change(as_example, worked)

@@ -4,15 +4,18 @@
 """
 
 from collections.abc import Callable, Sequence
+from datetime import date
 from typing import Any
 
 import streamlit as st
 
 from components import session
 from pathmc_core.model.build import Model
+from pathmc_core.present.dates import shown
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.words import value_text
+from pathmc_core.project.guide import compared_values
 from pathmc_core.query import choices
 from pathmc_core.query.population import variable_of
 from pathmc_core.query.question import Value
@@ -75,8 +78,18 @@ def pick_value(model: Model, name: str, key: str, label: str, start: float | str
     """One level, or one number."""
     start = choices.typical_value(model, name) if start is None else start
     if levels := variable_of(model, name).levels:
-        return choose(label, levels, f"{key}-{name}-level", start=start, words=value_text)
-    return pick_number(label, float(start), f"{key}-{name}-number")
+        return choose(label, levels, f"{key}-{name}-level-{start}", start=start, words=value_text)
+    return pick_amount(model, name, f"{key}-{name}-number", label, float(start))
+
+
+def pick_amount(model: Model, name: str, key: str, label: str, start: float) -> float:
+    """A number, or a date as the model counts it."""
+    variable = variable_of(model, name)
+    if variable.kind != "date":
+        return pick_number(label, start, key)
+    day = shown(variable, start).date()
+    picked = st.date_input(escape_markdown(label), day, date.min, date.max, f"{key}-date", persist_state="session")
+    return float(variable.encode([str(picked or day)])[0])
 
 
 def pick_setting(model: Model, name: str, key: str) -> Value:
@@ -90,7 +103,7 @@ def pick_values(model: Model, name: str, key: str) -> tuple[Value, Value]:
     how = _pick_how(model, name, key, "How", [FIXED, PLUS, PERCENT])
     if how != FIXED:
         return choices.as_it_is(name), _pick_change(name, how, key)
-    low, high = choices.starting_values(model, name)
+    low, high = compared_values(session.project(), model, name)
     left, right = st.columns(2)
     with left:
         before = pick_value(model, name, f"{key}-from", "From", low)
@@ -104,7 +117,8 @@ def pick_threshold(key: str, unit: str = "") -> float | None:
 
 
 def _pick_how(model: Model, name: str, key: str, label: str, options: list[str]) -> str:
-    return FIXED if variable_of(model, name).levels else choose(label, options, f"{key}-how")
+    variable = variable_of(model, name)
+    return FIXED if variable.levels or variable.kind == "date" else choose(label, options, f"{key}-how")
 
 
 def _pick_change(name: str, how: str, key: str) -> Value:

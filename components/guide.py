@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from components import session
 from components.answer_card import show_answer
 from components.data_panel import likely_panel
+from components.diagnostics import show_misfits
 from components.forms import choose
 from components.modelling.status import show_rows
 from pathmc_core.errors import PathError
@@ -15,32 +17,44 @@ from pathmc_core.model.recipe import Panel
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.words import value_text
-from pathmc_core.project.guide import Roles, main_effect, roles_in, with_question
+from pathmc_core.project.guide import (
+    Roles,
+    askable,
+    compared_values,
+    main_question,
+    roles_in,
+    with_control,
+    with_question,
+)
 from pathmc_core.project.records import MainQuestion
 from pathmc_core.query.did.effect import BeforeAndAfter
 from pathmc_core.query.population import variable_of
 
 _NO_ROLES = Roles("", "")
-_STAGGERED = "Prefer it to the Contrasts page, which also uses units that are already treated as controls."
+_STAGGERED = (
+    "Units start at different times, so this is a difference-in-differences. Prefer it to the Contrasts page, which "
+    "also uses units that are already treated as controls."
+)
 
 
-def questions(columns: list[str]) -> None:
+def questions(frame: pd.DataFrame) -> None:
+    columns, offered = list(frame.columns), askable(frame)
     start = _current_roles(columns)
     # The menus start again from the model whenever that gives other answers.
     key = f"guide_{hash(start)}"
-    treatment = _one("1\\. What do you want to change?", columns, start.treatment, f"{key}_x", explain("treatment"))
-    outcome = _one("2\\. What should it affect?", columns, start.outcome, f"{key}_y", explain("outcome"))
-    others = [name for name in columns if name not in (treatment, outcome)]
+    treatment = _one("1. What do you want to change?", offered, start.treatment, f"{key}_x", explain("treatment"))
+    outcome = _one("2. What should it affect?", offered, start.outcome, f"{key}_y", explain("outcome"))
+    others = [name for name in offered if name not in (treatment, outcome)]
     before = f"{explain('confounder')} Choose only what was settled before the change, never what follows from it."
-    confounders = _several("3\\. What might influence both?", others, start.confounders, f"{key}_before", before)
+    confounders = _several("3. What might influence both?", others, start.confounders, f"{key}_before", before)
     others = [name for name in others if name not in confounders]
-    mediators = _several("4\\. What lies in between?", others, start.mediators, f"{key}_between", explain("mediator"))
+    mediators = _several("4. What lies in between?", others, start.mediators, f"{key}_between", explain("mediator"))
     panel = _repeats(columns, f"{key}_rows")
     if st.button("Find the effect", type="primary", icon=":material/play_arrow:", disabled=not (treatment and outcome)):
         with session.showing_errors():
             roles = Roles(treatment or "", outcome or "", confounders, mediators, panel)
             with st.spinner("Fitting"):
-                session.change(with_question, roles, session.table().frame)
+                session.change(with_question, roles, frame)
                 session.start_fit()
             st.rerun()
     if session.variant().recipe.spec.strip():
@@ -75,7 +89,7 @@ def _repeats(columns: list[str], key: str) -> Panel | None:
     start = known or (found and Panel(unit=found.unit, time=found.time)) or Panel()
     key = f"{key}_{start}"
     repeats = st.radio(
-        "5\\. Do rows repeat?",
+        "5. Do rows repeat?",
         [False, True],
         int(start != Panel()),
         lambda yes: "Yes, for the same units or over time" if yes else "No, each row stands alone",
@@ -107,25 +121,40 @@ def landing() -> None:
         return
     fitted = session.require_fit()
     model = fitted.fit.model
-    if main.outcome not in model.dag.endogenous or main.treatment not in model.dag.ancestors([main.outcome]):
+    if (question := main_question(session.project(), model)) is None:
         st.info(escape_markdown(f"The model has no same-period path from {main.treatment} to {main.outcome}."))
+        session.link("model", "Go to Model")
         return
-    if isinstance(question := main_effect(model, main), BeforeAndAfter):
-        st.caption(f"Units start at different times, so this is a difference-in-differences. {_STAGGERED}")
-        session.link("did", "See it period by period")
+    if isinstance(question, BeforeAndAfter):
+        st.caption(_STAGGERED, help=explain("difference in differences"))
     else:
-        question = main_effect(model, main, _control(model, main))
-    show_answer(fitted, question, "guide_effect")
+        _pick_control(model, main.treatment)
+    doubts = st.container()
+    show_answer(fitted, question, "guide_effect", ask_threshold=True)
+    if curve := main_curve(model, main):
+        st.caption(escape_markdown(f"That is an average. The effect of {main.treatment} follows this curve."))
+        show_answer(fitted, curve, "guide_curve")
+    # A difference-in-differences does not use the fitted equation's shape.
+    with doubts, session.showing_errors():
+        if not isinstance(question, BeforeAndAfter):
+            show_misfits(fitted, [main.outcome])
     _assumption(model, main)
-    show_rows(model)
+    if model.n_incomplete or not isinstance(question, BeforeAndAfter):
+        show_rows(model)
     _next_steps(model, main)
 
 
-def _control(model: Model, main: MainQuestion) -> float | str | None:
-    levels = variable_of(model, main.treatment).levels
+def _pick_control(model: Model, treatment: str) -> None:
+    """The choice is saved, so that every page starts from the same comparison."""
+    levels = variable_of(model, treatment).levels
     if not levels or set(levels) == {0, 1}:
-        return None
-    return choose("Compared with", levels, f"guide_control_{main.treatment}", words=value_text, help=explain("control"))
+        return
+    now = compared_values(session.project(), model, treatment)[0]
+    label, key = "Which group is the baseline?", f"guide_control_{treatment}_{now}"
+    if (control := choose(label, levels, key, start=now, words=value_text, help=explain("control"))) != now:
+        session.change(with_control, treatment, control)
+        del st.session_state[key]
+        st.rerun()
 
 
 def _assumption(model: Model, main: MainQuestion) -> None:
@@ -142,5 +171,7 @@ def _next_steps(model: Model, main: MainQuestion) -> None:
         if roles_in(model.dag, main, None).mediators:
             session.link("paths", "See how much of it passes through what lies between")
         session.link("benefits", "See who benefits most")
+        if model.dag.lagged:
+            session.link("policies", "Compare ways of acting over time")
         session.link("model", "See and change the model that was written")
         session.link("report", "Download the report")

@@ -20,6 +20,12 @@ from pathmc_core.query.effects.mediation import (
 from pathmc_core.query.question import Over
 
 
+def asks_through(model: Model) -> bool:
+    """Whether something lies between the main question's ends, and no `:=` line asks about it already."""
+    main = session.project().main_question
+    return bool(main and not model.spec.definitions and main.treatment in mediated_pairs(model).get(main.outcome, ()))
+
+
 def coefficients_form(model: Model) -> PathCoefficients:
     left, right = st.columns([1, 2], vertical_alignment="bottom")
     with left:

@@ -14,6 +14,7 @@ from pathmc_core.present.badges import causal_badge
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.project import edits
+from pathmc_core.project.guide import main_question
 from pathmc_core.project.records import Pin, Project, digest
 from pathmc_core.project.reporting import finding, project_report
 from pathmc_core.project.script import project_script
@@ -51,10 +52,20 @@ def pinned_answers() -> None:
     st.subheader("Answers in the report", anchor=False)
     if not pins:
         st.info("There are none yet. Press “Add to report” under any answer.", icon=":material/info:")
-        session.link("contrasts", "Go to Contrasts")
+        _offer_main_answer()
     for index, pin in enumerate(pins):
         with st.container(border=True, key=f"pin-{index}"):
             _pin(index, pin, is_last=index == len(pins) - 1)
+
+
+def _offer_main_answer() -> None:
+    with session.showing_errors():
+        fitted = session.fitted()
+        if question := fitted and main_question(session.project(), fitted.fit.model):
+            label = "Add the answer to your main question"
+            st.button(label, type="primary", icon=":material/push_pin:", on_click=session.pin, args=(question,))
+        else:
+            session.link("guide", "Ask a question")
 
 
 def preview() -> None:

@@ -226,7 +226,10 @@ def require_model() -> Model:
     """The current variant, built; or the page ends with a link to Data or Model."""
     require_table()
     if not variant().recipe.spec.strip():
-        stop("There is no model yet. Say what affects what, and come back.", "model", "Go to Model")
+        st.info("There is no model yet. Answer five questions, or write it yourself.", icon=":material/info:")
+        link("guide", "Ask a question")
+        link("model", "Go to Model")
+        _end_page()
     try:
         return model()
     except PathError as error:
@@ -246,15 +249,19 @@ def require_fit() -> Fitted:
             _offer_fit("Fit again")
     if found is None:
         require_model()
-        st.info("This page needs the model to be fitted first.", icon=":material/info:")
+        waiting = "The model is being fitted. This page fills in when that is done; you can use the others meanwhile."
+        st.info(waiting if _is_fitting() else "This page needs the model to be fitted first.", icon=":material/info:")
         _offer_fit("Fit the model")
         _end_page()
     return found
 
 
+def _is_fitting() -> bool:
+    return (job := fit_job()) is not None and job.state == "active"
+
+
 def _offer_fit(label: str) -> None:
-    job = fit_job()
-    if not (job and job.state == "active"):
+    if not _is_fitting():
         st.button(label, type="primary", icon=":material/play_arrow:", on_click=showing_errors()(start_fit))
     show_fit_progress()
 

@@ -6,10 +6,10 @@ from components import session
 from components.guide import landing, questions
 
 st.title("Ask a question")
-columns = list(session.require_table().frame.columns)
+frame = session.require_table().frame
 
 asking, answering = st.columns([2, 3], gap="medium")
 with asking:
-    questions(columns)
+    questions(frame)
 with answering:
     landing()

@@ -43,6 +43,8 @@ with writing:
     source_buttons()
     with st.container():
         status.show_obstacle(draft)
+        if not recipe().spec.strip():
+            session.link("guide", "Or answer five questions, and have it written for you")
 
 fitted = None
 with st.container(border=True, key="status"):

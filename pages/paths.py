@@ -4,7 +4,7 @@ import streamlit as st
 
 from components import session
 from components.answer_card import show_answer
-from components.path_forms import coefficients_form, mediation_form, path_form
+from components.path_forms import asks_through, coefficients_form, mediation_form, path_form
 
 FORMS = {"Coefficients": coefficients_form, "Through what": mediation_form, "One path": path_form}
 
@@ -14,7 +14,7 @@ fitted = session.require_fit()
 view = st.segmented_control(
     "Show",
     list(FORMS),
-    default="Coefficients",
+    default="Through what" if asks_through(fitted.fit.model) else "Coefficients",
     required=True,
     key="paths-view",
     label_visibility="collapsed",

@@ -75,7 +75,9 @@ def pick_axis(model: Model, name: str, key: str) -> tuple[float | str, ...]:
         return choices.curve_values(model, name)
     left, right = st.columns(2)
     with left:
-        low = forms.pick_number("Lowest", choices.rounded(model, name, variable.low), f"{key}-low-{name}")
+        low = forms.pick_amount(model, name, f"{key}-low-{name}", "Lowest", choices.rounded(model, name, variable.low))
     with right:
-        high = forms.pick_number("Highest", choices.rounded(model, name, variable.high), f"{key}-high-{name}")
+        high = forms.pick_amount(
+            model, name, f"{key}-high-{name}", "Highest", choices.rounded(model, name, variable.high)
+        )
     return choices.span(model, name, low, high)

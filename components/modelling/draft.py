@@ -12,7 +12,7 @@ from components import session
 from components.editor import typed_text
 from components.server import workspace
 from pathmc_core.errors import ModelError, PathError, Problem, SpecError
-from pathmc_core.graph.dag import Dag
+from pathmc_core.graph.dag import Dag, build_dag
 from pathmc_core.model.build import Model, read_diagram
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.present.escape import escape_markdown
@@ -56,7 +56,10 @@ def save_typing() -> None:
 
 
 def read_text() -> Draft:
-    """As far as the diagram, which needs no rows."""
+    """As far as the diagram, which needs no rows. No text is no mistake: the menus can add a first arrow."""
+    if not recipe().spec.strip():
+        blank = Spec(recipe().spec, (), (), ())
+        return Draft(blank, build_dag(blank, ()))
     try:
         return Draft(*read_diagram(latent_in_step(recipe(), aside_of(session.project()))[0], columns()))
     except SpecError as error:

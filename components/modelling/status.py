@@ -8,6 +8,7 @@ import streamlit as st
 from cachetools import cached
 
 from components import session
+from components.answer_card import show_warning
 from components.modelling.draft import Draft, choose, columns, recipe, saved
 from pathmc_core.data.missing import SERIOUS_SHARE
 from pathmc_core.data.table import counted
@@ -19,6 +20,7 @@ from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.methods import rows_used
 from pathmc_core.project import edits
 from pathmc_core.project.workspace import Fitted
+from pathmc_core.query.credibility.repeats import repeat_concerns
 from pathmc_core.spec.parser import parse_spec
 
 
@@ -87,8 +89,15 @@ def _show_soundness(fitted: Fitted) -> None:
         )
     else:
         st.markdown(":green[:material/check_circle:] **Fitted**, and the sampling is sound.")
-        session.link("contrasts", "See the effect")
+        session.link("guide" if _doubts(fitted.fit.model) else "contrasts", "See the effect")
     session.link("diagnostics", "Check the fit")
+
+
+def _doubts(model: Model) -> list[str]:
+    """Why the number on the main question's arrow may not be its effect, however right the diagram is."""
+    main = session.project().main_question
+    found = repeat_concerns(model, main.treatment, main.outcome) if main else ()
+    return [concern.text for concern in found if concern.decisive]
 
 
 def show_rows(model: Model) -> None:
@@ -104,6 +113,8 @@ def show_rows(model: Model) -> None:
 
 
 def show_notices(model: Model) -> None:
+    for doubt in _doubts(model):
+        show_warning(f"In doubt: {doubt}")
     # Intercepts and labels would only repeat the paths.
     lost = _undetermined(model)
     paths = [each.name for each in quantities(model) if each.name in lost and each.kind != "intercept"] if lost else []

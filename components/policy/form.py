@@ -12,6 +12,7 @@ from pathmc_core.model.build import Model
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.query.policy import offers
 from pathmc_core.query.policy.contract import obstacle
+from pathmc_core.query.policy.labels import coding_sentence, has_two_labels, is_decidable
 from pathmc_core.query.policy.records import PolicyRuns, Setup
 from pathmc_core.query.policy.timeline import timeline_of
 
@@ -21,7 +22,8 @@ def policies_form(model: Model) -> PolicyRuns:
     if not model.dag.lagged:
         session.stop(
             "Policies play out over time, so they need data with a time column and a model in which one period affects "
-            "the next. This model has no such arrow. If nothing carries over in your data, Contrasts has the answer.",
+            "the next. This model has no such arrow. To add one, name the time column under Groups and weights, then "
+            "open Arrows and tick “It acts one period later”. If nothing carries over, Contrasts has the answer.",
             "model",
             "Go to Model",
         )
@@ -32,8 +34,11 @@ def policies_form(model: Model) -> PolicyRuns:
         treatment = pick_variable(
             model, outcome, "policies-treatment", "What to decide", offers.treatments(model, outcome)
         )
-    if model.sample.variables[treatment].kind != "number":
-        session.stop(f"A policy sets a number, but {treatment} holds none. Code it as 0 and 1.", "data", "Go to Data")
+    if not is_decidable(model.sample.variables[treatment]):
+        advice = f"A policy sets a number, or one of two labels, and {treatment} holds neither. Code it as 0 and 1."
+        session.stop(advice, "data", "Go to Data")
+    for each in filter(has_two_labels, model.sample.variables.values()):
+        st.caption(escape_markdown(coding_sentence(each)))
     if reason := obstacle(timeline, treatment):
         text = f"With this model you can compare fixed values and schedules, but no rule that reacts. {reason}"
         st.info(escape_markdown(text), icon=":material/info:")

@@ -21,7 +21,7 @@ type Arrow = tuple[str, str, int]
 
 # With more arrows than this, those from covariates go unlabelled.
 MOST_LABELS = 8
-_SCALES = {"logit": "log-odds", "log": "logarithms (0.1 is about 10% more)"}
+LINK_SCALES = {"logit": "log odds (above 0 raises the chance)", "log": "logarithms (0.1 is about 10% more)"}
 
 
 def arrow_labels(fit: Fit, treatments: Collection[str] = ()) -> dict[Arrow, str]:
@@ -39,7 +39,7 @@ def arrow_legend(model: Model) -> str:
     sentences = [
         "A number is the change at an arrow's head for one more at its tail, with its 94% interval in brackets."
     ]
-    for link, scale in _SCALES.items():
+    for link, scale in LINK_SCALES.items():
         if names := [name for name, each in model.outcomes.items() if each.family and each.family.link == link]:
             sentences.append(f"Into {listed(names)}, it is in {scale}.")
     if hurdles := [name for name, each in model.outcomes.items() if "gate" in each.predictors]:

@@ -11,6 +11,7 @@ from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats
 from pathmc_core.present import phrases
+from pathmc_core.present.dates import with_dates
 from pathmc_core.present.layout import answer_figure, answer_table
 from pathmc_core.present.predictions import cell_estimates, present_prediction
 from pathmc_core.present.presentation import Presentation, presents
@@ -45,12 +46,12 @@ MOST_ARMS_TOLD = 6
 
 @presents(Contrast, Slope)
 def present_change(answer: Described, threshold: float | None) -> Presentation:
-    scale = scale_of(answer)
+    answer, scale = with_dates(answer), scale_of(answer)
     draws, axis = scale.draws(answer), _axis_title(answer)
     if answer.cells.columns.empty:
         told = phrases.effect(_action(answer), draws[:, 0], scale, answer)
         sentences = [f"{phrases.capitalised(told)}{phrases.scope(answer)}."]
-        sentences += phrases.chances(draws[:, 0], scale, threshold)
+        sentences += [*_usual_step(answer, draws[:, 0], scale), *phrases.chances(draws[:, 0], scale, threshold)]
     else:
         sentences = list(_several(answer, draws, scale))
     spread_sentences, spread_figures = spread_over_rows(answer, scale, axis)
@@ -75,7 +76,7 @@ def present_ratings(answer: Described, threshold: float | None) -> Presentation:
 def present_both(answer: Described, threshold: float | None) -> Presentation:
     scale, shown = scale_of(answer), present_change(answer, threshold)
     structural, adjusted = scale.draws(answer).T
-    told = phrases.effect(_action(answer), structural, scale, answer)
+    told = phrases.effect(_action(with_dates(answer)), structural, scale, answer)
     agree = abs(structural.mean() - adjusted.mean()) <= max(structural.std(), adjusted.std())
     sentences = (
         f"By the structural model, {told}{phrases.scope(answer)}.",
@@ -195,6 +196,18 @@ def _several(answer: Described, draws: Floats, scale: Scale) -> Iterator[str]:
     elif len(cells) == 2 and not scale.null:
         gap = replace(scale, unit="percentage points") if scale.unit == "%" else scale
         yield f"The second less the first is {gap.estimate(draws[:, 1] - draws[:, 0])}."
+
+
+def _usual_step(answer: Described, draws: Floats, scale: Scale) -> Iterator[str]:
+    """One unit is a huge step in a share, and a tiny one in an income."""
+    asked = _asked(answer)
+    variable = answer.variables.get(asked.variable)
+    if _measure(asked) != "dydx" or variable is None or variable.kind != "number" or variable.sd <= 0:
+        return
+    if not 0.3 <= variable.sd < 300:
+        step = 10.0 ** np.floor(np.log10(variable.sd))
+        size = scale.estimate(step * draws)
+        yield f"For a more usual step in {variable.name}, of {value_text(step)}, that rate comes to {size}."
 
 
 def _caution(answer: Described) -> list[str]:

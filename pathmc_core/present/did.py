@@ -1,27 +1,41 @@
 """A difference-in-differences, with its event study."""
 
+from dataclasses import replace
+
 import plotly.graph_objects as go
 
 from pathmc_core.data.table import counted
 from pathmc_core.model.notice import Notice
 from pathmc_core.present import theme
 from pathmc_core.present.figures import add_reference
+from pathmc_core.present.phrases import chances
 from pathmc_core.present.presentation import Presentation, presents
-from pathmc_core.present.words import LEVEL, estimate, interval, number
+from pathmc_core.present.scales import scale_of
+from pathmc_core.present.words import LEVEL, interval, number
 from pathmc_core.query.did.effect import TRENDS_CLEARLY_DIFFER, TRENDS_DIFFER, BeforeAndAfter, BeforeAndAfterAnswer
-from pathmc_core.query.summary import flat_draws
+from pathmc_core.query.summary import hdi
+
+_P_VALUE = "p is how often chance alone would give a drift as large: the smaller, the more worrying."
 
 
 @presents(BeforeAndAfter)
 def present_before_and_after(answer: BeforeAndAfterAnswer, threshold: float | None) -> Presentation:
-    treatment, size = answer.question.treatment, estimate(flat_draws(answer)[:, 0])
-    if answer.verdict.causal.holds:
-        finding = f"If trends are parallel, {treatment} changed {answer.quantity} by {size}"
+    treatment, scale = answer.question.treatment, scale_of(answer)
+    draws, measured = scale.draws(answer)[:, 0], "the " * answer.is_probability + answer.quantity
+    size = scale.estimate(draws)
+    scaled = answer.events[["estimate", "lower", "upper"]] * scale.factor
+    answer = replace(answer, events=answer.events.assign(**scaled))
+    lower, upper = hdi(draws)
+    if answer.verdict.causal.holds and lower <= 0 <= upper:
+        finding = f"If trends are parallel, {treatment} had no clear effect on {measured}: the estimate is {size}"
+    elif answer.verdict.causal.holds:
+        finding = f"If trends are parallel, {treatment} changed {measured} by {size}"
     else:
-        finding = f"After {treatment} began, {answer.quantity} differed from its expected course by {size}"
+        finding = f"After {treatment} began, {measured} differed from its expected course by {size}"
     starting = "all at once" if answer.starts == 1 else f"at {answer.starts:,} different times"
     sentences = (
         f"{finding}, on average over the treated rows.",
+        *chances(draws, scale, threshold),
         _pre_trend_text(answer.pre_trend_p),
         (
             f"{counted(answer.treated_units, 'unit')} ({answer.unit}) started {starting}, and "
@@ -29,6 +43,7 @@ def present_before_and_after(answer: BeforeAndAfterAnswer, threshold: float | No
         ),
     )
     notes = [f"Bars are {LEVEL} intervals. Late periods hold only the units that started early."]
+    notes += [_P_VALUE] * (answer.pre_trend_p is not None)
     notes += ["The last point stands for all later periods too."] * answer.pooled_tail
     return Presentation(
         title=f"{answer.question.outcome} before and after {treatment}",
@@ -53,7 +68,8 @@ def _pre_trend_text(p: float | None) -> str:
 
 def _event_study(answer: BeforeAndAfterAnswer) -> go.Figure:
     events = answer.events
-    figure = theme.new_figure(f"Periods since {answer.question.treatment} began", f"Difference in {answer.quantity}")
+    y_title = scale_of(answer).titled(f"Difference in {answer.quantity}")
+    figure = theme.new_figure(f"Periods since {answer.question.treatment} began", y_title)
     before = events["since"] < 0
     for index, name, part in ((1, "Before: should be near zero", events[before]), (0, "After", events[~before])):
         since, middle, lower, upper, units = part.to_numpy().T

@@ -23,7 +23,7 @@ type Estimates = Floats | pd.DataFrame
 PANELS_ACROSS = 3
 BINS = 40
 # Each interval's columns, its band's opacity and its bar's width.
-_INTERVALS = (("lower", "upper", 0.16, 2), ("lower50", "upper50", 0.26, 6))
+_INTERVALS = (("lower", "upper", 0.2, 2), ("lower50", "upper50", 0.3, 6))
 
 
 def bands(estimates: Estimates) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def band_figure(
     panel: Iterable[Any] | None = None,
     percent: bool = False,
     reference: float | None = None,
-    inside: tuple[float, float] | None = None,
+    inside: tuple[Any, Any] | None = None,
     dots: pd.DataFrame | None = None,
 ) -> go.Figure:
     """Curves with 50% and 94% bands; points with bars where `x` is text.
@@ -173,7 +173,7 @@ def add_reference(figure: go.Figure, axis: str, at: float, label: str = "", pane
 def _labels(values: Iterable[Any] | None) -> list[str] | str:
     if values is None:
         return ""
-    return [value_text(value) if isinstance(value, float) else str(value) for value in values]
+    return [value_text(value) if isinstance(value, float | pd.Timestamp) else str(value) for value in values]
 
 
 def _dodge(index: int, count: int) -> float:
@@ -260,7 +260,7 @@ def _panelled(x_title: str, y_title: str, panels: Sequence[str], name: str | Non
     return figure.update_layout(margin_t=60)
 
 
-def _shade_outside(figure: go.Figure, x: pd.Series, inside: tuple[float, float], panels: int) -> None:
+def _shade_outside(figure: go.Figure, x: pd.Series, inside: tuple[Any, Any], panels: int) -> None:
     for start, end in ((x.min(), min(inside[0], x.max())), (max(inside[1], x.min()), x.max())):
         for place in range(panels if start < end else 0):
             figure.add_shape(

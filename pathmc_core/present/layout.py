@@ -5,6 +5,7 @@ import plotly.graph_objects as go
 
 from pathmc_core.errors import QueryError
 from pathmc_core.present import theme
+from pathmc_core.present.dates import shown
 from pathmc_core.present.figures import add_reference, band_figure, draws_figure, forest_figure
 from pathmc_core.present.scales import Scale
 from pathmc_core.present.words import value_text
@@ -55,7 +56,7 @@ def _curves(answer: Described, scale: Scale, title: str) -> go.Figure:
         colour=roles.get("colour"),
         panel=roles.get("panel"),
         reference=scale.null,
-        inside=(variable.low, variable.high) if variable else None,
+        inside=(shown(variable, variable.low), shown(variable, variable.high)) if variable else None,
         dots=dots,
     )
 

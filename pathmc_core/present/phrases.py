@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from numbers import Real
 
 import numpy as np
 
@@ -112,7 +113,7 @@ def where(names: Iterable[str], values: Iterable[float | str]) -> str:
 
 def _short(value: float | str) -> str:
     """Three digits, except for values that may be years."""
-    if isinstance(value, str) or 1000 <= value < 10_000:
+    if not isinstance(value, Real) or 1000 <= value < 10_000:
         return value_text(value)
     return min(value_text(value), number(value), key=len)
 
@@ -153,9 +154,6 @@ def held_notices(answer: Described) -> list[Notice]:
     notices = [Notice(f"Held at typical values: {listed(held, 40)}.")] if held else []
     if answer.unit and answer.unit not in answer.asked.set and answer.asked.over.others == "typical":
         notices.append(Notice(f"Averaged over every {answer.unit}."))
-    shown = {*answer.asked.treatments, *answer.asked.over.grid, *answer.held}
-    if any(variable.kind == "date" and name in shown for name, variable in answer.variables.items()):
-        notices.append(Notice("Dates are counted in years: 2020.5 is the middle of 2020."))
     if answer.extrapolated is not None and answer.extrapolated.any():
         notices.append(Notice("Some of this lies outside the data, where it rests on the model's shape.", "warning"))
     return notices

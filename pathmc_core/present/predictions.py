@@ -8,6 +8,7 @@ from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats
 from pathmc_core.present import phrases
+from pathmc_core.present.dates import with_dates
 from pathmc_core.present.layout import answer_figure, answer_table, is_curve
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.scales import Scale, scale_of
@@ -24,6 +25,7 @@ DOTS = Notice(
 
 @presents(Prediction)
 def present_prediction(answer: Described, threshold: float | None) -> Presentation:
+    answer = with_dates(answer)
     scale, measured = scale_of(answer), phrases.quantity(answer)
     draws, names = scale.draws(answer), list(answer.cells.columns)
     is_name = phrases.the_quantity(answer) == measured

@@ -46,6 +46,8 @@ class FittedModel:
     # None if the file can no longer be read as it was.
     receipt: Receipt | None
     notices: tuple[Notice, ...] = ()
+    # What the predictive check found, for each outcome.
+    misfits: dict[str, list[str]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,6 +10,7 @@ from pathmc_core.model.ops import Floats
 from pathmc_core.present import words
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described
+from pathmc_core.query.did.effect import BeforeAndAfterAnswer
 from pathmc_core.query.question import Answer
 from pathmc_core.query.slope import SLOPES, Slope
 from pathmc_core.query.summary import flat_draws, hdi
@@ -78,6 +79,8 @@ def level_scale(answer: Described) -> Scale:
 
 
 def scale_of(answer: Answer) -> Scale:
+    if isinstance(answer, BeforeAndAfterAnswer):
+        return Scale(POINTS, 100.0, 0.0) if answer.is_probability else Scale(null=0.0)
     if not isinstance(answer, Described):
         return Scale()
     asked, level = answer.asked, level_scale(answer)

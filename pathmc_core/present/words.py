@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from math import floor, isfinite, log10
 
+import pandas as pd
+
 from pathmc_core.model.ops import Floats
 from pathmc_core.model.variables import level_text
 from pathmc_core.query.question import Formula, Value
@@ -54,10 +56,10 @@ def chance(probability: float) -> str:
     return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
 
 
-def value_text(value: Value) -> str:
+def value_text(value: Value | pd.Timestamp) -> str:
     """A value that a variable is set to or held at."""
     if isinstance(value, Formula):
         return value.text
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str | pd.Timestamp):
+        return level_text(value)
     return level_text(float(value) if abs(value) >= 1e6 else float(f"{value:.6g}"))

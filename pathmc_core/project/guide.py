@@ -1,5 +1,6 @@
 """From the answers to five plain questions to a model, and from a model to its main answer."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
@@ -12,6 +13,7 @@ from pathmc_core.data.structure import looks_like_code
 from pathmc_core.errors import DataError, ModelError, QueryError, listed
 from pathmc_core.graph.dag import Dag
 from pathmc_core.model.build import Model
+from pathmc_core.model.families import FAMILIES
 from pathmc_core.model.pooling import MOST_UNITS
 from pathmc_core.model.recipe import Panel, Pooling, Recipe
 from pathmc_core.model.suggest import beyond_the_model, suggest_in_spec
@@ -19,14 +21,17 @@ from pathmc_core.model.variables import as_numbers, kind_of, label_codes
 from pathmc_core.project import edits
 from pathmc_core.project.records import MainQuestion, Project
 from pathmc_core.query.arms import Arms
+from pathmc_core.query.choices import curve_values, starting_values
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.did.effect import BeforeAndAfter
 from pathmc_core.query.did.timing import timing_of
 from pathmc_core.query.population import variable_of
-from pathmc_core.query.question import Question
+from pathmc_core.query.prediction import Prediction
+from pathmc_core.query.question import Over, Question
 from pathmc_core.query.slope import Slope
 from pathmc_core.query.verdict import not_gaussian
-from pathmc_core.spec.inspect import mentions, quote_name
+from pathmc_core.spec.inspect import calls, mentions, quote_name
+from pathmc_core.spec.nodes import Name
 from pathmc_core.spec.parser import parse_spec
 from pathmc_core.spec.splice import apply_edits
 from pathmc_core.spec.templates import spec_from_roles
@@ -35,6 +40,9 @@ from pathmc_core.spec.templates import spec_from_roles
 MOST_CODES, LEAST_ROWS_A_CODE = 6, 10
 MOST_PERIOD_EFFECTS = 400
 SWEEPS = 30
+# What R, pandas and spreadsheets call the row names that they write beside the data.
+_ROW_NAMES = re.compile(r"row.?(names?|numbers?|id|no)?|index|id|column_1|unnamed: 0|\.\.\.1|#", re.IGNORECASE)
+_CONTROLS = "controls"
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,33 @@ class Roles:
     confounders: tuple[str, ...] = ()
     mediators: tuple[str, ...] = ()
     panel: Panel | None = None
+
+
+def askable(frame: pd.DataFrame) -> list[str]:
+    """The columns that can be a cause or an effect: not the rows' own names."""
+    return [name for name in frame.columns if not (_ROW_NAMES.fullmatch(name) and frame[name].is_unique)]
+
+
+def with_control(project: Project, treatment: str, control: float | str) -> Project:
+    return edits.update(project, drafts=project.drafts | {_CONTROLS: [treatment, control]})
+
+
+def compared_values(project: Project, model: Model, name: str) -> tuple[float | str, float | str]:
+    """Where a comparison starts: from the control that the analyst chose, if there is one."""
+    low, high = starting_values(model, name)
+    for level in variable_of(model, name).levels:
+        if project.drafts.get(_CONTROLS) == [name, level] and level != low:
+            return level, low
+    return low, high
+
+
+def main_question(project: Project, model: Model) -> Question | None:
+    """None if the project has none, or the model has no path for it."""
+    main, dag = project.main_question, model.dag
+    if main is None or main.outcome not in dag.endogenous or main.treatment not in dag.ancestors([main.outcome]):
+        return None
+    has_levels = variable_of(model, main.treatment).levels
+    return main_effect(model, main, compared_values(project, model, main.treatment)[0] if has_levels else None)
 
 
 def with_question(project: Project, roles: Roles, frame: pd.DataFrame) -> Project:
@@ -77,6 +112,9 @@ def recipe_for(roles: Roles, frame: pd.DataFrame, earlier: Recipe | None = None)
     text = _as_categories(text, coded) + "".join(f"# {' '.join(remark.split())}\n" for remark in remarks)
     spec = parse_spec(text)
     families = {name: suggest_in_spec(frame, name, spec) or "gaussian" for name in (*roles.mediators, roles.outcome)}
+    if FAMILIES[families[roles.outcome]].link == "log":
+        # The exponential of a long-tailed mediator has no mean, so the effect through it would run away.
+        families |= {name: "gaussian" for name in roles.mediators if FAMILIES[families[name]].link == "log"}
     if modelled and roles.confounders:
         families[roles.treatment] = "bernoulli" if is_binary else "gaussian"
     earlier = earlier or Recipe()
@@ -110,6 +148,16 @@ def main_effect(model: Model, main: MainQuestion, control: float | str | None = 
     other = next(level for level in levels if level != control)
     contrast = Contrast(outcome=main.outcome, variable=main.treatment, values=(control, other), adjusted_for=adjusted)
     return contrast if len(levels) == 2 else Arms(contrast=contrast)
+
+
+def main_curve(model: Model, main: MainQuestion) -> Prediction | None:
+    """The outcome along the treatment, if that may bend: an average slope would hide a peak."""
+    terms = (term for equation in model.spec.equations for term in equation.terms)
+    bends = (call for term in terms for call in calls(term) if call.function in ("hsgp", "square"))
+    if not any(call.arguments == (Name(main.treatment),) for call in bends):
+        return None
+    along = Over(grid={main.treatment: curve_values(model, main.treatment)})
+    return Prediction(outcome=main.outcome, over=along, intervene=True)
 
 
 def _starts_in_turn(model: Model, treatment: str) -> bool:

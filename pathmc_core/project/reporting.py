@@ -6,11 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from importlib.metadata import PackageNotFoundError, version
+from typing import cast
 
 import pandas as pd
 
 from pathmc_core.errors import PathError, ProjectError
 from pathmc_core.fit.settings import Progress
+from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
 from pathmc_core.present.checks.comparison import comparison_presentation
 from pathmc_core.present.presentation import Presentation, present
@@ -19,10 +21,14 @@ from pathmc_core.present.scales import scale_of
 from pathmc_core.project.records import Pin, Project
 from pathmc_core.project.workspace import Fitted, Workspace
 from pathmc_core.query.checks.comparison import differing_outcomes
+from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck
+from pathmc_core.query.choices import outcomes
 from pathmc_core.query.described import Described
 from pathmc_core.query.question import Answer
 from pathmc_core.query.registry import question_from_json
 
+# Each outcome's check takes a moment, so the summary of a very long model covers its last few.
+MOST_CHECKED = 8
 PACKAGES = ("pathmc-workbench", "pymc", "nutpie", "arviz-stats", "numpy", "scipy", "pandas")
 
 
@@ -73,6 +79,14 @@ def finding(workspace: Workspace, project: Project, pin: Pin, progress: Progress
     return Finding(presentation=shown, variant=pin.variant, note=pin.note, unit=unit, marks=tuple(filter(None, marks)))
 
 
+def checked_outcomes(project: Project, model: Model) -> list[str]:
+    """Those whose misfit would matter. Setting the treatment replaces its equation, unless a ~~ or a lag reads it."""
+    main, names = project.main_question, outcomes(model)
+    if main and main.outcome in names and not model.dag.covariances and not model.dag.lagged:
+        names = [name for name in names if name != main.treatment or name == main.outcome]
+    return names[:MOST_CHECKED]
+
+
 def stale_notices(fitted: Fitted) -> list[Notice]:
     return [Notice(f"This is from {fitted.stale}. Fit again to update it.", "warning")] if fitted.stale else []
 
@@ -97,7 +111,16 @@ def _fitted_model(workspace: Workspace, project: Project, fitted: Fitted) -> Fit
     with suppress(PathError):
         receipt = workspace.table(project.id, fitted.saved.inputs.data).receipt
     notices = (*stale_notices(fitted), *fitted.fit.model.notices)
-    return FittedModel(name=fitted.variant, fit=fitted.fit, receipt=receipt, notices=notices)
+    misfits = dict(_misfits(workspace, project, fitted))
+    return FittedModel(name=fitted.variant, fit=fitted.fit, receipt=receipt, notices=notices, misfits=misfits)
+
+
+def _misfits(workspace: Workspace, project: Project, fitted: Fitted) -> Iterator[tuple[str, list[str]]]:
+    """A check that cannot be made is left out."""
+    for outcome in checked_outcomes(project, fitted.fit.model):
+        with suppress(PathError):
+            check = cast(CheckAnswer, workspace.answer(project.id, fitted, PredictiveCheck(outcome=outcome), None))
+            yield outcome, [each.text for each in check.findings]
 
 
 def _variants_tried(workspace: Workspace, project: Project) -> pd.DataFrame:

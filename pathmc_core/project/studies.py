@@ -1,10 +1,9 @@
 """Before-and-after studies, kept as model variants."""
 
-from itertools import count
-
 from msgspec import structs
 
 from pathmc_core.project import edits
+from pathmc_core.project.guide import unused_name
 from pathmc_core.project.records import Project
 from pathmc_core.query.did.template import Study, study_in
 
@@ -22,6 +21,5 @@ def add_study(project: Project, study: Study) -> Project:
         return project
     base = project.variant().recipe
     recipe = study.recipe(base.weights, base.cluster if isinstance(base.cluster, str) else None)
-    name = next(name for n in count(1) if (name := f"{NAME} {n}".removesuffix(" 1")) not in project.variants)
-    added = edits.update_recipe(edits.add_variant(project, name), **structs.asdict(recipe))
+    added = edits.update_recipe(edits.add_variant(project, unused_name(project, NAME)), **structs.asdict(recipe))
     return edits.select_variant(added, project.current) if base.spec.strip() else added

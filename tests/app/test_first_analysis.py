@@ -61,6 +61,6 @@ def test_five_answers_lead_to_a_report_without_the_editor(app, tmp_path):
 
 
 def test_an_example_opens_fitted(app):
-    app.open().page.locator(".st-key-example_ad_spend").get_by_role("button").click()
+    app.open().page.locator(".st-key-example_ad_spend").get_by_role("button", name="Open").click()
     app.sees("the sampling is sound")
     expect(app.page.locator(".st-key-diagram g.edge").first).to_contain_text(" to ")

@@ -110,6 +110,12 @@ def test_users_text_stays_text(probe):
         "![](http://localhost:1/x.png) [a](b) <b>x</b>",
         "# 1. :red[x] :smile: :material/home: :streamlit:",
         "www.example.com http://example.com someone@example.com",
+        '1. net_sales_ _x_y_ a__b__c (50%), it\'s R&D: "so"?',
+        "2) a",
+        "- a",
+        "+ a",
+        "---",
+        "> a | b",
         "a -> b <- c <-> d -- e >= f <= g ~= h",
     ]
     title = r"$<b>a</b>&amp;%{y}_^~#\href{x}$"

@@ -44,7 +44,7 @@ def test_an_arrow_with_an_interaction_carries_its_average(cause, ends):
 
 
 def test_the_legend_names_the_scale():
-    assert "Into member, it is in log-odds" in arrow_legend(build_model(Recipe(spec="member ~ x\ny ~ x"), FRAME))
+    assert "Into member, it is in log odds" in arrow_legend(build_model(Recipe(spec="member ~ x\ny ~ x"), FRAME))
 
 
 def test_equations_mark_the_latent_and_the_event_and_escape_names():

@@ -7,10 +7,22 @@ from scipy.special import expit
 from pathmc_core.errors import PathError
 from pathmc_core.fit.run import fit_model
 from pathmc_core.model.build import build_model
-from pathmc_core.model.recipe import Panel
+from pathmc_core.model.recipe import Panel, Recipe
 from pathmc_core.project import edits
-from pathmc_core.project.guide import Roles, main_effect, recipe_for, roles_in, with_question
+from pathmc_core.project.guide import (
+    Roles,
+    askable,
+    compared_values,
+    main_curve,
+    main_effect,
+    main_question,
+    recipe_for,
+    roles_in,
+    with_control,
+    with_question,
+)
 from pathmc_core.project.records import MainQuestion, Project
+from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.registry import ask
 from pathmc_core.query.summary import flat_draws
 
@@ -106,6 +118,43 @@ def test_the_effect_is_the_total_through_the_mediators(rng, second):
     model, draws = guided(frame.assign(y=y), roles)
     assert_covers(draws, 2.5, naive=0.5)
     assert roles_in(model.dag, MainQuestion("x", "y"), None) == roles
+
+
+def test_a_skewed_score_between_does_not_make_the_effect_run_away(rng):
+    x, z = rng.integers(0, 2, 80), rng.gamma(2, 6, 80)
+    m = rng.poisson(rng.gamma(1.5, (z + 4 * x) / 1.5))
+    frame = pd.DataFrame({"x": x, "z": z, "m": m, "y": rng.poisson(rng.gamma(3, (m + 0.5) / 3))})
+    recipe, question = (
+        recipe_for(Roles("x", "y", ("z",), ("m",)), frame),
+        Contrast(outcome="y", variable="x", values=(0, 1)),
+    )
+    oracle = smf.ols("y ~ x + z", frame).fit()
+    answer = ask(fit_model(build_model(recipe, frame)), question)
+    assert abs(flat_draws(answer).mean() - oracle.params["x"]) < 2 * oracle.bse["x"]
+
+
+def test_a_curved_effect_comes_with_its_curve(rng):
+    frame = pd.DataFrame({"x": rng.uniform(-2, 2, 300), "z": rng.normal(size=300)})
+    frame["y"] = rng.normal(0, 0.1, 300) - frame.x**2
+    main = MainQuestion("x", "y")
+    assert main_curve(build_model(Recipe(spec="y ~ x + square(z)"), frame), main) is None
+    model = build_model(Recipe(spec="y ~ x + square(x)"), frame)
+    answer = ask(fit_model(model), main_curve(model, main))
+    assert flat_draws(answer).mean(axis=0) == pytest.approx(-(answer.cells["x"].to_numpy() ** 2), abs=0.05)
+
+
+def test_row_names_are_not_offered():
+    frame = pd.DataFrame({"rownames": [1, 2, 3], "t": [1, 2, 3], "index": [100, 100, 104]})
+    assert askable(frame) == ["t", "index"]
+
+
+def test_the_chosen_baseline_starts_every_comparison(rng):
+    frame = pd.DataFrame({"care": ["new", "usual"] * 20, "y": rng.normal(size=40)})
+    project = with_question(Project(), Roles("care", "y"), frame)
+    model = build_model(project.variant().recipe, frame)
+    for control, other in (("usual", "new"), ("new", "usual")):
+        project = with_control(project, "care", control)
+        assert compared_values(project, model, "care") == main_question(project, model).values == (control, other)
 
 
 def stores(rng, units=60, years=8):

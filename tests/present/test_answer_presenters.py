@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from scipy.special import expit
 
 import pathmc_core as pathmc
+from pathmc_core.model.variables import as_numbers
 from pathmc_core.present.badges import badges
 from pathmc_core.present.presentation import Presentation, present
 from pathmc_core.query import choices
@@ -204,6 +205,27 @@ def test_a_slope_on_a_date_is_told_per_year():
     daily = fitted("y ~ day", pd.DataFrame({"day": days, "y": np.arange(200) + np.sin(np.arange(200))}))
     shown = show(daily, Slope(outcome="y", variable="day"))
     assert told("Each extra year of day causes a rise of {}", shown) == pytest.approx(365.24, abs=1)
+
+
+def test_dates_are_shown_as_dates():
+    days = pd.date_range("2020-01-01", periods=200)
+    frame = pd.DataFrame({"day": days, "x": np.cos(np.arange(200)), "y": np.arange(200) + np.sin(np.arange(200))})
+    daily = fitted("y ~ day + x", frame)
+    march, may = as_numbers(pd.Series(pd.to_datetime(["2020-03-01", "2020-05-01"]))).tolist()
+    change = show(daily, Contrast(outcome="y", variable="day", values=(march, may)))
+    assert told("Changing day from 2020-03-01 to 2020-05-01 causes a rise of {}", change) == pytest.approx(61, abs=0.5)
+    curve = show(daily, Prediction(outcome="y", over=Over(grid={"day": (march, may)}, others="typical")))
+    assert "where day is 2020-05-01" in curve.sentences[0]
+    assert curve.table["day"].tolist() == [pd.Timestamp("2020-03-01"), pd.Timestamp("2020-05-01")]
+    held = show(daily, Prediction(outcome="y", over=Over(grid={"x": (0.0, 1.0)}, others="typical")))
+    assert re.search("day at 2020-04-(09|10)", held.remarks[0])
+
+
+def test_a_slope_is_also_told_for_a_step_that_suits_the_column():
+    income = np.linspace(10_000, 90_000, 200)
+    model = fitted("y ~ income", pd.DataFrame({"income": income, "y": 0.0003 * income + np.sin(np.arange(200))}))
+    sentence = show(model, Slope(outcome="y", variable="income")).sentences[1]
+    assert float(re.search(r"of 10000, that rate comes to ([\d.]+)", sentence)[1]) == pytest.approx(3, abs=0.05)
 
 
 def test_a_parameter(model, frame):

@@ -1,5 +1,6 @@
 """The model's coefficients as a forest plot and a table."""
 
+import re
 from collections.abc import Iterator
 from typing import cast
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
+from pathmc_core.present.arrows import LINK_SCALES
 from pathmc_core.present.figures import forest_figure
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.words import LEVEL
@@ -15,7 +17,8 @@ from pathmc_core.query.question import Answer
 from pathmc_core.query.summary import flat_draws, summarise
 
 MOST_DRAWN = 60
-_LINKS = {"logit": "log odds", "log": "logarithms"}
+# One level of a category, as in C(month, ref=1)[3] or region[South].
+_CATEGORY = re.compile(r"(?:C\(([\w.]+)[^()]*\)|([\w.]+))\[([^\[\]]*)\]")
 _RAW = "Each is the change in the outcome for one more unit of the term, with the rest of its equation held still."
 _STANDARDISED = (
     "Each is multiplied by the standard deviation of its term and divided by that of its outcome. Categories and "
@@ -48,10 +51,15 @@ def present_coefficients(answer: Answer, threshold: float | None) -> Presentatio
 
 def _label(cell: pd.Series) -> str:
     if cell["kind"] == "coefficient":
-        text = f"{cell['term']} → {cell['equation']}" + (f" ({cell['label']})" if cell["label"] else "")
+        term = _CATEGORY.sub(lambda found: f"{found[1] or found[2]} = {found[3]}", cell["term"])
+        text = f"{term} → {_equation_words(cell['equation'])}" + (f" ({cell['label']})" if cell["label"] else "")
     else:
         text = cell["term"]
     return f"{text} [{cell['note']}]" if cell["note"] else text
+
+
+def _equation_words(equation: str) -> str:
+    return re.sub(r"^gate\((.*)\)$", r"whether \1 is above zero", equation)
 
 
 def _finding(cells: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
@@ -62,9 +70,9 @@ def _finding(cells: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
 
 
 def _links(cells: pd.DataFrame) -> Iterator[str]:
-    for link, words in _LINKS.items():
+    for link, words in LINK_SCALES.items():
         if names := list(cells.loc[cells["scale"] == link, "equation"].unique()):
-            yield f"Those of {listed(names)} are in {words}. For the outcome's own units, ask for a contrast."
+            yield f"Those for {listed(map(_equation_words, names))} are in {words}. For the outcome's own units, ask for a contrast."
 
 
 def _table(cells: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:

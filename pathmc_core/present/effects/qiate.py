@@ -20,7 +20,10 @@ MOST_TRAITS_TOLD = 3
 # In standard deviations. A smaller gap between the groups is not worth a sentence.
 TELLING_GAP = 0.5
 RANK = "Rows ranked by their effect, lowest to highest"
-LINK = "The same push counts for more at some starting points than at others."
+LINK = (
+    "A chance or an amount moves more easily from some starting points than from others (the link function), so the "
+    "same push gives effects of different sizes."
+)
 SORTING = (
     "Sorting makes the curve rise, and its gaps positive, even where nothing differs. So an interval that leaves out "
     "zero proves nothing there. The curve ranks the mean effects of kinds of row, not individuals' own responses."
@@ -48,7 +51,8 @@ def _finding(answer: QiateAnswer, scale: Scale) -> Iterator[str]:
     word = "effect" if answer.verdict.causal.holds else "link"
     bottom, top = (scale.estimate(scale.factor * draws) for draws in answer.ends.T)
     ends = (
-        f"It is {bottom} in the bottom group ({_share(answer, -1)}), and {top} in the top group ({_share(answer, 1)})."
+        f"The {word} is {bottom} in the bottom group ({_share(answer, -1)}), "
+        f"and {top} in the top group ({_share(answer, 1)})."
     )
     if answer.source == "none":
         yield f"This model forces the curve flat: it gives every row the same {word}."
