@@ -27,6 +27,7 @@ def require_variants() -> dict[str, Fitted]:
     session.require_table()
     variants = session.project().variants
     if len(variants) < 2:
+        session.require_model()
         advice = "There is only one model so far. Add a variant on the Model page, or follow a remedy on Diagnostics."
         session.stop(advice, "model", "Go to Model")
     with st.container(horizontal=True):

@@ -21,6 +21,7 @@ from pathmc_core.project.guide import (
     Roles,
     askable,
     compared_values,
+    main_curve,
     main_question,
     roles_in,
     with_control,

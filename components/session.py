@@ -245,8 +245,7 @@ def require_fit() -> Fitted:
             live_fit()
             found = fitted()
         if found and found.stale:
-            st.warning(f"These results are from {found.stale}. Fit again to update them.", icon=":material/history:")
-            _offer_fit("Fit again")
+            _offer_refit(found.stale)
     if found is None:
         require_model()
         waiting = "The model is being fitted. This page fills in when that is done; you can use the others meanwhile."
@@ -254,6 +253,18 @@ def require_fit() -> Fitted:
         _offer_fit("Fit the model")
         _end_page()
     return found
+
+
+def _offer_refit(stale: str) -> None:
+    try:
+        model()
+    except PathError as error:
+        words = f"These results are from {stale}. The model cannot be fitted as it is now. {error}"
+        st.warning(escape_markdown(words), icon=":material/history:")
+        link("model", "Go to Model")
+    else:
+        st.warning(f"These results are from {stale}. Fit again to update them.", icon=":material/history:")
+        _offer_fit("Fit again")
 
 
 def _is_fitting() -> bool:

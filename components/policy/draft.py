@@ -6,15 +6,16 @@ import streamlit as st
 
 from components import session
 from pathmc_core.project import edits
+from pathmc_core.project.examples import POLICY_DRAFTS
 from pathmc_core.query.policy.records import PolicyRuns
 from pathmc_core.query.registry import question_to_json
 
-_DRAFT, _REVISION, _RESHAPED = "policies", "policies-revision", "policies-reshaped"
+_REVISION, _RESHAPED = "policies-revision", "policies-reshaped"
 
 
 def _drafts() -> dict[str, PolicyRuns]:
     try:
-        return msgspec.convert(session.project().drafts.get(_DRAFT, {}), dict[str, PolicyRuns])
+        return msgspec.convert(session.project().drafts.get(POLICY_DRAFTS, {}), dict[str, PolicyRuns])
     except msgspec.ValidationError:
         return {}
 
@@ -27,7 +28,7 @@ def keep(before: PolicyRuns, after: PolicyRuns) -> None:
     """Save what the form holds. If a button has added or removed fields, the page is drawn again."""
     if after != before:
         kept = {name: question_to_json(each) for name, each in (_drafts() | {after.setup.treatment: after}).items()}
-        session.change(edits.update, drafts=session.project().drafts | {_DRAFT: kept})
+        session.change(edits.update, drafts=session.project().drafts | {POLICY_DRAFTS: kept})
     if st.session_state.pop(_RESHAPED, False):
         refill()
         st.rerun()

@@ -20,6 +20,9 @@ from pathmc_core.query.question import Over, Question
 from pathmc_core.query.registry import question_to_json
 from pathmc_core.query.slope import Slope
 
+# Where a project keeps what the Policies page holds, by treatment.
+POLICY_DRAFTS = "policies"
+
 
 @dataclass(frozen=True)
 class Worked:
@@ -42,8 +45,11 @@ def as_example(project: Project, worked: Worked) -> Project:
     """A new project, whose data are the example's, with all the rest."""
     example, current = worked.example, list(worked.recipes)[-1]
     pins = tuple(Pin(variant=current, question=question_to_json(question), note=note) for question, note in worked.pins)
+    runs = (question for question, _ in worked.pins if isinstance(question, PolicyRuns))
+    policies = {each.setup.treatment: question_to_json(each) for each in runs}
     return replace(
         project,
+        drafts={POLICY_DRAFTS: policies} if policies else {},
         name=example.title,
         variants={name: Variant(name=name, recipe=recipe) for name, recipe in worked.recipes.items()},
         current=current,
