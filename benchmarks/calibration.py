@@ -46,7 +46,7 @@ DESIGNS = {
     "ordinary": (60, lambda r, n: r.normal(size=n), 0.7),
     "small": (10, lambda r, n: r.normal(size=n), 0.7),
     "skewed": (25, lambda r, n: np.minimum(r.lognormal(-1, 1.2, n), 6), 0.7),
-    "separated": (14, lambda r, n: np.arange(n) % 2, 12.0),
+    "separated": (14, lambda r, n: np.arange(n) % 2, 40.0),
 }
 
 

@@ -111,7 +111,7 @@ def _gate(
     visited = _accept(log_weights[: settings.chains * length].reshape(settings.chains, length), rng)
     acceptance, pareto_k = float(np.mean(np.diff(visited) != 0)), _pareto_k(log_weights)
     if acceptance < LEAST_ACCEPTANCE:
-        raise Unsound(f"its posterior is not bell-shaped enough ({acceptance:.0%} of proposals were accepted)")
+        raise Unsound(f"its posterior is not bell-shaped enough ({int(100 * acceptance)}% of proposals were accepted)")
     if not (pareto_k < LARGEST_PARETO_K or normalised(log_weights).max() * len(points) < HARMLESS_WEIGHT):
         raise Unsound(f"its posterior has long tails (Pareto k {pareto_k:.2f})")
     positions = proposer.complete(points[visited[:, WARM_UP::thin].ravel()], rng)

@@ -21,6 +21,7 @@ from pathmc_core.query.question import Answer, Over, Question, Value, Verdict
 from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject, adjusted_subject
 from pathmc_core.query.verdict import judge, standing_notices
+from pathmc_core.query.workload import thinning
 from pathmc_core.query.worlds import Target, target_of
 from pathmc_core.spec.expression import references
 from pathmc_core.spec.expression_parser import parse_expression
@@ -99,9 +100,7 @@ def answer_interpretation(subject: Subject, question: Interpretation, progress: 
     cells, asked = cells_for(rows, question.over), subject
     first = next(cells.batches(lambda some, grid: question.job(subject, target, some, grid)))
     batches, notices = ceil(len(cells.table) / first[1].shape[0]), _notices(subject, question, target, first[0])
-    step = (
-        min(ceil(first[0].work * batches / CURVE_WORK), subject.fit.n_draws // LEAST_DRAWS) if question.over.grid else 1
-    )
+    step = thinning(subject.fit, first[0].work * batches, CURVE_WORK, LEAST_DRAWS) if question.over.grid else 1
     if step > 1:
         asked = replace(subject, fit=subject.fit.thinned(step))
         notices.append(Notice(f"To be quick on this many rows, the curve uses {asked.fit.n_draws:,} of the draws."))

@@ -1,7 +1,7 @@
 """An outcome's equation with its mediators substituted away, which is what an adjustment model regresses on.
 
-Sums, products and squares are multiplied out, so the regression keeps the shape of the structural model. Where a link or
-another transform bends a mediator's path, the treatment gets a smooth curve.
+Sums, products and squares are multiplied out, so the regression keeps the shape of the structural model. Where a
+link or another transform bends a mediator's path, the treatment gets a smooth curve.
 """
 
 from collections import Counter

@@ -113,14 +113,14 @@ def test_bulk_and_nuts_agree_on_hierarchies(spec, options):
 
 def test_a_posterior_far_from_normal_goes_to_nuts_and_matches_a_grid():
     data = pd.DataFrame({"x": np.repeat([0.0, 1.0], 30), "y": np.r_[np.arange(30) % 2, np.ones(30)]})
-    priors = {"y ~ 1": {"mu": 0, "sigma": 1}, "b": {"mu": 0, "sigma": 300}}
+    priors = {"y ~ 1": {"mu": 0, "sigma": 1}, "b": {"mu": 0, "sigma": 100}}
     model = built("y ~ b*x", data, families={"y": "bernoulli"}, priors=priors)
     assert is_quick(model, FitSettings())
     with pytest.raises(NeedsSlowSampler):
         fit_model(model, quick_only=True)
     fit = fit_model(model)
-    a, b = np.meshgrid(np.linspace(-2, 2, 101), np.linspace(-5, 1500, 6001))
-    log_density = 15 * a - 30 * np.logaddexp(0, a) - 30 * np.logaddexp(0, -a - b) - a**2 / 2 - b**2 / 180_000
+    a, b = np.meshgrid(np.linspace(-2, 2, 101), np.linspace(-5, 500, 4001))
+    log_density = 15 * a - 30 * np.logaddexp(0, a) - 30 * np.logaddexp(0, -a - b) - a**2 / 2 - b**2 / 20_000
     mean = np.average(b, weights=np.exp(log_density))
     assert fit.reports[0].handed_over
     assert_matches(fit.parameter("b"), mean, np.average((b - mean) ** 2, weights=np.exp(log_density)) ** 0.5)

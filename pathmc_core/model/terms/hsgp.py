@@ -29,7 +29,7 @@ SPECTRA: dict[str, Callable[[Array], Array]] = {
 
 @dataclass(frozen=True)
 class Axis:
-    """What the waves lie along: the variable itself, or with a `knee`, one that turns logarithmic past that distance."""
+    """What the waves lie along: the variable, or with a `knee`, a scale that turns logarithmic that far out."""
 
     origin: float = 0.0
     knee: float | None = None
