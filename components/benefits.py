@@ -112,7 +112,7 @@ def _drop_upload() -> None:
 def show_curve(fitted: Fitted, question: Qiate) -> QiateAnswer | None:
     others: Others | None = st.session_state.get(_OTHERS)
     if others is None:
-        return cast(QiateAnswer | None, show_answer(fitted, question, "benefits"))
+        return cast(QiateAnswer | None, show_answer(fitted, question, "benefits", ask_threshold=True))
     st.info(
         escape_markdown(
             f"This is about the rows of {others.name}. That file is not saved with the project, so this answer "

@@ -151,10 +151,9 @@ def _pick_control(model: Model, treatment: str) -> None:
     if not levels or set(levels) == {0, 1}:
         return
     now = compared_values(session.project(), model, treatment)[0]
-    label, key = "Which group is the baseline?", f"guide_control_{treatment}_{now}"
+    label, key = "Which group is the baseline?", f"guide_control_{treatment}"
     if (control := choose(label, levels, key, start=now, words=value_text, help=explain("control"))) != now:
         session.change(with_control, treatment, control)
-        del st.session_state[key]
         st.rerun()
 
 

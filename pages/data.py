@@ -21,6 +21,6 @@ else:
         with st.container():
             if broken is None:
                 panel_question(table.frame)
+                session.link("guide", "Next: ask a question")
         preview(table, broken)
         steps_editor(table, broken)
-        session.link("guide", "Next: ask a question")

@@ -20,4 +20,4 @@ view = st.segmented_control(
     label_visibility="collapsed",
     persist_state="session",
 )
-show_answer(fitted, FORMS[view](fitted.fit.model), "paths")
+show_answer(fitted, FORMS[view](fitted.fit.model), "paths", ask_threshold=view != "Coefficients")

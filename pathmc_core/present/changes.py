@@ -211,7 +211,5 @@ def _usual_step(answer: Described, draws: Floats, scale: Scale) -> Iterator[str]
 
 
 def _caution(answer: Described) -> list[str]:
-    causal = answer.verdict.causal
-    caution = f"This may not be what would happen if {_asked(answer).variable} were changed."
-    # The reason for a doubt is shown as a warning.
-    return [] if causal.holds else [caution if causal.holds is None else f"{caution} {causal.reason}"]
+    words = f"This may not be what would happen if {_asked(answer).variable} were changed."
+    return phrases.caution(words, answer.verdict.causal)

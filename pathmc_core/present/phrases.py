@@ -14,7 +14,7 @@ from pathmc_core.present.words import chance, number, value_text
 from pathmc_core.query.choices import as_it_is
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described
-from pathmc_core.query.question import Formula, Value
+from pathmc_core.query.question import Flag, Formula, Value
 from pathmc_core.query.slope import SLOPES, Slope
 from pathmc_core.query.summary import hdi
 
@@ -147,6 +147,11 @@ def chances(draws: Floats, scale: Scale, threshold: float | None) -> list[str]:
         subject = "the average" if scale.null is None else "the ratio" if scale.null else "the change"
         sentences.append(f"The chance that {subject} is {side} is {chance(float(probability))}.")
     return [" ".join(sentences)] if sentences else []
+
+
+def caution(words: str, causal: Flag) -> list[str]:
+    """For an answer without the causal badge. The reason for a mere doubt is shown as a warning instead."""
+    return [] if causal.holds else [words if causal.holds is None else f"{words} {causal.reason}"]
 
 
 def held_notices(answer: Described) -> list[Notice]:

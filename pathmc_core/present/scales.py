@@ -11,6 +11,8 @@ from pathmc_core.present import words
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described
 from pathmc_core.query.did.effect import BeforeAndAfterAnswer
+from pathmc_core.query.effects.mediation import Routed
+from pathmc_core.query.effects.qiate import QiateAnswer
 from pathmc_core.query.question import Answer
 from pathmc_core.query.slope import SLOPES, Slope
 from pathmc_core.query.summary import flat_draws, hdi
@@ -81,6 +83,8 @@ def level_scale(answer: Described) -> Scale:
 def scale_of(answer: Answer) -> Scale:
     if isinstance(answer, BeforeAndAfterAnswer):
         return Scale(POINTS, 100.0, 0.0) if answer.is_probability else Scale(null=0.0)
+    if isinstance(answer, QiateAnswer):
+        return scale_of(answer.whole)
     if not isinstance(answer, Described):
         return Scale()
     asked, level = answer.asked, level_scale(answer)
@@ -95,4 +99,4 @@ def scale_of(answer: Answer) -> Scale:
         # A relative step in the variable is told as a rise of 1%.
         step = 0.01 if relative_variable else 1.0
         return Scale("%", 100 * step, 0.0) if relative_outcome else Scale(unit, level.factor * step, 0.0)
-    return level
+    return Scale(unit, level.factor, 0.0) if isinstance(asked, Routed) else level

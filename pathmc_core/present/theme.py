@@ -62,7 +62,7 @@ def new_figure(x_title: str = "", y_title: str = "", *, height: int = HEIGHT) ->
             "paper_bgcolor": "rgba(0,0,0,0)",
             "plot_bgcolor": "rgba(0,0,0,0)",
             "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "top", "yref": "container"},
-            "xaxis": {"title": {"text": wrapped(x_title, 90)}},
+            "xaxis": {"title": {"text": wrapped(x_title, 70)}},
             "yaxis": {"title": {"text": wrapped(y_title, height // 9)}},
         }
     )

@@ -13,7 +13,6 @@ from pathmc_core.data.structure import looks_like_code
 from pathmc_core.errors import DataError, ModelError, QueryError, listed
 from pathmc_core.graph.dag import Dag
 from pathmc_core.model.build import Model
-from pathmc_core.model.families import FAMILIES
 from pathmc_core.model.pooling import MOST_UNITS
 from pathmc_core.model.recipe import Panel, Pooling, Recipe
 from pathmc_core.model.suggest import beyond_the_model, suggest_in_spec
@@ -112,9 +111,6 @@ def recipe_for(roles: Roles, frame: pd.DataFrame, earlier: Recipe | None = None)
     text = _as_categories(text, coded) + "".join(f"# {' '.join(remark.split())}\n" for remark in remarks)
     spec = parse_spec(text)
     families = {name: suggest_in_spec(frame, name, spec) or "gaussian" for name in (*roles.mediators, roles.outcome)}
-    if FAMILIES[families[roles.outcome]].link == "log":
-        # The exponential of a long-tailed mediator has no mean, so the effect through it would run away.
-        families |= {name: "gaussian" for name in roles.mediators if FAMILIES[families[name]].link == "log"}
     if modelled and roles.confounders:
         families[roles.treatment] = "bernoulli" if is_binary else "gaussian"
     earlier = earlier or Recipe()

@@ -14,6 +14,7 @@ from pathmc_core.present.presentation import Presentation, present
 from pathmc_core.query import choices
 from pathmc_core.query.arms import Arms
 from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.effects.mediation import Mediation
 from pathmc_core.query.estimators import BothEstimators
 from pathmc_core.query.parameter import Parameter
 from pathmc_core.query.prediction import Prediction
@@ -226,6 +227,15 @@ def test_a_slope_is_also_told_for_a_step_that_suits_the_column():
     model = fitted("y ~ income", pd.DataFrame({"income": income, "y": 0.0003 * income + np.sin(np.arange(200))}))
     sentence = show(model, Slope(outcome="y", variable="income")).sentences[1]
     assert float(re.search(r"of 10000, that rate comes to ([\d.]+)", sentence)[1]) == pytest.approx(3, abs=0.05)
+
+
+def test_an_indirect_effect_takes_a_threshold(model, frame):
+    question = Mediation(outcome=WEIGHT, variable="x", values=(4.0, 6.0), mediators=("m",))
+    expected = 2 * smf.ols("m ~ x", frame).fit().params["x"]
+    for threshold, words in ((0.7 * expected, "over 99%"), (1.3 * expected, "under 1%")):
+        assert any(
+            f"is above {threshold:.6g} kg is {words}" in each for each in show(model, question, threshold).sentences
+        )
 
 
 def test_a_parameter(model, frame):

@@ -31,7 +31,8 @@ def present_overlap(answer: OverlapAnswer, threshold: float | None) -> Presentat
         sentence = "Yes. By the diagram nothing needs to be held equal, so any row can be compared with any other."
         return Presentation(title=title, sentences=(sentence,), notices=answer.notices)
     grade = "poor" if overlap_is_poor(found) else "thin" if overlap_is_thin(found) else "good"
-    lacking = f"{percent(found.share)} of the rows have no counterpart" if found.share else "all rows have counterparts"
+    share = "only " * (grade == "good") + percent(found.share)
+    lacking = f"{share} of the rows have no counterpart" if found.share else "all rows have counterparts"
     sentences = [f"Overlap is {grade}: {lacking}."]
     if found.outside:
         sentences.append("One of the two values lies outside the data, so no row is seen at it.")

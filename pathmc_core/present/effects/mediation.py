@@ -10,11 +10,10 @@ from pathmc_core.graph.draw import dag_dot
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Floats
 from pathmc_core.present import phrases
-from pathmc_core.present.effects.units import change_scale
 from pathmc_core.present.figures import forest_figure
 from pathmc_core.present.layout import answer_table
 from pathmc_core.present.presentation import Presentation, presents
-from pathmc_core.present.scales import Scale
+from pathmc_core.present.scales import Scale, scale_of
 from pathmc_core.present.spread import ALIKE
 from pathmc_core.present.words import estimate, percent
 from pathmc_core.query.effects.mediation import PARTS, Mediation, PathEffect, Routed, RoutedAnswer
@@ -24,15 +23,17 @@ from pathmc_core.query.verdict import STANDING_ASSUMPTIONS
 
 @presents(Mediation)
 def present_mediation(answer: RoutedAnswer, threshold: float | None) -> Presentation:
-    asked, scale = cast(Mediation, answer.question), change_scale(answer)
+    asked, scale = cast(Mediation, answer.question), scale_of(answer)
     total, direct, indirect = (scale.draws(answer.part(name)) for name in PARTS)
     through = listed(asked.mediators)
     sentences = list(_told(answer, indirect, f"through {through}", scale))
     if total.shape[1] == 1:
+        passes = phrases.chances(indirect[:, 0], scale, threshold) if threshold is not None else []
         sentences.append(
             f"That is the indirect effect. The direct effect, by every other route, is {scale.estimate(direct[:, 0])}, "
             f"and the total is {scale.estimate(total[:, 0])}. {_share(total[:, 0], indirect[:, 0], through)}".strip()
         )
+        sentences += [f"For the indirect effect: {text[0].lower()}{text[1:]}" for text in passes]
     sentences.append(f"The direct part is what would be left if {through} did not respond to the change.")
     what = "Effect of" if answer.verdict.causal.holds else "Link of"
     to = "on" if answer.verdict.causal.holds else "with"
@@ -42,10 +43,12 @@ def present_mediation(answer: RoutedAnswer, threshold: float | None) -> Presenta
 
 @presents(PathEffect)
 def present_path(answer: RoutedAnswer, threshold: float | None) -> Presentation:
-    asked, scale = cast(PathEffect, answer.question), change_scale(answer)
+    asked, scale = cast(PathEffect, answer.question), scale_of(answer)
     path = " → ".join(asked.path)
+    draws = scale.draws(answer)
     sentences = [
-        *_told(answer, scale.draws(answer), f"along {path} alone", scale),
+        *_told(answer, draws, f"along {path} alone", scale),
+        *(phrases.chances(draws[:, 0], scale, threshold) if threshold is not None and draws.shape[1] == 1 else ()),
         "That is what this path adds once every other route has responded."
         if asked.via
         else "No other route responds.",
@@ -58,10 +61,10 @@ def _presentation(
 ) -> Presentation:
     asked, verdict = cast(Routed, answer.question), answer.verdict
     if not verdict.causal.holds:
-        why = verdict.causal.reason if verdict.identifiable.holds else verdict.identifiable.reason
-        sentences.append(f"These are the model's numbers, and may not be what would happen. {why}")
+        lacking = verdict.causal if verdict.identifiable.holds else verdict.identifiable
+        sentences += phrases.caution("These are the model's numbers, and may not be what would happen.", lacking)
     elif extra := [text for text in verdict.assumptions if text not in STANDING_ASSUMPTIONS]:
-        sentences.append(f"This assumes more than the total effect does. {' '.join(extra)}")
+        sentences.append(f"This assumes more than the total effect does, namely: {' '.join(extra)}")
     # The empty name parts one arrow from the next, so that no arrow between them is lit.
     lit = [name for arrow in asked.arrows(answer.dag) for name in (*arrow, "")]
     return Presentation(

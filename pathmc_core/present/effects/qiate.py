@@ -8,11 +8,12 @@ import pandas as pd
 
 from pathmc_core.model.notice import Notice
 from pathmc_core.present import phrases, theme
-from pathmc_core.present.effects.units import change_scale
+from pathmc_core.present.dates import with_dates
 from pathmc_core.present.figures import add_reference, band_figure
 from pathmc_core.present.presentation import Presentation, presents
-from pathmc_core.present.scales import Scale
+from pathmc_core.present.scales import Scale, scale_of
 from pathmc_core.present.words import LEVEL, number, percent
+from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.effects.qiate import Qiate, QiateAnswer
 from pathmc_core.query.summary import hdi
 
@@ -32,14 +33,15 @@ SORTING = (
 
 @presents(Qiate)
 def present_qiate(answer: QiateAnswer, threshold: float | None) -> Presentation:
-    question, scale = cast(Qiate, answer.question), change_scale(answer.whole)
+    question, scale = cast(Qiate, answer.question), scale_of(answer.whole)
     measured = phrases.the_quantity(answer.whole)
-    told = phrases.effect(phrases.action(question.contrast), scale.factor * answer.average, scale, answer.whole)
-    causal = answer.verdict.causal
-    caution = [] if causal.holds else [f"These may not be the effects of changing {question.variable}. {causal.reason}"]
+    doing = phrases.action(cast(Contrast, with_dates(answer.whole).asked))
+    told = phrases.effect(doing, scale.factor * answer.average, scale, answer.whole)
+    passes = phrases.chances(scale.factor * answer.average, scale, threshold) if threshold is not None else []
+    caution = phrases.caution(f"These may not be the effects of changing {question.variable}.", answer.verdict.causal)
     return Presentation(
         title=f"Who benefits: {question.variable} and {measured}",
-        sentences=(*_finding(answer, scale), f"On average, {told}.", *_traits(answer), *caution),
+        sentences=(*_finding(answer, scale), f"On average, {told}.", *passes, *_traits(answer), *caution),
         figures=(_curve(answer, scale, threshold),),
         table=_table(answer, scale),
         verdict=answer.verdict,
@@ -51,7 +53,7 @@ def _finding(answer: QiateAnswer, scale: Scale) -> Iterator[str]:
     word = "effect" if answer.verdict.causal.holds else "link"
     bottom, top = (scale.estimate(scale.factor * draws) for draws in answer.ends.T)
     ends = (
-        f"The {word} is {bottom} in the bottom group ({_share(answer, -1)}), "
+        f"The estimate is {bottom} in the bottom group ({_share(answer, -1)}), "
         f"and {top} in the top group ({_share(answer, 1)})."
     )
     if answer.source == "none":
@@ -117,7 +119,7 @@ def _curve(answer: QiateAnswer, scale: Scale, threshold: float | None) -> Any:
 
 def gap_figure(answer: QiateAnswer, opposite: bool) -> Any:
     """Each quantile less the median, or less its opposite."""
-    scale, levels = change_scale(answer.whole), answer.cells["level"]
+    scale, levels = scale_of(answer.whole), answer.cells["level"]
     draws = scale.factor * (answer.from_opposite if opposite else answer.from_median).reshape(-1, len(levels))
     title = scale.titled(f"Effect less that at the {'opposite rank' if opposite else 'middle'}")
     return band_figure(levels.round(4), draws, x_title=RANK, y_title=title, reference=0.0).update_xaxes(
