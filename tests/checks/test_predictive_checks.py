@@ -132,3 +132,14 @@ def test_pinned_checks_reach_the_report(tmp_path):
     report = project_report(workspace, project)
     assert "The model misses the zeros" in report
     assert "The fit worked" in report
+
+
+def test_no_long_tailed_family_is_offered_for_a_mediator_under_a_log_link():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=400), "m": rng.negative_binomial(1, 0.2, 400), "y": rng.poisson(3, 400)})
+    offered = []
+    for family in ("gaussian", "poisson"):
+        model = pathmc.model("m ~ x; y ~ m", data, families={"y": family})
+        model.fit(draws=200)
+        offered.append(bool(model.predictive_check("m").remedies))
+    assert offered == [True, False]

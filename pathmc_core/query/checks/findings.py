@@ -56,7 +56,15 @@ def _family_for_amounts(data: Replicates) -> str:
 
 
 def _change(data: Replicates, family: str | None) -> Remedy | None:
-    return other_family(data.model, data.outcome, family) if family else None
+    """No long tail for a mediator that a log link reads as it is: its exponential would have no mean."""
+    readers = (each for each in data.model.outcomes.values() if each.family and each.family.link == "log")
+    exponentiated = any(
+        term.column == data.outcome
+        for each in readers
+        for term in each.predictors["eta"].terms
+        if (data.outcome, 0) in term.keys
+    )
+    return other_family(data.model, data.outcome, family) if family and not exponentiated else None
 
 
 def _negatives(data: Replicates) -> Iterator[Finding]:
