@@ -36,6 +36,8 @@ def present_overlap(answer: OverlapAnswer, threshold: float | None) -> Presentat
     sentences = [f"Overlap is {grade}: {lacking}."]
     if found.outside:
         sentences.append("One of the two values lies outside the data, so no row is seen at it.")
+    elif found.has_levels and not found.share and np.ptp(found.expected) == 0:
+        sentences.append(f"The other variables do not clearly foretell {treatment}, so every row has the same chance.")
     elif found.share:
         sentences.append(
             f"Rows like them in {listed(answer.alike_in)} are hardly ever seen at one of the two values. For them, "
