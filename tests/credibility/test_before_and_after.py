@@ -82,6 +82,13 @@ def test_rows_that_cannot_be_compared_are_left_out_by_name():
         assert words in notices(study)
 
 
+def test_a_treatment_that_mostly_goes_on_and_off_is_in_doubt():
+    data = rollout((4, np.inf))
+    assert did(data).causal
+    data.loc[data.year == 2007, "loyalty"] = 0
+    assert "on and off" in did(data).verdict.causal.reason
+
+
 def test_a_blank_outcome_does_not_move_the_start():
     data = rollout((6, np.inf))
     data.loc[(data.year == 2006) & (data.loyalty == 1), "sales"] = np.nan

@@ -81,7 +81,7 @@ def answer_before_and_after(subject: Subject, question: BeforeAndAfter, progress
         question=question,
         cells=pd.DataFrame(index=[0]),
         draws=subject.fit.by_chain(draws[:, None]),
-        verdict=_verdict(subject, question, controls, pre_trend_p),
+        verdict=_verdict(subject, question, controls, timing, pre_trend_p),
         quantity=quantity,
         is_probability=is_probability,
         notices=(*timing.notices, *notices, *standing_notices(subject, cluster)),
@@ -178,10 +178,18 @@ def _pre_trends(rows: Observations, since: Floats) -> tuple[list[_Event], float 
     return [], None
 
 
-def _verdict(subject: Subject, question: BeforeAndAfter, controls: list[Key], pre_trend_p: float | None) -> Verdict:
+def _verdict(
+    subject: Subject, question: BeforeAndAfter, controls: list[Key], timing: Timing, pre_trend_p: float | None
+) -> Verdict:
     treatment, outcome, unit = question.treatment, question.outcome, str(subject.model.unit)
     parallel = parallel_trends(treatment, outcome, unit)
-    if pre_trend_p is None:
+    if timing.on_and_off:
+        causal = Flag(
+            None,
+            f"{treatment} mostly goes on and off, so it probably answers to how each {unit} is doing, which breaks "
+            "parallel trends. For a treatment that is decided period by period, use Policies.",
+        )
+    elif pre_trend_p is None:
         causal = Flag(True, "If trends are parallel, this is the effect. There are too few earlier periods to check.")
     elif pre_trend_p < TRENDS_CLEARLY_DIFFER:
         causal = Flag(None, f"This needs parallel trends, but {outcome} was drifting apart before {treatment} began.")

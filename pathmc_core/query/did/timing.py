@@ -20,6 +20,8 @@ class Timing:
     # Periods since the unit's start: 0 in the first treated one, and minus infinity if it never starts.
     since: Floats
     usable: np.ndarray
+    # Whether most of the units that start the treatment stop it again.
+    on_and_off: bool
     notices: tuple[Notice, ...]
 
 
@@ -66,4 +68,5 @@ def timing_of(model: Model, treatment: str) -> Timing:
         (ended, "The treatment switches off again in {}. Rows from then on are left out, as its effect may linger."),
     ]
     notices = tuple(Notice(words.format(named(rows)), "warning") for rows, words in reasons if rows.any())
-    return Timing(units, periods, since, ~always & ~ended, notices)
+    on_and_off = bool(2 * np.isfinite(end).sum() > np.isfinite(start).sum())
+    return Timing(units, periods, since, ~always & ~ended, on_and_off, notices)
