@@ -14,6 +14,20 @@ const mounted = new WeakMap();
 // By the editor's key, so that what was typed outlasts a page switch or a lost connection that the server missed it in.
 const drafts = new Map();
 
+// Typing that the server has not heard of also outlasts a reload, unless the saved text has changed meanwhile.
+const storageKey = (key) => `draft ${key} ${location.search}`;
+addEventListener("pagehide", () => {
+  for (const [key, draft] of drafts) {
+    if (draft.text !== draft.known) sessionStorage.setItem(storageKey(key), JSON.stringify(draft));
+  }
+});
+
+function firstDraft({ key, revision, text }) {
+  const left = JSON.parse(sessionStorage.getItem(storageKey(key)));
+  sessionStorage.removeItem(storageKey(key));
+  return { revision, text: left?.known === text ? left.text : text, known: text };
+}
+
 function diagnostic({ message, start, end, replacement }) {
   const apply = (view, from, to) => {
     view.dispatch({ changes: { from, to, insert: replacement }, selection: { anchor: from + replacement.length } });
@@ -49,7 +63,7 @@ function problemList(view) {
 
 class Editor {
   constructor({ parentElement, data }) {
-    if (!drafts.has(data.key)) drafts.set(data.key, { revision: data.revision, text: data.text, known: data.text });
+    if (!drafts.has(data.key)) drafts.set(data.key, firstDraft(data));
     this.draft = drafts.get(data.key);
     this.undo = new Compartment();
     this.view = new EditorView({
