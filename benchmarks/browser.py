@@ -22,7 +22,11 @@ ROWS = (1_000, 200_000)
 SPEC = "a ~ x + z\nb ~ a + x\ny ~ b + x + extra0"
 EXTRAS = [f"extra{i}" for i in range(6)]
 PAGES = ("Paths", "Predictions", "Contrasts", "Slopes", "Diagnostics", "Data", "Model")
-EMPTY = "import streamlit as st\nst.title('Empty')\nst.button('Again')\n"
+EMPTY = """import streamlit as st
+st.session_state.runs = st.session_state.get("runs", 0) + 1
+st.title(f"Run {st.session_state.runs}.")
+st.button("Again")
+"""
 
 # Runs in the page, so that Playwright's own round trips are not timed. Each mark is the time from the last key or
 # click until its condition holds.
@@ -83,7 +87,7 @@ def session(app, rows):
 def examples(app):
     found = []
     for name in EXAMPLES:
-        app.open().page.locator(f".st-key-example_{name}").get_by_role("button").click()
+        app.open().page.locator(f".st-key-example_{name}").get_by_role("button", name="Open the example").click()
         app.sees("the sampling is sound")
         found += [(switch_to(app, title), f"{title} on {name}") for title in PAGES[:4]]
     return found
@@ -98,7 +102,8 @@ def main():
         (folder / "empty.py").write_text(EMPTY)
         with Server(folder, folder / "empty.py") as server:
             app = App(browser.new_page(), server).open()
-            empty = median(timed(app, app.page.get_by_role("button", name="Again").click)["done"] for _ in range(9))
+            again, shows = app.page.get_by_role("button", name="Again").click, "return !busy && document.body.innerText"
+            empty = median(timed(app, again, {"done": f'{shows}.includes("Run {n}.")'})["done"] for n in range(2, 11))
             app.page.close()
         with Server(folder) as server:
             app = App(browser.new_page(viewport={"width": 1280, "height": 900}), server)

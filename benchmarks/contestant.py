@@ -32,6 +32,9 @@ def fit_bambi(case, spec, data, seed):
     if "hsgp" in formula:
         # Without an alias, Bambi fails on this term's name after sampling.
         model.set_alias({formula[formula.index("hsgp") :]: "curve"})
+        # Bambi 0.21 passes drop_first=False, which PyMC no longer takes and which changed nothing.
+        gp = import_module("pymc").gp
+        gp.HSGP = lambda *args, drop_first, hsgp=gp.HSGP, **options: hsgp(*args, **options)
     return model, model.fit(inference_method="nutpie", random_seed=seed, **SAMPLING)
 
 

@@ -1,4 +1,4 @@
-"""Time and memory of `read_table` against pyarrow's own CSV reader. Run: python benchmarks/reading.py"""
+"""Time and memory of `read_table` against pyarrow's own CSV reader. Run: python -m benchmarks.reading"""
 
 import resource
 import sys

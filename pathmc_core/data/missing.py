@@ -51,10 +51,6 @@ class MissingReport:
     costs: tuple[ColumnCost, ...]
     differences: tuple[Difference, ...]
 
-    @property
-    def serious(self) -> bool:
-        return self.dropped > SERIOUS_SHARE * self.rows
-
     def lines(self) -> list[str]:
         if not self.dropped:
             return []

@@ -8,7 +8,7 @@ import statsmodels.formula.api as smf
 
 from pathmc_core.data.examples import generated, studies
 from pathmc_core.data.export import to_csv_bytes
-from pathmc_core.data.missing import ColumnCost, missing_report
+from pathmc_core.data.missing import SERIOUS_SHARE, ColumnCost, missing_report
 from pathmc_core.data.profile import profile_column
 from pathmc_core.data.read import read_table
 from pathmc_core.data.structure import looks_like_code, suggest_panel
@@ -71,7 +71,7 @@ def test_the_missing_report_names_costs_and_real_differences():
     )
     frame.loc[800:, "a"], frame.loc[750:849, "b"] = np.nan, np.nan
     report = missing_report(frame, ["b", "a", "age"])
-    assert (report.dropped, report.serious) == (250, True)
+    assert report.dropped == 250 > SERIOUS_SHARE * report.rows
     assert report.costs == (ColumnCost("a", 200, 150), ColumnCost("b", 100, 50))
     assert [(d.column, d.kept, d.dropped) for d in report.differences] == [("age", 374.5, 874.5)]
     assert report.lines()[0] == "Blanks leave out 250 of 1,000 rows (25%)."
