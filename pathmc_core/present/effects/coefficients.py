@@ -72,7 +72,8 @@ def _finding(cells: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
 def _links(cells: pd.DataFrame) -> Iterator[str]:
     for link, words in LINK_SCALES.items():
         if names := list(cells.loc[cells["scale"] == link, "equation"].unique()):
-            yield f"Those for {listed(map(_equation_words, names))} are in {words}. For the outcome's own units, ask for a contrast."
+            which = listed(map(_equation_words, names))
+            yield f"Those for {which} are in {words}. For the outcome's own units, ask for a contrast."
 
 
 def _table(cells: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
