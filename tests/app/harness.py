@@ -103,6 +103,19 @@ class App:
         assert self.page.get_by_test_id("stException").count() == 0, self.server.log.read_text()[-4000:]
         return self
 
+    def open_menu(self, combobox):
+        """A menu closes when the page scrolls, as it may while an expander opens, so it is opened until it stays."""
+        options = self.page.get_by_role("option")
+        for _ in range(5):
+            combobox.scroll_into_view_if_needed()
+            self.settle(150)
+            if not options.count():
+                combobox.click()
+            self.page.wait_for_timeout(250)
+            if options.count():
+                return
+        raise AssertionError("the menu does not open")
+
     def sees(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()
 

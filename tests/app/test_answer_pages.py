@@ -14,7 +14,7 @@ from tests.project.seeding import eventually, sample_frame
 
 
 def choose(app, label, option):
-    app.main.get_by_role("combobox", name=re.compile(label)).click()
+    app.open_menu(app.main.get_by_role("combobox", name=re.compile(label)))
     app.page.get_by_role("option", name=option, exact=True).click()
     app.settle()
 

@@ -36,7 +36,7 @@ def test_a_file_is_asked_about_prepared_and_replaced_without_losing_anything(app
     click(app, "Yes, rows repeat")
     assert saved().variant().recipe.panel == Panel(unit="store", time="year")
 
-    app.main.get_by_role("combobox", name="Add a step").click()
+    app.open_menu(app.main.get_by_role("combobox", name="Add a step"))
     app.page.get_by_role("option", name="Add a column from a formula").click()
     add_column(app, "double", "2 * salse")
     app.sees("Did you mean 'sales'?")

@@ -14,7 +14,7 @@ def test_the_menus_start_an_empty_model(app):
     project = app.server.seed(spec="")
     press(app.open("model", project), "Arrows")
     pick(app, "From (the cause)", "region")
-    app.page.get_by_role("combobox", name="To (what it affects)").click()
+    app.open_menu(app.page.get_by_role("combobox", name="To (what it affects)"))
     app.page.get_by_role("option", name="y", exact=True).click()
     press(app.settle(), "Add the arrow")
     assert app.server.saved(project).variant().recipe.spec.strip() == "y ~ region"

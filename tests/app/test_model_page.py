@@ -8,7 +8,7 @@ from tests.project.seeding import eventually, sample_frame
 
 
 def pick(app, label, option):
-    app.settle().page.get_by_role("combobox", name=label).click()
+    app.open_menu(app.settle().page.get_by_role("combobox", name=label))
     app.page.get_by_role("option", name=option).first.click()
     app.settle()
 

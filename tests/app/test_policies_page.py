@@ -12,7 +12,7 @@ CAREFUL = "If stress is at least 0.3 or previous stress is above 0.8, water 1, o
 
 
 def pick(app, within, label, option, nth=0):
-    within.get_by_role("combobox", name=label).nth(nth).click()
+    app.open_menu(within.get_by_role("combobox", name=label).nth(nth))
     app.page.get_by_role("option", name=option, exact=True).click()
     app.settle()
 
@@ -36,7 +36,7 @@ def test_two_policies_from_the_menus_reach_the_report(app):
     first, second = (app.page.locator(f".st-key-policy-{position}") for position in (0, 2))
 
     first.get_by_text("Edit", exact=True).click()
-    first.get_by_role("combobox", name="Measurement").click()
+    app.open_menu(first.get_by_role("combobox", name="Measurement"))
     expect(app.page.get_by_role("option", name="previous growth", exact=True)).to_be_visible()
     expect(app.page.get_by_role("option", name="growth", exact=True)).to_have_count(0)
     app.page.keyboard.press("Escape")
