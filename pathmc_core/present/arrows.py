@@ -19,8 +19,8 @@ from pathmc_core.query.summary import hdi
 # Parent, child and lag.
 type Arrow = tuple[str, str, int]
 
-# With more arrows than this, those from covariates go unlabelled.
-MOST_LABELS = 8
+# With more arrows than the first, those from covariates lose their intervals; past the second, their labels.
+MOST_INTERVALS, MOST_LABELS = 8, 20
 LINK_SCALES = {"logit": "log odds (above 0 raises the chance)", "log": "logarithms (0.1 is about 10% more)"}
 
 
@@ -28,10 +28,11 @@ def arrow_labels(fit: Fit, treatments: Collection[str] = ()) -> dict[Arrow, str]
     """The mean and the 94% interval where one number describes an arrow, and otherwise a word for its shape."""
     dag = fit.model.dag
     arrows = [*((parent, child, 0) for parent, child in dag.arrows), *dag.lagged]
+    leading = {*dag.endogenous, *treatments} if len(arrows) > MOST_INTERVALS else set(dag.order)
     if len(arrows) > MOST_LABELS:
-        leading = {*dag.endogenous, *treatments}
         arrows = [arrow for arrow in arrows if arrow[0] in leading] or arrows[:1]
-    return {arrow: label for arrow in arrows if (label := _label(fit, *arrow))}
+    labels = {arrow: label for arrow in arrows if (label := _label(fit, *arrow))}
+    return {a: label if a[0] in leading else label.split("\n(")[0].replace("\n", " ") for a, label in labels.items()}
 
 
 def arrow_legend(model: Model) -> str:

@@ -55,3 +55,11 @@ def test_equations_mark_the_latent_and_the_event_and_escape_names():
     assert r"P(\text{member} = \text{yes})" in member
     assert r"\textit{k} \cdot \text{50\% \$\textbackslash{}x\_\{1\}}" in member
     assert r"\text{half} &\equiv \text{k / 2}" in defined
+
+
+def test_in_a_crowded_diagram_covariates_keep_their_estimates_without_intervals():
+    fit = fit_model(build_model(Recipe(spec="a ~ b + c + d + x\ny ~ a + b + c + d + x"), FRAME))
+    labels = arrow_labels(fit)
+    assert float(labels["x", "y", 0]) == pytest.approx(fit.parameter("y ~ x").mean(), abs=0.01)
+    assert " to " in labels["a", "y", 0]
+    assert " to " in arrow_labels(fit, ["x"])["x", "y", 0]
