@@ -16,8 +16,6 @@ from pathmc_core.fit.run import fit_model
 from pathmc_core.fit.settings import FitSettings
 from pathmc_core.model.build import Model
 from pathmc_core.model.generative import generative_model, observations
-from pathmc_core.model.ops import Floats
-from pathmc_core.model.sample import membership
 from pathmc_core.query.contrast import Contrast, default_values
 from pathmc_core.query.engine import Job
 from pathmc_core.query.grids import model_grid
@@ -30,6 +28,8 @@ from pathmc_core.query.slope import Slope
 from pathmc_core.query.subject import Adjustment, Subject
 from pathmc_core.query.verdict import standing_notices
 from pathmc_core.spec.expression import Expression
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.groups import membership
 
 type Result = EstimandResult | InterpretResult
 type Settings = Mapping[str, Any] | None

@@ -9,7 +9,6 @@ import numpy as np
 
 from pathmc_core.api.results import Badged, as_dataset, weaker
 from pathmc_core.errors import QueryError, unknown
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.population import fitted_rows
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.propagate import Integration, Tile
@@ -20,6 +19,7 @@ from pathmc_core.query.summary import HDI_PROB, flat_draws, hdi
 from pathmc_core.query.verdict import judge
 from pathmc_core.query.worlds import Route, Target, World
 from pathmc_core.spec.expression import Apply, Reference
+from pathmc_core.stats.arrays import Floats
 
 MOST_SIMULATED = 200_000_000
 

@@ -15,7 +15,6 @@ from pathmc_core.api.policy_results import PolicyRun, TimePath
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.policy.assumptions import require_structural, scenario_notices, verdict_over_time
 from pathmc_core.query.policy.pairing import Combination
 from pathmc_core.query.policy.scenario import (
@@ -34,6 +33,7 @@ from pathmc_core.query.policy.timeline import timeline_of
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.verdict import standing_notices
 from pathmc_core.spec.expression import Expression, as_expression
+from pathmc_core.stats.arrays import Floats
 
 __all__ = ["PolicyRun", "TimeSchedule", "TreatmentPolicy", "simulate_over_time"]
 

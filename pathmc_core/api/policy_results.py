@@ -12,13 +12,13 @@ from pathmc_core.api.intervention import DoResult
 from pathmc_core.api.results import Badged, EstimandResult, as_dataset
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.policy.pairing import Combination
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.support import Support
 from pathmc_core.query.policy.timeline import REDUCTIONS
 from pathmc_core.query.question import Answer, Question, Verdict
 from pathmc_core.query.summary import HDI_PROB, hdi
+from pathmc_core.stats.arrays import Floats
 
 
 def _dataset(scenario: Scenario, arrays: dict[str, Floats], dims: tuple[str, ...]) -> Any:

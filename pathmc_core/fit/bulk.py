@@ -11,8 +11,8 @@ from pathmc_core.fit.laplace import Laplace, NoSingleMode
 from pathmc_core.fit.mixture import efficiency, normalised
 from pathmc_core.fit.settings import FitSettings, Progress
 from pathmc_core.model.block import Block
-from pathmc_core.model.ops import Floats, Ints
-from pathmc_core.model.tiles import spans
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.tiles import spans
 
 LEAST_ACCEPTANCE = 0.5
 LARGEST_PARETO_K = 0.5

@@ -9,7 +9,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from pathmc_core.fit.diagnostics import BlockReport
-from pathmc_core.model.ops import Floats
+from pathmc_core.stats.arrays import Floats
 
 MEMORY_CACHE_BYTES = 256 << 20
 

@@ -9,7 +9,8 @@ from pathmc_core.fit.linear import empty_unit_sums, linear_form, unit_designs, u
 from pathmc_core.fit.mixture import adapt
 from pathmc_core.fit.quadratic import Quadratic, Solved
 from pathmc_core.model.block import Block
-from pathmc_core.model.ops import Floats, Params
+from pathmc_core.model.ops import Params
+from pathmc_core.stats.arrays import Floats
 
 # No prior has weight this far out on the real line, and the algebra would overflow there.
 FARTHEST = 18.0

@@ -8,8 +8,9 @@ import numpy as np
 from pathmc_core.model.block import Block
 from pathmc_core.model.families.base import State
 from pathmc_core.model.likelihood import Part
-from pathmc_core.model.ops import Array, Floats
-from pathmc_core.model.tiles import TILE_CELLS, spans
+from pathmc_core.model.ops import Array
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.tiles import TILE_CELLS, spans
 
 STEP = 1e-3
 

@@ -6,7 +6,8 @@ import numpy as np
 from msgspec import Struct
 from scipy import special
 
-from pathmc_core.model.ops import Floats, Params
+from pathmc_core.model.ops import Params
+from pathmc_core.stats.arrays import Floats
 
 LARGEST_RHAT = 1.01
 LEAST_ESS = 400

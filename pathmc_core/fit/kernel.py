@@ -12,7 +12,8 @@ import numpy as np
 from cachetools import LRUCache
 
 from pathmc_core.model.block import Block
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
+from pathmc_core.stats.arrays import Floats
 
 _kernels: LRUCache[bytes, Callable[..., Any]] = LRUCache(64)
 _compiling = threading.Lock()

@@ -11,7 +11,7 @@ from pathmc_core.fit.quadratic import Quadratic, Solved
 from pathmc_core.fit.skew import PROBES, Skew
 from pathmc_core.model.block import Block
 from pathmc_core.model.likelihood import Part
-from pathmc_core.model.ops import Floats
+from pathmc_core.stats.arrays import Floats
 
 MOST_STEPS = 60
 # With more rows than this for each parameter, the mode and the mean are one.

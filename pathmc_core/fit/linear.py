@@ -7,7 +7,7 @@ from scipy import sparse
 
 from pathmc_core.model.block import Block
 from pathmc_core.model.likelihood import Likelihood, Part
-from pathmc_core.model.ops import Floats
+from pathmc_core.stats.arrays import Floats
 
 
 def linear_form(block: Block, part: Part) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from pathmc_core.model.ops import Floats
+from pathmc_core.stats.arrays import Floats
 
 FREEDOM = 7.0
 MOST_ROUNDS = 60

@@ -11,7 +11,7 @@ from pathmc_core.fit.diagnostics import BlockReport, worst_mixing
 from pathmc_core.fit.kernel import compile_density
 from pathmc_core.fit.settings import FitSettings, Progress
 from pathmc_core.model.block import Block
-from pathmc_core.model.ops import Floats
+from pathmc_core.stats.arrays import Floats
 
 # Tuning steps, target acceptance and draws made for each one kept.
 QUICK = (300, 0.85, 1)

@@ -12,9 +12,9 @@ from scipy import optimize
 from pathmc_core.fit.laplace import Laplace, NoSingleMode
 from pathmc_core.fit.mixture import Mixture
 from pathmc_core.model.block import Block
-from pathmc_core.model.ops import Floats
-from pathmc_core.model.sample import membership
-from pathmc_core.model.tiles import TILE_CELLS, in_parallel, spans
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.groups import membership
+from pathmc_core.stats.tiles import TILE_CELLS, in_parallel, spans
 
 # Points and their spacing, in standard deviations of a unit's effect. Each grid is checked against the next.
 GRIDS = ((11, 1.1), (23, 0.65), (47, 0.4), (95, 0.22))

@@ -16,8 +16,8 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import Quantity, named_draws, quantities
 from pathmc_core.model.estimable import undetermined
 from pathmc_core.model.generative import safe_name
-from pathmc_core.model.ops import Floats
 from pathmc_core.model.variables import level_text
+from pathmc_core.stats.arrays import Floats
 
 type _Record = tuple[FitSettings, tuple[BlockReport, ...], float]
 

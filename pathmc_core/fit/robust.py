@@ -12,8 +12,9 @@ from pathmc_core.fit.derivatives import RowDerivatives, row_derivatives
 from pathmc_core.fit.linear import linear_form, unit_designs, unit_products
 from pathmc_core.model.block import Block
 from pathmc_core.model.likelihood import Likelihood, Part
-from pathmc_core.model.ops import Floats, Ints, Params
-from pathmc_core.model.sample import membership
+from pathmc_core.model.ops import Params
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import membership
 
 # Up to this many clusters, each one's score is corrected for its pull on the fit (the CR2 estimator).
 FEW_CLUSTERS = 200

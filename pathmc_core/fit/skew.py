@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pathmc_core.model.ops import Floats
+from pathmc_core.stats.arrays import Floats
 
 # In standard deviations of the unbent proposal: where the posterior is measured, and where the bend is tabulated.
 PROBES = 2 * np.sinh(np.linspace(-2.8, 2.8, 57))

@@ -15,11 +15,12 @@ from pathmc_core.errors import listed
 from pathmc_core.model import ops
 from pathmc_core.model.coefficients import Coefficients
 from pathmc_core.model.likelihood import Likelihood, Part
-from pathmc_core.model.ops import Array, Floats, Ints, Lift, Params
+from pathmc_core.model.ops import Array, Lift, Params
 from pathmc_core.model.outcome import Outcome, with_latents
 from pathmc_core.model.predictor import UnitEffect
 from pathmc_core.model.priors import Parameter, frozen
-from pathmc_core.model.tiles import TILE_CELLS, TILE_ROWS, in_parallel, spans
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.tiles import TILE_CELLS, TILE_ROWS, in_parallel, spans
 
 
 @dataclass(frozen=True, eq=False)

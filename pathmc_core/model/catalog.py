@@ -9,12 +9,13 @@ import numpy as np
 from pathmc_core.model.block import Block
 from pathmc_core.model.build import Model
 from pathmc_core.model.coefficients import Coefficients
-from pathmc_core.model.ops import Floats, Params
+from pathmc_core.model.ops import Params
 from pathmc_core.model.priors import Parameter, Support, prior
 from pathmc_core.model.recipe import Prior
 from pathmc_core.model.terms.base import Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.spec.expression import evaluate
+from pathmc_core.stats.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

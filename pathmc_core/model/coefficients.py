@@ -13,11 +13,12 @@ from scipy import linalg
 
 from pathmc_core.errors import DataError, listed
 from pathmc_core.model import ops
-from pathmc_core.model.ops import Array, Floats, Ints, Lift, Params, Values
+from pathmc_core.model.ops import Array, Lift, Params, Values
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.priors import Parameter, prior
 from pathmc_core.model.terms.base import Setting, Term
-from pathmc_core.model.tiles import triangle_of
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.tiles import triangle_of
 
 PRIOR_WIDTH = 3.0
 ANCHOR_ROWS = 256

@@ -12,7 +12,7 @@ from pathmc_core.model.families.base import Family, Piece, Scale
 from pathmc_core.model.families.ordinal import MOST_ANSWERS, Ordinal
 from pathmc_core.model.likelihood import Part
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats, Ints, Key
+from pathmc_core.model.ops import Key
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.parameters import Register
 from pathmc_core.model.periods import add_periods
@@ -27,6 +27,7 @@ from pathmc_core.model.terms.base import Setting, Term
 from pathmc_core.model.variables import level_text, rows_text
 from pathmc_core.spec.inspect import variables
 from pathmc_core.spec.nodes import Equation
+from pathmc_core.stats.arrays import Floats, Ints
 
 MOST_COEFFICIENTS = 2000
 MOST_DESIGN_CELLS = 250_000_000

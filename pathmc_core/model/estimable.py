@@ -8,7 +8,7 @@ import numpy as np
 from pathmc_core.model.block import Block
 from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import named_draws, quantities
-from pathmc_core.model.ops import Floats
+from pathmc_core.stats.arrays import Floats
 
 STEP = 1e-4
 

@@ -8,8 +8,9 @@ from pathmc_core.model import ops
 from pathmc_core.model.block import Block
 from pathmc_core.model.build import Model
 from pathmc_core.model.families.ordinal import Ordinal
-from pathmc_core.model.ops import HISTORY, Array, Floats, Key, Params
+from pathmc_core.model.ops import HISTORY, Array, Key, Params
 from pathmc_core.model.residuals import Residuals
+from pathmc_core.stats.arrays import Floats
 
 
 def safe_name(name: str) -> str:

@@ -9,12 +9,13 @@ import numpy as np
 from pathmc_core.model import ops
 from pathmc_core.model.families.base import Family, State
 from pathmc_core.model.families.gaussian import Gaussian
-from pathmc_core.model.ops import Array, Floats, Ints, Key, Lift, Params
+from pathmc_core.model.ops import Array, Key, Lift, Params
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.predictor import Bound, Predictor
 from pathmc_core.model.residuals import Residuals
 from pathmc_core.model.sample import distinct_rows
-from pathmc_core.model.tiles import triangle_of
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.tiles import triangle_of
 
 
 @dataclass(frozen=True, eq=False)

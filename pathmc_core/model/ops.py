@@ -8,12 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from pathmc_core.stats.arrays import Floats
+
 type Array = Any
-type Floats = NDArray[np.float64]
-type Ints = NDArray[np.intp]
 # A variable's name and its lag.
 type Key = tuple[str, int]
 type Values = Mapping[Key, Array]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pathmc_core.errors import ModelError, unknown
-from pathmc_core.model.ops import Floats
 from pathmc_core.model.priors import Parameter, check_prior
 from pathmc_core.model.recipe import Prior
+from pathmc_core.stats.arrays import Floats
 
 
 @dataclass

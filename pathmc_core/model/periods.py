@@ -7,12 +7,12 @@ from scipy import special
 
 from pathmc_core.model.families.base import Piece
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.pooling import Grouping, plain_columns, working_response
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.assemble import make_factor
 from pathmc_core.model.terms.base import Setting, Term
 from pathmc_core.spec.nodes import Call, Name
+from pathmc_core.stats.arrays import Floats, Ints
 
 MOST_PERIODS = 120
 LEVEL = 0.01

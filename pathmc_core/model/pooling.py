@@ -10,15 +10,15 @@ from scipy import special
 from pathmc_core.errors import DataError, listed
 from pathmc_core.model.families.base import Piece
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.predictor import Predictor, UnitEffect
 from pathmc_core.model.priors import Parameter, prior
 from pathmc_core.model.recipe import Pooling
-from pathmc_core.model.sample import membership
 from pathmc_core.model.terms.base import Setting, Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
-from pathmc_core.model.tiles import triangle_of
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import membership
+from pathmc_core.stats.tiles import triangle_of
 
 # A fixed effect is a unit effect whose prior is so wide, in the outcome's spreads, that nothing is pooled.
 FIXED_WIDTH = {"identity": 100.0, "log": 10.0}

@@ -10,9 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from pathmc_core.model import ops
-from pathmc_core.model.ops import Array, Floats, Key, Lift, Params, Values
+from pathmc_core.model.ops import Array, Key, Lift, Params, Values
 from pathmc_core.model.priors import Parameter
 from pathmc_core.model.terms.base import Term
+from pathmc_core.stats.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

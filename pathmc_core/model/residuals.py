@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pathmc_core.model.ops import Array, Floats, Params
+from pathmc_core.model.ops import Array, Params
 from pathmc_core.model.priors import Parameter, prior
+from pathmc_core.stats.arrays import Floats
 
 
 def sigma_name(outcome: str) -> str:

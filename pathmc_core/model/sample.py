@@ -7,13 +7,13 @@ from hashlib import sha256
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from pathmc_core.data.panel import PanelIndex, index_panel
 from pathmc_core.errors import DataError, ModelError, listed
-from pathmc_core.model.ops import HISTORY, Floats, Ints, Key
+from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.model.recipe import Panel
 from pathmc_core.model.variables import Variable, as_numbers, kind_of, label_codes, require_finite, rows_text
+from pathmc_core.stats.arrays import Floats, Ints
 
 # How many earlier periods an adstock remembers: a decay of 0.9 has 0.4% left after as many.
 LONGEST_MEMORY = 52
@@ -83,12 +83,6 @@ def distinct_rows(columns: Sequence[np.ndarray], count: int) -> tuple[Ints, Ints
     first = np.empty(len(distinct), np.intp)
     first[inverse] = np.arange(count)
     return first, inverse
-
-
-def membership(cells: Ints, count: int, weights: Floats | None = None) -> sparse.csr_array:
-    """(cells, rows), with each row's weight in its cell."""
-    entries = np.ones(len(cells)) if weights is None else weights
-    return sparse.csc_array((entries, cells, np.arange(len(cells) + 1)), (count, len(cells))).tocsr()
 
 
 def take_sample(frame: pd.DataFrame, needs: Needs) -> Sample:

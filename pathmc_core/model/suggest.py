@@ -7,11 +7,11 @@ import pandas as pd
 
 from pathmc_core.errors import listed
 from pathmc_core.model.families.ordinal import MOST_ANSWERS
-from pathmc_core.model.ops import Floats
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
 from pathmc_core.spec.expression import references
 from pathmc_core.spec.inspect import calls
 from pathmc_core.spec.nodes import Name, Spec
+from pathmc_core.stats.arrays import Floats
 
 _LONG_TAILED = ("negbinomial", "gamma", "hurdle_gamma")
 _DURATION = re.compile(

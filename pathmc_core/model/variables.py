@@ -9,7 +9,7 @@ import pandas as pd
 
 from pathmc_core.data.levels import ordered_levels
 from pathmc_core.errors import DataError, QueryError, listed, nearest
-from pathmc_core.model.ops import Floats, Ints
+from pathmc_core.stats.arrays import Floats, Ints
 
 type Level = float | str
 type Kind = Literal["number", "labels", "date"]

@@ -7,7 +7,7 @@ import numpy as np
 from pathmc_core.errors import listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats, Key
+from pathmc_core.model.ops import Key
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.base import Term
 from pathmc_core.model.terms.category import Category
@@ -15,6 +15,7 @@ from pathmc_core.model.terms.column import Column
 from pathmc_core.model.variables import level_text
 from pathmc_core.present.words import interval, number
 from pathmc_core.query.summary import hdi
+from pathmc_core.stats.arrays import Floats
 
 # Parent, child and lag.
 type Arrow = tuple[str, str, int]

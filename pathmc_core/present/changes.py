@@ -9,7 +9,6 @@ import pandas as pd
 
 from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.present import phrases
 from pathmc_core.present.dates import with_dates
 from pathmc_core.present.layout import answer_figure, answer_table
@@ -25,6 +24,7 @@ from pathmc_core.query.estimators import BothEstimators
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.ratings import Ratings
 from pathmc_core.query.slope import Slope
+from pathmc_core.stats.arrays import Floats
 
 # Each measure's name, and what it needs said about it.
 MEASURES = {

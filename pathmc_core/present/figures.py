@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from pathmc_core.model.ops import Floats
 from pathmc_core.present import theme
 from pathmc_core.present.escape import escape_plotly
 from pathmc_core.present.words import LEVEL, interval, number, value_text
 from pathmc_core.present.words import percent as as_percent
 from pathmc_core.query.summary import hdi
+from pathmc_core.stats.arrays import Floats
 
 type Estimates = Floats | pd.DataFrame
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.present.scales import Scale
 from pathmc_core.present.words import chance, number, value_text
 from pathmc_core.query.choices import as_it_is
@@ -17,6 +16,7 @@ from pathmc_core.query.described import Described
 from pathmc_core.query.question import Flag, Formula, Value
 from pathmc_core.query.slope import SLOPES, Slope
 from pathmc_core.query.summary import hdi
+from pathmc_core.stats.arrays import Floats
 
 _STEP = re.compile(r" ([-+*]) (\d+\.?\d*(?:e[-+]?\d+)?)")
 _COMPARED = {" == ": " is ", " != ": " is not ", " >= ": " is at least ", " <= ": " is at most "}

@@ -6,7 +6,6 @@ import numpy as np
 
 from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.present import phrases
 from pathmc_core.present.dates import with_dates
 from pathmc_core.present.layout import answer_figure, answer_table, is_curve
@@ -15,6 +14,7 @@ from pathmc_core.present.scales import Scale, scale_of
 from pathmc_core.present.spread import spread_over_rows
 from pathmc_core.query.described import Described
 from pathmc_core.query.prediction import Prediction
+from pathmc_core.stats.arrays import Floats
 
 # More cells than this are told by their lowest and their highest.
 MOST_TOLD = 4

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pathmc_core.model.ops import Floats
 from pathmc_core.present import words
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described
@@ -16,6 +15,7 @@ from pathmc_core.query.effects.qiate import QiateAnswer
 from pathmc_core.query.question import Answer
 from pathmc_core.query.slope import SLOPES, Slope
 from pathmc_core.query.summary import flat_draws, hdi
+from pathmc_core.stats.arrays import Floats
 
 POINTS = "percentage points"
 # Brackets after a name hold all sorts of things, so only these count as its unit.

@@ -5,10 +5,10 @@ from math import floor, isfinite, log10
 
 import pandas as pd
 
-from pathmc_core.model.ops import Floats
 from pathmc_core.model.variables import level_text
 from pathmc_core.query.question import Formula, Value
 from pathmc_core.query.summary import HDI_PROB, hdi
+from pathmc_core.stats.arrays import Floats
 
 LEVEL = f"{HDI_PROB:.0%}"
 MOST_DIGITS = 7

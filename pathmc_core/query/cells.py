@@ -11,13 +11,13 @@ from scipy import sparse
 
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats, Ints
-from pathmc_core.model.sample import membership
-from pathmc_core.model.tiles import spans
 from pathmc_core.model.variables import Level, as_numbers, kind_of, label_codes
 from pathmc_core.query.engine import Job
 from pathmc_core.query.population import Population, fitted_rows, new_rows, typical_row, variable_of
 from pathmc_core.query.question import Over
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import membership
+from pathmc_core.stats.tiles import spans
 
 MOST_CELLS = 5_000
 MOST_GRID_ROWS = 1_000_000

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from pathmc_core.errors import QueryError, listed, unknown
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
 from pathmc_core.query.engine import Job, Measure
 from pathmc_core.query.interpret import Interpretation
 from pathmc_core.query.population import Population, variable_of
 from pathmc_core.query.question import Value
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.worlds import Target, World
+from pathmc_core.stats.arrays import Floats
 
 
 @dataclass

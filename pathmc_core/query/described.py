@@ -9,7 +9,6 @@ import numpy as np
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats
 from pathmc_core.model.variables import Variable
 from pathmc_core.query.cells import rows_for
 from pathmc_core.query.contrast import Contrast
@@ -21,6 +20,7 @@ from pathmc_core.query.registry import answers
 from pathmc_core.query.slope import SLOPES, Slope
 from pathmc_core.query.subject import Subject
 from pathmc_core.spec.inspect import variables
+from pathmc_core.stats.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -12,12 +12,14 @@ from scipy import sparse
 from pathmc_core.errors import QueryError
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress, share_of
-from pathmc_core.model.ops import Array, Floats, Ints
-from pathmc_core.model.sample import distinct_rows, membership
-from pathmc_core.model.tiles import TILE_CELLS, TILE_ROWS, in_parallel, spans
+from pathmc_core.model.ops import Array
+from pathmc_core.model.sample import distinct_rows
 from pathmc_core.query.population import Population
 from pathmc_core.query.propagate import Integration, Tile
 from pathmc_core.query.worlds import Route, Target, World
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import membership
+from pathmc_core.stats.tiles import TILE_CELLS, TILE_ROWS, in_parallel, spans
 
 # Rows whose designs are built at once, where only their sums are needed.
 SUMMED_ROWS = 1 << 16

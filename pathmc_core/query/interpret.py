@@ -11,7 +11,7 @@ from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress, share_of
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import HISTORY, Floats, Ints
+from pathmc_core.model.ops import HISTORY
 from pathmc_core.model.variables import level_text
 from pathmc_core.query.cells import Cells, cells_for, rows_for
 from pathmc_core.query.checks.prior_sensitivity import prior_notices
@@ -25,6 +25,7 @@ from pathmc_core.query.workload import thinning
 from pathmc_core.query.worlds import Target, target_of
 from pathmc_core.spec.expression import references
 from pathmc_core.spec.expression_parser import parse_expression
+from pathmc_core.stats.arrays import Floats, Ints
 
 # Past this many numbers, a curve is drawn from fewer draws, though never from fewer than LEAST_DRAWS.
 CURVE_WORK = 300_000_000

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pathmc_core.model.build import Model
 from pathmc_core.model.families.ordinal import Ordinal
-from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.variables import Variable
 from pathmc_core.query.cells import rows_for
 from pathmc_core.query.interpret import Interpretation
@@ -16,6 +15,7 @@ from pathmc_core.query.population import Population
 from pathmc_core.query.question import Formula, Over
 from pathmc_core.query.worlds import Target, target_of
 from pathmc_core.spec.expression import references
+from pathmc_core.stats.arrays import Floats, Ints
 
 MOST_BINS = 20
 ROWS_PER_BIN = 15

@@ -10,11 +10,12 @@ import pandas as pd
 
 from pathmc_core.errors import QueryError, listed, unknown
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import HISTORY, Floats, Ints, Key
+from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.model.variables import Variable, as_numbers, kind_of, rows_text
 from pathmc_core.query.question import Formula, Value
 from pathmc_core.spec.expression import evaluate
 from pathmc_core.spec.expression_parser import parse_expression
+from pathmc_core.stats.arrays import Floats, Ints
 
 
 def key_text(key: Key) -> str:

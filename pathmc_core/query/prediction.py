@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.engine import Job
 from pathmc_core.query.interpret import Interpretation
 from pathmc_core.query.population import Population
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.worlds import Target, World
+from pathmc_core.stats.arrays import Floats
 
 
 class Prediction(Interpretation, frozen=True, kw_only=True):

@@ -17,10 +17,11 @@ from scipy import sparse
 from pathmc_core.errors import QueryError
 from pathmc_core.model.families.base import Family, State, along, normal_nodes
 from pathmc_core.model.families.gaussian import Gaussian
-from pathmc_core.model.ops import Array, Floats, Key, Params
+from pathmc_core.model.ops import Array, Key, Params
 from pathmc_core.model.predictor import Bound
 from pathmc_core.query.worlds import Route, Slot, Step
 from pathmc_core.spec.expression import evaluate
+from pathmc_core.stats.arrays import Floats
 
 # Nodes for each continuous source, by how many sources there are.
 NODES = (1, 32, 16, 9, 6, 4, 3, 3, 3)

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from pathmc_core.errors import QueryError, unknown
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.contrast import Baseline, Varying
 from pathmc_core.query.engine import Job, Measure
 from pathmc_core.query.population import Population, variable_of
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.worlds import Target, World
+from pathmc_core.stats.arrays import Floats
 
 # Whether the outcome's change, and whether the variable's, is relative.
 SLOPES = {"dydx": (False, False), "eyex": (True, True), "eydx": (True, False), "dyex": (False, True)}

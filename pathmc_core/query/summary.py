@@ -5,8 +5,8 @@ import pandas as pd
 
 from pathmc_core.errors import QueryError
 from pathmc_core.fit.diagnostics import arviz_arrays
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.question import Answer
+from pathmc_core.stats.arrays import Floats
 
 HDI_PROB = 0.94
 

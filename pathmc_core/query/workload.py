@@ -5,7 +5,7 @@ from math import ceil
 
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
-from pathmc_core.model.tiles import in_parallel
+from pathmc_core.stats.tiles import in_parallel
 
 
 def with_about(fit: Fit, draws: int) -> Fit:

@@ -11,13 +11,14 @@ import numpy as np
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.build import Model
 from pathmc_core.model.families.base import Continuous
-from pathmc_core.model.ops import Floats, Key, Params
+from pathmc_core.model.ops import Key, Params
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.residuals import Residuals
 from pathmc_core.query.dependence import Dependence, of_expression, of_predictor, total
 from pathmc_core.query.population import Population
 from pathmc_core.spec.expression import Expression, Reference, references
 from pathmc_core.spec.expression_parser import parse_expression
+from pathmc_core.stats.arrays import Floats
 
 # Names an array of row values, or the result of a Step.
 type Slot = Hashable

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 from pathmc_core.model import ops
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
 from pathmc_core.model.recipe import Prior
+from pathmc_core.stats.arrays import Floats
 
 # The linear predictor "eta", and whatever else the family has: "gate", "sigma", "trials".
 type State = Mapping[str, Array]

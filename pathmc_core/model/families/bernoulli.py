@@ -7,7 +7,8 @@ from scipy import special
 
 from pathmc_core.model import ops
 from pathmc_core.model.families.base import Family, Scale, State, along, shape_of
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
+from pathmc_core.stats.arrays import Floats
 
 # On the logit scale, in the sense in which a Gaussian outcome's is its standard deviation.
 LOGIT_SPREAD = 1.5

@@ -7,7 +7,8 @@ import numpy as np
 from pathmc_core.model import ops
 from pathmc_core.model.families.base import Count, Scale, State, shape_of
 from pathmc_core.model.families.bernoulli import LOGIT_SPREAD
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
+from pathmc_core.stats.arrays import Floats
 
 
 class Binomial(Count):

@@ -9,7 +9,8 @@ from pathmc_core.model import ops
 from pathmc_core.model.families.base import Family, Piece, State, shape_of
 from pathmc_core.model.families.bernoulli import Bernoulli
 from pathmc_core.model.families.gamma import Gamma
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
+from pathmc_core.stats.arrays import Floats
 
 
 class HurdleGamma(Family):

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from pathmc_core.model import ops
 from pathmc_core.model.families.base import Continuous, Piece, State
 from pathmc_core.model.families.gaussian import Gaussian
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
+from pathmc_core.stats.arrays import Floats
 
 
 class LogNormal(Continuous):

@@ -8,9 +8,10 @@ from pathmc_core.model import ops
 from pathmc_core.model.families.base import Count, State
 from pathmc_core.model.families.gamma import Gamma
 from pathmc_core.model.families.poisson import LARGEST_RATE
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
 from pathmc_core.model.priors import prior
 from pathmc_core.model.recipe import Prior
+from pathmc_core.stats.arrays import Floats
 
 
 class NegativeBinomial(Count):

@@ -10,9 +10,10 @@ import numpy as np
 from pathmc_core.model import ops
 from pathmc_core.model.families.base import Family, Scale, State, along, shape_of
 from pathmc_core.model.families.bernoulli import Bernoulli
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
 from pathmc_core.model.priors import prior
 from pathmc_core.model.recipe import Prior
+from pathmc_core.stats.arrays import Floats
 
 MOST_ANSWERS = 20
 

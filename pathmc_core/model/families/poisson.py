@@ -6,7 +6,8 @@ import numpy as np
 
 from pathmc_core.model import ops
 from pathmc_core.model.families.base import Count, State
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
+from pathmc_core.stats.arrays import Floats
 
 # NumPy cannot draw counts much past this, which a prior can reach.
 LARGEST_RATE = 1e15

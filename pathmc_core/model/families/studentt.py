@@ -8,9 +8,10 @@ from scipy import special
 
 from pathmc_core.model import ops
 from pathmc_core.model.families.base import Continuous, State, shape_of
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
 from pathmc_core.model.priors import prior
 from pathmc_core.model.recipe import Prior
+from pathmc_core.stats.arrays import Floats
 
 
 class StudentT(Continuous):

@@ -15,12 +15,13 @@ import numpy as np
 from pathmc_core.errors import Problem, SpecError
 from pathmc_core.model import ops
 from pathmc_core.model.families.base import Scale
-from pathmc_core.model.ops import Array, Floats, Key, Lift, Params, Values
+from pathmc_core.model.ops import Array, Key, Lift, Params, Values
 from pathmc_core.model.parameters import Register
 from pathmc_core.model.priors import Parameter
 from pathmc_core.model.sample import Sample
 from pathmc_core.spec import nodes
 from pathmc_core.spec.inspect import factor_text
+from pathmc_core.stats.arrays import Floats
 
 
 class Factor(ABC):

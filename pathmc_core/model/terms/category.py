@@ -8,11 +8,12 @@ from scipy.linalg import helmert
 
 from pathmc_core.errors import QueryError, listed, unknown
 from pathmc_core.model import ops
-from pathmc_core.model.ops import Array, Floats, Params, Values
+from pathmc_core.model.ops import Array, Params, Values
 from pathmc_core.model.terms.base import Basis, Factor, Setting, Wrapping, option, refusal
 from pathmc_core.model.variables import level_text
 from pathmc_core.spec.inspect import factor_text, variables
 from pathmc_core.spec.nodes import Call
+from pathmc_core.stats.arrays import Floats
 
 MOST_LEVELS = 2000
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from pathmc_core.errors import QueryError
 from pathmc_core.model import ops
-from pathmc_core.model.ops import Array, Floats, Lift, Params, Values
+from pathmc_core.model.ops import Array, Lift, Params, Values
 from pathmc_core.model.priors import Parameter, prior
 from pathmc_core.model.terms.base import Basis, Factor, Setting, Wrapping, option, refusal
 from pathmc_core.spec.inspect import factor_text
 from pathmc_core.spec.nodes import Call
+from pathmc_core.stats.arrays import Floats
 
 DEFAULT_WAVES = 30
 DEFAULT_MARGIN = 1.5

@@ -8,12 +8,13 @@ import numpy as np
 from scipy import linalg
 
 from pathmc_core.model import ops
-from pathmc_core.model.ops import Array, Floats, Params, Values
+from pathmc_core.model.ops import Array, Params, Values
 from pathmc_core.model.sample import Sample
 from pathmc_core.model.terms.base import Basis, Factor, Setting, Wrapping, refusal
 from pathmc_core.model.terms.category import Category, categorise
 from pathmc_core.spec import nodes
 from pathmc_core.spec.inspect import factor_text
+from pathmc_core.stats.arrays import Floats
 
 # A number's rank is drawn with this many smooth steps.
 RANK_STEPS = 10

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pathmc_core.model.ops import Array, Floats, Ints, Params, Values
-from pathmc_core.model.sample import membership
+from pathmc_core.model.ops import Array, Params, Values
 from pathmc_core.model.terms.base import Basis, Factor, Setting
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import membership
 
 MOST_LEADING = 5
 # The chance that noise alone makes any moderator stand out.

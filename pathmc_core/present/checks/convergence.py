@@ -7,12 +7,12 @@ import plotly.graph_objects as go
 from pathmc_core.data.table import counted
 from pathmc_core.fit.diagnostics import BlockReport
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.present import theme
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.methods import SAMPLERS
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.query.checks.convergence import Chains, ChainsAnswer, Convergence, ConvergenceAnswer
+from pathmc_core.stats.arrays import Floats
 
 TRACE_POINTS = 250
 RANK_BINS = 20

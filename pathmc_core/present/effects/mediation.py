@@ -8,7 +8,6 @@ import numpy as np
 from pathmc_core.errors import listed
 from pathmc_core.graph.draw import dag_dot
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.present import phrases
 from pathmc_core.present.figures import forest_figure
 from pathmc_core.present.layout import answer_table
@@ -19,6 +18,7 @@ from pathmc_core.present.words import estimate, percent
 from pathmc_core.query.effects.mediation import PARTS, Mediation, PathEffect, Routed, RoutedAnswer
 from pathmc_core.query.summary import hdi
 from pathmc_core.query.verdict import STANDING_ASSUMPTIONS
+from pathmc_core.stats.arrays import Floats
 
 
 @presents(Mediation)

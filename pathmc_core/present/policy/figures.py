@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from pathmc_core.model.ops import Floats
 from pathmc_core.present import theme
 from pathmc_core.present.escape import escape_plotly
 from pathmc_core.present.figures import Estimates, band_figure, bands
 from pathmc_core.present.words import number
+from pathmc_core.stats.arrays import Floats
 
 MOST_TICKS = 12
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.present.figures import bands
 from pathmc_core.present.policy.figures import lines_figure, time_figure, trade_off_figure
 from pathmc_core.present.policy.words import measure, policy_sentence, setup_sentence
@@ -22,6 +21,7 @@ from pathmc_core.query.policy.records import (
     ThresholdSweep,
 )
 from pathmc_core.spec.expression import expression_words
+from pathmc_core.stats.arrays import Floats
 
 NO_WINNER = "Which is better depends on what {} is worth against the cost of {}."
 

@@ -13,13 +13,13 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.families.base import Continuous
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.variables import rows_text
 from pathmc_core.query.checks.loo import Pointwise, blocks_of, leave_one_out
 from pathmc_core.query.checks.rows import family_of, smallest_gap
 from pathmc_core.query.choices import outcomes
-from pathmc_core.query.credibility.regression import robust_covariance
 from pathmc_core.query.population import fitted_rows
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.regression import robust_covariance
 
 FEW_ROWS = 100
 

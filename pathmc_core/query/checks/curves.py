@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pathmc_core.model.ops import HISTORY, Floats, Ints, Key
+from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.query.checks.findings import Finding
 from pathmc_core.query.checks.remedies import smooth_curve
 from pathmc_core.query.checks.replicates import Replicates
 from pathmc_core.query.checks.views import View, averages, averaging, groups_of
 from pathmc_core.query.population import key_text
+from pathmc_core.stats.arrays import Floats, Ints
 
 # The chance of a false alarm over all of an outcome's causes.
 FALSE_ALARM = 0.005

@@ -10,12 +10,12 @@ from typing import Literal
 
 import numpy as np
 
-from pathmc_core.model.ops import Floats
 from pathmc_core.model.suggest import family_for
 from pathmc_core.query.checks.remedies import Remedy, other_family
 from pathmc_core.query.checks.replicates import Replicates
 from pathmc_core.query.checks.rows import smallest_gap
 from pathmc_core.query.checks.views import cumulative, has_levels, has_spike
+from pathmc_core.stats.arrays import Floats
 
 # The least that matters: shares of rows, a ratio of variances, a skewness, and a ratio of tail weights.
 NEGATIVE_SHARE = 0.02

@@ -14,13 +14,13 @@ from pathmc_core.fit.run import fit_model
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.block import Block
 from pathmc_core.model.build import Model, build_model
-from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.sample import digest, distinct_rows
-from pathmc_core.model.tiles import TILE_CELLS, spans
 from pathmc_core.query.checks.recorded import log_probability
 from pathmc_core.query.checks.rows import Rows, family_of
 from pathmc_core.query.population import fitted_rows
 from pathmc_core.query.workload import each_tile, thinning
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.tiles import TILE_CELLS, spans
 
 # Importance weights within a factor of e of each other keep over 78% of the draws' worth (Kantorovich's inequality),
 # so they have no tail to smooth. The variances of the rows' log weights sum to about the number of parameters, so

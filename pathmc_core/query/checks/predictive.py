@@ -9,7 +9,6 @@ from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.checks import views
 from pathmc_core.query.checks.curves import calibration_findings, curve_findings
 from pathmc_core.query.checks.findings import Finding, all_findings
@@ -22,6 +21,7 @@ from pathmc_core.query.subject import Subject
 from pathmc_core.query.summary import HDI_PROB
 from pathmc_core.query.verdict import descriptive, standing_notices
 from pathmc_core.query.worlds import target_of
+from pathmc_core.stats.arrays import Floats
 
 
 class PredictiveCheck(Question, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ from pathmc_core.model import ops
 from pathmc_core.model.families.base import Continuous, Family, State
 from pathmc_core.model.families.bernoulli import Bernoulli
 from pathmc_core.model.families.gamma import Gamma
-from pathmc_core.model.ops import Floats
+from pathmc_core.stats.arrays import Floats
 
 # Below this, a difference of two cumulative probabilities is mostly rounding error.
 LEAST_MASS = 1e-12

@@ -9,11 +9,12 @@ from pathmc_core.errors import QueryError
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
 from pathmc_core.model.families.base import Family
-from pathmc_core.model.ops import Floats, Ints, Params
-from pathmc_core.model.tiles import TILE_CELLS, spans
+from pathmc_core.model.ops import Params
 from pathmc_core.query.checks.rows import Rows, family_of
 from pathmc_core.query.choices import outcomes
 from pathmc_core.query.population import fitted_rows
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.tiles import TILE_CELLS, spans
 
 REPLICATES = 200
 MOST_ROWS = 10_000

@@ -8,9 +8,10 @@ import numpy as np
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.build import Model
 from pathmc_core.model.families.base import Family, State
-from pathmc_core.model.ops import Floats, Ints, Params, Values
+from pathmc_core.model.ops import Params, Values
 from pathmc_core.model.outcome import Outcome, with_latents
 from pathmc_core.query.choices import outcomes
+from pathmc_core.stats.arrays import Floats, Ints
 
 
 def family_of(model: Model, outcome: str) -> Family:

@@ -8,11 +8,11 @@ import pandas as pd
 from scipy import sparse
 
 from pathmc_core.model.families.base import Count
-from pathmc_core.model.ops import Floats, Ints
-from pathmc_core.model.sample import membership
 from pathmc_core.model.variables import level_text
 from pathmc_core.query.checks.replicates import Replicates
 from pathmc_core.query.checks.rows import smallest_gap
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import membership
 
 BINS = 36
 GROUPS = 10

@@ -8,8 +8,7 @@ from scipy import special
 
 from pathmc_core.errors import QueryError
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats, Key
-from pathmc_core.query.credibility import regression
+from pathmc_core.model.ops import Key
 from pathmc_core.query.credibility.rows import (
     Part,
     Rows,
@@ -21,6 +20,8 @@ from pathmc_core.query.credibility.rows import (
 )
 from pathmc_core.query.population import key_text
 from pathmc_core.query.summary import HDI_PROB
+from pathmc_core.stats import regression
+from pathmc_core.stats.arrays import Floats
 
 MOST_RATIO_BENCHMARKS = 30
 # A regression that separates the rows has no finite ratio.

@@ -15,9 +15,7 @@ from scipy import special
 
 from pathmc_core.graph.independence import Independence, implied_independences
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats, Key
-from pathmc_core.query.credibility import regression
-from pathmc_core.query.credibility.regression import Curve
+from pathmc_core.model.ops import Key
 from pathmc_core.query.credibility.rows import (
     MOST_ROWS,
     Rows,
@@ -28,6 +26,9 @@ from pathmc_core.query.credibility.rows import (
     per_model,
     period_keys,
 )
+from pathmc_core.stats import regression
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.regression import Curve
 
 FAILS_BELOW = 0.05
 # A failure takes a badge away only if it is beyond reasonable chance, and more than a large table's fine grain.

@@ -6,8 +6,8 @@ import numpy as np
 
 from pathmc_core.graph.instruments import FirstStage
 from pathmc_core.model.build import Model
-from pathmc_core.query.credibility import regression
 from pathmc_core.query.credibility.rows import all_rows, as_written, compares_within, keys_of, per_model, period_keys
+from pathmc_core.stats import regression
 
 # Staiger and Stock's rule, and Montiel Olea and Pflueger's bar for one instrument.
 WEAK_BELOW = 10.0

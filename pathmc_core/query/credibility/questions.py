@@ -13,7 +13,6 @@ from pathmc_core.graph.dag import Dag
 from pathmc_core.graph.identify import Identification, identify
 from pathmc_core.graph.independence import Independence
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.choices import starting_values
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.credibility import confounding
@@ -30,6 +29,7 @@ from pathmc_core.query.subject import Subject
 from pathmc_core.query.summary import flat_draws, hdi
 from pathmc_core.query.verdict import descriptive, effect_of, judge, not_gaussian, standing_notices
 from pathmc_core.query.worlds import target_of
+from pathmc_core.stats.arrays import Floats
 
 type Pair = tuple[float | str, float | str]
 

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.query.credibility.concern import Concern
-from pathmc_core.query.credibility.rows import all_rows, changes_within, compares_within, per_model
+from pathmc_core.query.credibility.rows import all_rows, compares_within, per_model
 from pathmc_core.query.did.timing import first_treated
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import changes_within
 
 # Adoption is staggered if at least this share of the units that change only ever switch on.
 MOSTLY = 0.8

@@ -11,10 +11,11 @@ import pandas as pd
 
 from pathmc_core.graph.causal import past_values
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats, Ints, Key
+from pathmc_core.model.ops import Key
 from pathmc_core.model.variables import Variable
-from pathmc_core.query.credibility.regression import group_sums
 from pathmc_core.query.population import fitted_rows
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import group_sums
 
 # Checks that run for every answer look at a fixed sample of at most this many rows.
 MOST_ROWS = 20_000
@@ -113,12 +114,6 @@ def all_rows(model: Model) -> Rows:
         periods = sample.panel.period[sample.rows]
         clusters = pd.factorize(periods // int(np.sqrt(len(periods))))[0]
     return Rows(sample.values, sample.variables, fitted_rows(model).weights, units, clusters)
-
-
-def changes_within(groups: Ints, column: Floats) -> np.ndarray:
-    """For each group, whether its rows differ."""
-    by_group = pd.Series(column).groupby(groups)
-    return (by_group.min() < by_group.max()).to_numpy()
 
 
 def keys_of(model: Model, names: Iterable[str]) -> list[Key]:

@@ -11,7 +11,7 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.graph.identify import identify
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats, Ints, Key
+from pathmc_core.model.ops import Key
 from pathmc_core.model.variables import level_text
 from pathmc_core.query.credibility.repeats import parallel_trends
 from pathmc_core.query.credibility.rows import all_rows, as_written
@@ -25,6 +25,7 @@ from pathmc_core.query.subject import Subject
 from pathmc_core.query.summary import HDI_PROB
 from pathmc_core.query.verdict import standing_notices
 from pathmc_core.query.worlds import target_of
+from pathmc_core.stats.arrays import Floats, Ints
 
 MOST_LEADS = 6
 # Later periods are pooled with this one.

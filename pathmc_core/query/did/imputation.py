@@ -11,9 +11,9 @@ import pandas as pd
 from scipy import sparse, special
 
 from pathmc_core.errors import QueryError
-from pathmc_core.model.ops import Floats, Ints
-from pathmc_core.model.sample import membership
-from pathmc_core.query.credibility.regression import TINY
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import membership
+from pathmc_core.stats.regression import TINY
 
 LEAST_CLUSTERS = 2
 

@@ -7,8 +7,8 @@ import numpy as np
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.variables import level_text
+from pathmc_core.stats.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

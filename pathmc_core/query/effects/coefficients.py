@@ -14,7 +14,6 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import Quantity
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.model.terms.base import Basis, Factor
 from pathmc_core.model.terms.column import Column
 from pathmc_core.query.effects.noise import at_the_mean
@@ -24,6 +23,7 @@ from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.verdict import descriptive, standing_notices
 from pathmc_core.spec.expression import evaluate
+from pathmc_core.stats.arrays import Floats
 
 UNDETERMINED, NO_EFFECT, FIXED = "not determined by the data", "not an effect", "fixed"
 # Of `cells`. The kind is the quantity's, or "defined"; the scale is the link of the equation.

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.variables import level_text
 from pathmc_core.query.effects.ranks import weighted_quantiles
 from pathmc_core.query.population import Population
+from pathmc_core.stats.arrays import Floats, Ints
 
 END_SHARE = 0.2
 MOST_TRAITS = 30

@@ -18,7 +18,6 @@ from pathmc_core.graph.identify import Identification
 from pathmc_core.graph.mediation import identify_mediation, identify_path
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.choices import causes, outcomes
 from pathmc_core.query.contrast import Varying
 from pathmc_core.query.described import Described, answer_described
@@ -29,6 +28,7 @@ from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.verdict import not_gaussian, verdict_from
 from pathmc_core.query.worlds import Target, World
+from pathmc_core.stats.arrays import Floats
 
 PARTS = ("total", "direct", "indirect")
 MOST_PATHS = 100

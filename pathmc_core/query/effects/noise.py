@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from scipy import special
 
 from pathmc_core.fit.result import Fit
-from pathmc_core.model.ops import Floats, Params, Values
+from pathmc_core.model.ops import Params, Values
 from pathmc_core.model.outcome import Outcome, with_latents
-from pathmc_core.model.sample import membership
 from pathmc_core.query.population import fitted_rows
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.groups import membership
 
 LEVEL = 0.05
 FLIPS = 1000

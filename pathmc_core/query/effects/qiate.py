@@ -12,7 +12,6 @@ from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.cells import rows_for
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described, answer_described
@@ -29,6 +28,7 @@ from pathmc_core.query.summary import hdi
 from pathmc_core.query.verdict import judge
 from pathmc_core.query.workload import thinning
 from pathmc_core.query.worlds import target_of
+from pathmc_core.stats.arrays import Floats
 
 # Past this many effects, rows times draws, fewer draws are ranked.
 RANKED_EFFECTS = 50_000_000

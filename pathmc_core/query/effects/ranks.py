@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pathmc_core.model.ops import Floats
+from pathmc_core.stats.arrays import Floats
 
 MOST_QUANTILES = 999
 # The Epanechnikov kernel's usual half-width on ranks, before n ** -0.2.

@@ -8,12 +8,13 @@ from scipy import special
 
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats, Key, Params, Values
+from pathmc_core.model.ops import Key, Params, Values
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.base import Term
 from pathmc_core.query.effects.mediation import settled_before
 from pathmc_core.query.effects.noise import at_the_mean, noise_test
+from pathmc_core.stats.arrays import Floats
 
 # How sure the model must be of a difference between rows, before it is claimed.
 SURE = 0.99

@@ -11,7 +11,6 @@ from msgspec import structs
 from pathmc_core.errors import QueryError, listed, unknown
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.policy.assumptions import require_structural, scenario_notices, verdict_over_time
 from pathmc_core.query.policy.labels import (
     in_numbers,
@@ -36,6 +35,7 @@ from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.verdict import standing_notices
 from pathmc_core.spec.expression import Expression, evaluate
+from pathmc_core.stats.arrays import Floats
 
 TRAJECTORIES = 4
 # Past this share of the posterior sd, the noise of the simulations widens an interval by about 15%.

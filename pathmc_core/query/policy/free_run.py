@@ -9,8 +9,7 @@ from pathmc_core.errors import QueryError, unknown
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.families.base import State
-from pathmc_core.model.ops import HISTORY, Array, Floats, Ints, Key, Params
-from pathmc_core.model.tiles import spans
+from pathmc_core.model.ops import HISTORY, Array, Key, Params
 from pathmc_core.query.policy.timeline import Timeline, timeline_of
 from pathmc_core.query.population import fitted_rows
 from pathmc_core.query.question import Answer, Question
@@ -18,6 +17,8 @@ from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.verdict import descriptive, standing_notices
 from pathmc_core.query.workload import each_tile, with_about
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.tiles import spans
 
 REPLICATES = 500
 TILE_VALUES = 1 << 22

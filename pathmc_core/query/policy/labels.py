@@ -7,10 +7,10 @@ from typing import Any
 
 from pathmc_core.errors import QueryError
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats
 from pathmc_core.model.variables import Variable, level_text
 from pathmc_core.spec.expression import Apply, Constant, Expression, Reference, as_expression, evaluate
 from pathmc_core.spec.operators import OPERATORS
+from pathmc_core.stats.arrays import Floats
 
 MOST_COMBINATIONS = 256
 

@@ -12,7 +12,8 @@ from scipy import special
 
 from pathmc_core.model.families.base import Continuous, Family, State
 from pathmc_core.model.families.bernoulli import Bernoulli
-from pathmc_core.model.ops import Array, Floats
+from pathmc_core.model.ops import Array
+from pathmc_core.stats.arrays import Floats
 
 POOL = 1 << 16
 MOST_SIMULATIONS = 10_000

@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 
 from pathmc_core.errors import QueryError, listed
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.simulate import make_runner, monte_carlo_error, reduced
 from pathmc_core.query.population import key_text
+from pathmc_core.stats.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

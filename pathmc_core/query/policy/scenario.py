@@ -11,7 +11,7 @@ import numpy as np
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import HISTORY, Floats, Key
+from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.query.policy.contract import check_rule, check_schedule, check_treatment, obstacle
 from pathmc_core.query.policy.labels import (
@@ -25,6 +25,7 @@ from pathmc_core.query.policy.timeline import Timeline, shifted, timeline_of
 from pathmc_core.query.question import Formula
 from pathmc_core.spec.expression import Expression, evaluate, references
 from pathmc_core.spec.expression_parser import parse_expression
+from pathmc_core.stats.arrays import Floats
 
 SIMULATIONS = 256
 

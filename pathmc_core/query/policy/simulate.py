@@ -9,13 +9,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.families.base import Family, State
-from pathmc_core.model.ops import HISTORY, Array, Floats
-from pathmc_core.model.tiles import TILE_CELLS, in_parallel, spans
+from pathmc_core.model.ops import HISTORY, Array
 from pathmc_core.query.policy import noise
 from pathmc_core.query.policy.kernel import Kernel, kernel_for
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.step import Slots, Step, make_step
 from pathmc_core.query.workload import each_tile
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.tiles import TILE_CELLS, in_parallel, spans
 
 # Draws x simulations x units x periods that NumPy gets through in about the time of a compilation.
 WORTH_COMPILING = 200_000_000

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.errors import QueryError, listed
-from pathmc_core.model.ops import Floats, Key
+from pathmc_core.model.ops import Key
 from pathmc_core.model.variables import level_text
 from pathmc_core.query.policy.labels import (
     stored,
 )
 from pathmc_core.query.policy.timeline import Timeline, timeline_of
 from pathmc_core.query.population import key_text
+from pathmc_core.stats.arrays import Floats
 
 
 def states(keys: Iterable[Key]) -> list[Key]:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from pathmc_core.model.families.base import Family, State
-from pathmc_core.model.ops import HISTORY, Array, Floats, Key
+from pathmc_core.model.ops import HISTORY, Array, Key
 from pathmc_core.model.predictor import Bound
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.spec.expression import Apply, Constant, Expression, Reference, evaluate
+from pathmc_core.stats.arrays import Floats
 
 # In place of a lag: marks one of the rule's numbers.
 _NUMBER = -2

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import HISTORY, Floats, Key
+from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.query.policy.periods import PERIOD
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.simulate import trajectories
 from pathmc_core.query.policy.timeline import shifted
 from pathmc_core.query.workload import with_about
 from pathmc_core.spec.expression import Reference, expression_words
+from pathmc_core.stats.arrays import Floats
 
 DECISIONS = 4000
 MOST_OBSERVED = 20_000

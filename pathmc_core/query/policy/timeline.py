@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pathmc_core.data.panel import PanelIndex
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import Floats, Ints
 from pathmc_core.model.variables import as_numbers, level_text
+from pathmc_core.stats.arrays import Floats, Ints
 
 REDUCTIONS = {"sum": "total", "mean": "average", "last": "final"}
 MOST_CELLS = 2_000_000

@@ -13,7 +13,6 @@ from pathmc_core.errors import QueryError, SpecError, unknown
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.ops import Floats
 from pathmc_core.query.policy.assumptions import scenario_notices
 from pathmc_core.query.policy.contract import obstacle
 from pathmc_core.query.policy.records import Policy, Setup
@@ -23,6 +22,7 @@ from pathmc_core.query.policy.support import Support, support_of
 from pathmc_core.query.policy.timeline import timeline_of
 from pathmc_core.query.workload import with_about
 from pathmc_core.spec.expression import Expression, Reference, references
+from pathmc_core.stats.arrays import Floats
 
 KEPT_BYTES = 200 * 2**20
 

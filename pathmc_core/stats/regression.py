@@ -1,24 +1,17 @@
-"""The few pieces of least squares that the checks share. Weights average 1."""
+"""Least squares, and logistic and Poisson regression. Weights average 1."""
 
 from typing import Literal
 
 import numpy as np
 from scipy import special
 
-from pathmc_core.model.ops import Floats, Ints
-from pathmc_core.model.sample import membership
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import group_sums
 
 type Curve = Literal["log", "logit"]
 
 NEWTON_STEPS = 25
 TINY = 1e-10
-
-
-def group_sums(columns: Floats, groups: Ints | None) -> Floats:
-    """(groups, columns). With no groups, each row is its own."""
-    if groups is None:
-        return columns
-    return membership(groups, int(groups.max()) + 1) @ columns
 
 
 def span(columns: Floats, weights: Floats, sizes: Floats | None = None) -> Floats:
