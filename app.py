@@ -22,7 +22,6 @@ SECTIONS = {
         ("slopes", "Slopes", "trending_up"),
         ("benefits", "Who benefits", "groups"),
         ("policies", "Policies", "rule"),
-        ("did", "Before and after", "history"),
     ],
     "Conclude": [("credibility", "Can it be believed", "verified"), ("report", "Report", "description")],
 }
@@ -36,7 +35,7 @@ def main() -> None:
         section: [st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:") for name, title, icon in pages]
         for section, pages in SECTIONS.items()
     }
-    run_page(sections)
+    run_page(sections, unlisted=[st.Page("pages/did.py")])
 
 
 app = st.App(main, lifespan=lifespan)

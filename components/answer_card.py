@@ -1,12 +1,15 @@
 """An answer on a page: its sentence, badges, figures and table, a CSV and "Add to report"."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from components import session
 from components.forms import pick_threshold
+from components.mending import offer_mend
 from pathmc_core.data.export import to_csv_bytes
 from pathmc_core.present.badges import Badge, badges
 from pathmc_core.present.escape import escape_markdown
@@ -18,15 +21,17 @@ from pathmc_core.present.tables import readable
 from pathmc_core.present.theme import PLOT_CONFIG
 from pathmc_core.project.reporting import stale_notices
 from pathmc_core.project.workspace import Fitted
-from pathmc_core.query.question import Answer, Question, Verdict
+from pathmc_core.query.described import Described
+from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import question_to_json
+from pathmc_core.trust.verdict import Flag, Verdict
 
 _BADGE_LOOKS: dict[str, tuple[Any, str]] = {
     "yes": ("green", ":material/check_circle:"),
     "no": ("orange", ":material/warning:"),
     "neutral": ("gray", ":material/info:"),
 }
-_NAMED_PAGES = {"did": "Before and after", "credibility": "Can it be believed"}
+_NAMED_PAGES = {"guide": "Ask a question", "credibility": "Can it be believed"}
 _SAVE_SCRIPT = (
     template_text("save_figure.js")
     + """
@@ -41,7 +46,7 @@ button { border: 0; background: none; color: var(--st-link-color); font: 0.8rem 
 
 
 def show_answer(
-    fitted: Fitted, question: Question, key: str, *, threshold: float | None = None, ask_threshold: bool = False
+    fitted: Fitted | None, question: Question, key: str, *, threshold: float | None = None, ask_threshold: bool = False
 ) -> Answer | None:
     """Answer the question and show it, or show why it cannot be answered. `key` is unique on the page.
 
@@ -55,14 +60,32 @@ def show_answer(
                 # A threshold means nothing in other units, so each measure keeps its own.
                 scale = scale_of(answer)
                 threshold = pick_threshold(f"{key}-threshold-{answer.quantity}-{scale}", scale.unit)
-        presentation = present(answer, threshold)
         with body:
-            _show_body(presentation, key, [notice.text for notice in stale_notices(fitted)])
+            _number_first(answer)
+            presentation = present(answer, threshold)
+            below_warnings = _show_body(presentation, key, [notice.text for notice in stale_notices(fitted)])
+        if fitted and presentation.verdict:
+            with below_warnings:
+                offer_mend(fitted, presentation.verdict, key)
         with actions:
             pin_button(fitted, question, key, threshold=threshold)
             _csv_button(presentation, key)
         return answer
     return None
+
+
+def _number_first(answer: Answer) -> None:
+    """While its badge is being worked out, the answer is shown without one."""
+    slot = st.empty()
+    if answer.verdict.causal.is_settled:
+        return
+    if isinstance(answer, Described):
+        unchecked = replace(answer, verdict=replace(answer.verdict, causal=Flag(None, "")))
+        with slot.container():
+            st.markdown(f"**{escape_markdown(present(unchecked).sentences[0])}**")
+            st.badge("Checking whether this is causal", color="gray", icon=":material/hourglass_top:")
+    answer.verdict.causal.settle()
+    slot.empty()
 
 
 def show_presentation(presentation: Presentation, key: str) -> None:
@@ -107,8 +130,9 @@ def show_warning(text: str) -> None:
             session.link(page, f"Go to {title}")
 
 
-def pin_button(fitted: Fitted, question: Question, key: str, *, threshold: float | None = None) -> None:
-    asked = (fitted.variant, question_to_json(question), threshold)
+def pin_button(fitted: Fitted | None, question: Question, key: str, *, threshold: float | None = None) -> None:
+    variant = fitted.variant if fitted else session.project().current
+    asked = (variant, question_to_json(question), threshold)
     pinned = any((pin.variant, pin.question, pin.threshold) == asked for pin in session.project().report.pins)
     st.button(
         "In the report" if pinned else "Add to report",
@@ -118,11 +142,12 @@ def pin_button(fitted: Fitted, question: Question, key: str, *, threshold: float
         disabled=pinned,
         on_click=session.pin,
         args=(question,),
-        kwargs={"variant": fitted.variant, "threshold": threshold},
+        kwargs={"variant": variant, "threshold": threshold},
     )
 
 
-def _show_body(presentation: Presentation, key: str, warnings: Sequence[str] = ()) -> None:
+def _show_body(presentation: Presentation, key: str, warnings: Sequence[str] = ()) -> DeltaGenerator:
+    """Returns the place under its warnings."""
     st.subheader(escape_markdown(presentation.title), anchor=False)
     for position, sentence in enumerate(presentation.sentences):
         text = escape_markdown(sentence)
@@ -131,6 +156,7 @@ def _show_body(presentation: Presentation, key: str, warnings: Sequence[str] = (
         show_badges(presentation.verdict)
     for warning in (*warnings, *presentation.warnings):
         show_warning(warning)
+    below_warnings = st.container()
     if presentation.diagram:
         # The diagram is drawn in the report's colours, which need a light ground in either theme.
         st.graphviz_chart(presentation.diagram.replace('bgcolor="transparent"', 'bgcolor="white"', 1))
@@ -143,6 +169,7 @@ def _show_body(presentation: Presentation, key: str, warnings: Sequence[str] = (
             table = readable(presentation.table)
             plain = dict.fromkeys(table.select_dtypes("float").columns, st.column_config.NumberColumn(format="%.15g"))
             st.dataframe(table, hide_index=True, column_config=plain, placeholder="", key=f"{key}-table")
+    return below_warnings
 
 
 def _csv_button(presentation: Presentation, key: str) -> None:

@@ -6,19 +6,18 @@ import streamlit as st
 
 from components import forms, session
 from components.answer_card import pin_button, show_answer, show_figure
+from components.mending import NEW_VARIANT, switch_to
 from pathmc_core.fit.diagnostics import BlockReport
 from pathmc_core.present.checks.convergence import fit_verdict, sampler_words
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.presentation import present
 from pathmc_core.project import edits
-from pathmc_core.project.guide import unused_name
 from pathmc_core.project.reporting import checked_outcomes
 from pathmc_core.project.workspace import Fitted
 from pathmc_core.query import choices
 from pathmc_core.query.checks.convergence import Chains, Convergence, more_draws
 from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck
-from pathmc_core.query.checks.remedies import Remedy
 from pathmc_core.query.policy.free_run import FreeRun
 
 
@@ -123,25 +122,11 @@ def _offer_remedies(fitted: Fitted, check: CheckAnswer, key: str) -> None:
     if not check.remedies:
         return
     # A remedy is worked out for the model that was fitted, and may not suit one that has been edited since.
-    note = "Fit again first." if fitted.stale else "This makes a new variant, and keeps this one to compare with."
+    note = "Fit again first." if fitted.stale else NEW_VARIANT
     with st.container(horizontal=True, vertical_alignment="center"):
         for place, remedy in enumerate(check.remedies):
             label, kind = escape_markdown(remedy.action), "secondary" if place else "primary"
             if st.button(label, f"{key}-{place}", type=kind, disabled=bool(fitted.stale)):  # type: ignore[arg-type]
-                _apply(remedy)
+                with session.showing_errors():
+                    switch_to(remedy.name, remedy(session.variant().recipe))
         st.caption(note)
-
-
-def _apply(remedy: Remedy) -> None:
-    with session.showing_errors():
-        project = session.project()
-        recipe = remedy(project.variant().recipe)
-        made = next((name for name, variant in project.variants.items() if variant.recipe == recipe), None)
-        if made is None:
-            session.change(edits.add_variant, unused_name(project, remedy.name[: edits.MAX_NAME_LENGTH - 10]))
-            session.change(edits.update_recipe, spec=recipe.spec, families=recipe.families, priors=recipe.priors)
-        else:
-            session.change(edits.select_variant, made)
-        if (fitted := session.fitted()) is None or fitted.stale:
-            session.start_fit()
-        st.rerun()

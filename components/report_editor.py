@@ -14,7 +14,7 @@ from pathmc_core.present.badges import causal_badge
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.project import edits
-from pathmc_core.project.guide import main_question
+from pathmc_core.project.guide import guided_question, main_question
 from pathmc_core.project.records import Pin, Project, digest
 from pathmc_core.project.reporting import finding, project_report
 from pathmc_core.project.script import project_script
@@ -60,8 +60,9 @@ def pinned_answers() -> None:
 
 def _offer_main_answer() -> None:
     with session.showing_errors():
-        fitted = session.fitted()
-        if question := fitted and main_question(session.project(), fitted.fit.model):
+        project, fitted = session.project(), session.fitted()
+        guided = guided_question(project, session.table().frame)
+        if question := guided or (fitted and main_question(project, fitted.fit.model)):
             label = "Add the answer to your main question"
             st.button(label, type="primary", icon=":material/push_pin:", on_click=session.pin, args=(question,))
         else:

@@ -40,6 +40,7 @@ from pathmc_core.project import edits
 from pathmc_core.project.jobs import Job
 from pathmc_core.project.records import Pin, Project, Variant
 from pathmc_core.project.workspace import Fitted
+from pathmc_core.query.find_effect import FindEffect
 from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import question_to_json
 
@@ -133,8 +134,11 @@ def fitted(variant: str | None = None) -> Fitted | None:
     return workspace().fitted(project(), variant)
 
 
-def answer(fitted: Fitted, question: Question) -> Answer:
-    """The answer from that fit, with a progress bar if it takes a while."""
+def answer(fitted: Fitted | None, question: Question) -> Answer:
+    """The answer from that fit, with a progress bar if it takes a while. A FindEffect can do without a fit."""
+    if fitted is None:
+        assert isinstance(question, FindEffect)
+        return workspace().effect(project(), question)
     with progress_bar() as progress:
         return workspace().answer(project().id, fitted, question, progress)
 
@@ -142,6 +146,13 @@ def answer(fitted: Fitted, question: Question) -> Answer:
 def start_fit(variant: str | None = None) -> None:
     """For a Fit button. A quick fit is there on return; a slow one goes on, and the page reruns when it ends."""
     wait_briefly(jobs().start(project(), variant))
+
+
+def fit_meanwhile() -> None:
+    """Start the current variant's first fit, for the pages that will need it, without waiting for it."""
+    if workspace().last_fit(project()) is None and fit_job() is None:
+        with suppress(PathError):
+            jobs().start(project())
 
 
 def live_fit() -> None:
@@ -226,7 +237,7 @@ def require_model() -> Model:
     """The current variant, built; or the page ends with a link to Data or Model."""
     require_table()
     if not variant().recipe.spec.strip():
-        st.info("There is no model yet. Answer five questions, or write it yourself.", icon=":material/info:")
+        st.info("There is no model yet. Answer six questions, or write it yourself.", icon=":material/info:")
         link("guide", "Ask a question")
         link("model", "Go to Model")
         _end_page()

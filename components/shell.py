@@ -10,7 +10,7 @@ from components.server import needs_login, person
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
 
-# Sixteen links have to fit a laptop's screen.
+# Fifteen links have to fit a laptop's screen.
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3rem 3rem 4rem; }
 [data-testid="stSidebarHeader"] { height: 2rem; margin-bottom: 0; }
@@ -21,9 +21,9 @@ _STYLE = """<style>
 </style>"""
 
 
-def run_page(sections: dict[str, list[st.Page]]) -> None:
+def run_page(sections: dict[str, list[st.Page]], unlisted: list[st.Page]) -> None:
     # Streamlit's own menu would drop the project from the URL.
-    page = st.navigation([page for pages in sections.values() for page in pages], position="hidden")
+    page = st.navigation([*(page for pages in sections.values() for page in pages), *unlisted], position="hidden")
     st.html(_STYLE)
     if needs_login():
         st.title("PathMC Workbench")

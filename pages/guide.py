@@ -1,9 +1,10 @@
-"""Start from a question: five answers write the model, fit it and give the effect."""
+"""Start from a question: six answers give the effect, and write a model to explore."""
 
 import streamlit as st
 
 from components import session
-from components.guide import landing, questions
+from components.guide import landing
+from components.guide_form import questions
 
 st.title("Ask a question")
 frame = session.require_table().frame
@@ -12,4 +13,4 @@ asking, answering = st.columns([2, 3], gap="medium")
 with asking:
     questions(frame)
 with answering:
-    landing()
+    landing(frame)

@@ -44,7 +44,7 @@ with writing:
     with st.container():
         status.show_obstacle(draft)
         if not recipe().spec.strip():
-            session.link("guide", "Or answer five questions, and have it written for you")
+            session.link("guide", "Or answer six questions, and have it written for you")
 
 fitted = None
 with st.container(border=True, key="status"):

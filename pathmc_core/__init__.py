@@ -21,6 +21,7 @@ _HOMES = {
     "EstimandResult": "api.results",
     "InterpretResult": "api.results",
     "DoResult": "api.intervention",
+    "find_effect": "api.guided",
     "compare": "api.checks",
     "TreatmentPolicy": "api.policies",
     "TimeSchedule": "api.policies",

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
+from msgspec.structs import replace
 from streamlit.delta_generator import DeltaGenerator
 
 from components import forms, session
 from components.asking import rows
 from components.asking.measure import Measure, pick_measure
+from pathmc_core.designs.diagram import asked_study
 from pathmc_core.model.build import Model
 from pathmc_core.present.glossary import explain
 from pathmc_core.query import choices
 from pathmc_core.query.arms import Arms
 from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.design_estimator import by_design
 from pathmc_core.query.estimators import BothEstimators
 from pathmc_core.query.population import variable_of
 from pathmc_core.query.question import Over, Question
@@ -33,7 +36,7 @@ SLOPES = {
     "eydx": "% change per unit",
     "dyex": "Change per 1%",
 }
-ESTIMATORS = {False: "Structural model", True: "Regression adjustment"}
+DESIGN, STRUCTURAL, ADJUSTED = "Shape-free, as on Ask a question", "Structural model", "Regression adjustment"
 
 
 def contrast_form(model: Model, views: DeltaGenerator) -> list[Question]:
@@ -57,7 +60,7 @@ def contrast_form(model: Model, views: DeltaGenerator) -> list[Question]:
     elif fields["over"].total or fields["over"].others == "typical":
         kinds = kinds[:1]
     contrasts = [Contrast(values=values, comparison=kind, **fields) for kind in kinds]
-    return [Arms(contrast=each) if view == ARMS else _question(each, measure, view) for each in contrasts]
+    return _questions(model, contrasts, measure, view, key)
 
 
 def slope_form(model: Model, views: DeltaGenerator) -> Question:
@@ -74,11 +77,30 @@ def slope_form(model: Model, views: DeltaGenerator) -> Question:
     words = f"Slope: {explain('slope')} Elasticity: {explain('elasticity')}"
     kind = forms.choose("Kind of slope", list(SLOPES), f"{key}-kind", words=SLOPES.__getitem__, help=words)
     fields = _pick_fields(model, measure, variable, view, key, along, can_total=kind.startswith("dy"))
-    return _question(Slope(slope=kind, **fields), measure, view)
+    return _questions(model, [Slope(slope=kind, **fields)], measure, view, key)[0]
 
 
-def _question(asked: Contrast | Slope, measure: Measure, view: str) -> Question:
-    return BothEstimators(of=asked) if view == BOTH else measure.question(asked)
+def _questions(
+    model: Model, asked: Sequence[Contrast | Slope], measure: Measure, view: str, key: str
+) -> list[Question]:
+    """For the chosen estimator. A model that was written from this very question starts from its design."""
+    if view == BOTH:
+        return [BothEstimators(of=each) for each in asked]
+
+    def whole(each: Contrast | Slope) -> Question:
+        return Arms(contrast=each) if view == ARMS and isinstance(each, Contrast) else measure.question(each)
+
+    first = whole(asked[0])
+    designed = by_design(model, first) if isinstance(first, Contrast | Slope | Arms) else None
+    options = [*[DESIGN] * bool(designed), STRUCTURAL, *[ADJUSTED] * (not measure.is_formula)]
+    start = DESIGN if designed and asked_study(model.recipe, asked[0].variable, measure.outcome) else STRUCTURAL
+    words = " ".join(
+        f"{term.capitalize()}: {explain(term)}" for term in ("shape-free", "structural", "regression adjustment")
+    )
+    chosen = forms.choose("Estimator", options, f"{key}-estimator-{start}", start=start, help=words)
+    if designed and chosen == DESIGN:
+        return [designed]
+    return [whole(replace(each, adjusted_for=each.variable if chosen == ADJUSTED else None)) for each in asked]
 
 
 def _pick_view(views: DeltaGenerator, measure: Measure, key: str, *, has_arms: bool, along: Sequence[str]) -> str:
@@ -119,17 +141,10 @@ def _pick_fields(
     with st.expander("More options"):
         settings = rows.pick_settings(model, [name for name in settable if name not in grid], key)
         among = rows.pick_among(model, key) if others == "rows" else None
-        adjusted = view != BOTH and not measure.is_formula and _pick_adjusted(key)
     return {
         "outcome": measure.outcome,
         "part": measure.part,
         "variable": variable,
         "set": settings,
         "over": Over(grid=grid, others=others, by=by, among=among, total=total, each_row=view == EACH_ROW),
-        "adjusted_for": variable if adjusted else None,
     }
-
-
-def _pick_adjusted(key: str) -> bool:
-    words = f"Structural: {explain('structural')} Adjustment: {explain('regression adjustment')}"
-    return forms.choose("Estimator", list(ESTIMATORS), f"{key}-estimator", words=ESTIMATORS.__getitem__, help=words)

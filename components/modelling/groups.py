@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from components import session
 from components.data_panel import likely_panel
 from components.modelling.draft import Draft, built, choose, columns, recipe, saved, saved_column
+from pathmc_core.designs.writing import MOST_PERIOD_EFFECTS
 from pathmc_core.errors import PathError
 from pathmc_core.model.recipe import Panel, Pooling
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
-from pathmc_core.project.guide import MOST_PERIOD_EFFECTS
 
 _LEVELS = {
     "none": "No level of its own",

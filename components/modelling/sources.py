@@ -50,7 +50,7 @@ def _template() -> None:
             st.code(text, language=None, wrap_lines=True)
             if st.button("Use this model", type="primary", help=_KEPT):
                 _use(text, chosen["treatment"], chosen["outcome"], panel=panel)
-    session.link("did", "Did some units start a treatment at some date? Use difference-in-differences")
+    session.link("guide", "Did a date, a cut-off or a nudge decide the treatment? Ask a question")
 
 
 def _fill(role: Role, names: Iterable[str]) -> Any:

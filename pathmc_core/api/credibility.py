@@ -9,19 +9,23 @@ from pathmc_core.api.fitted import Fitted
 from pathmc_core.api.inputs import as_pair
 from pathmc_core.api.results import EstimandResult
 from pathmc_core.errors import QueryError
+from pathmc_core.query.before_and_after import BeforeAndAfter
 from pathmc_core.query.credibility import questions
 from pathmc_core.query.credibility.confounding import LinearSensitivity
 from pathmc_core.query.credibility.overlap import Support
-from pathmc_core.query.did.effect import BeforeAndAfter, BeforeAndAfterAnswer
+from pathmc_core.query.find_effect import EffectAnswer
 from pathmc_core.query.question import Formula
 
 
 class DidResult(EstimandResult):
     """The average effect on the treated rows, with its event study."""
 
-    def __init__(self, answer: BeforeAndAfterAnswer) -> None:
+    def __init__(self, answer: EffectAnswer) -> None:
         super().__init__(answer)
-        self.events, self.pre_trend_p = answer.events, answer.pre_trend_p
+        assert answer.found.plot is not None
+        events = answer.found.plot.points.drop(columns="series")
+        self.events = events.rename(columns={"x": "since", "y": "estimate"})
+        self.pre_trend_p = next(test.value for test in answer.found.tests if test.kind == "pre_trend")
 
 
 class CredibilityQuestions(Fitted):

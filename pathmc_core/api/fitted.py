@@ -10,14 +10,17 @@ from msgspec import structs
 
 from pathmc_core.api.inputs import as_pair, as_settings
 from pathmc_core.api.results import EstimandResult, InterpretResult
-from pathmc_core.errors import ModelError, QueryError
+from pathmc_core.designs.diagram import asked_study
+from pathmc_core.errors import ModelError, QueryError, unknown
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.run import fit_model
 from pathmc_core.fit.settings import FitSettings
 from pathmc_core.model.build import Model
 from pathmc_core.model.generative import generative_model, observations
 from pathmc_core.query.contrast import Contrast, default_values
+from pathmc_core.query.design_estimator import by_design
 from pathmc_core.query.engine import Job
+from pathmc_core.query.find_effect import FindEffect
 from pathmc_core.query.grids import model_grid
 from pathmc_core.query.interpret import Interpretation, rows_of
 from pathmc_core.query.parameter import Parameter
@@ -130,7 +133,7 @@ class Fitted:
         average_by: str | None = "all",
         **options: Any,
     ) -> Any:
-        """Options: newdata, part, among (a condition on rows) and total."""
+        """Options: newdata, part, among (a condition on rows), total and estimator."""
         variable = self._treatment(variable)
         values = default_values(self.built, variable) if contrast is None else as_pair(contrast)
         question = Contrast(outcome=self._outcome(outcome), variable=variable, values=values, comparison=comparison)
@@ -173,13 +176,14 @@ class Fitted:
 
     def _result(
         self,
-        question: Interpretation,
+        question: Contrast | Slope,
         conditional: Settings,
         average_by: str | None,
         newdata: pd.DataFrame | None = None,
         part: str | None = None,
         among: Expression | str | None = None,
         total: bool = False,
+        estimator: str | None = None,
     ) -> Result:
         values, grid = as_settings(conditional)
         if not isinstance(average_by, str | None):
@@ -189,7 +193,24 @@ class Fitted:
         question = structs.replace(question, set=values, part=part, over=over)
         if average_by is None and grid:
             raise QueryError("Several conditional values give one average each. Set average_by, or give one value.")
+        if designed := self._by_design(question, estimator, averaged=average_by is not None and newdata is None):
+            return EstimandResult(self.ask(designed))
         return self._by_row(question, newdata) if average_by is None else EstimandResult(self.ask(question, newdata))
+
+    def _by_design(self, question: Contrast | Slope, estimator: str | None, averaged: bool) -> FindEffect | None:
+        """A model that `find_effect` wrote answers its own question as that does, unless another estimator is named."""
+        if estimator not in (None, "structural", "shape_free"):
+            raise QueryError(unknown("estimator", estimator, ("structural", "shape_free")))
+        model = self._adjustment.parent if self._adjustment else self.built
+        own = not self._adjustment and asked_study(model.recipe, question.variable, question.outcome)
+        wanted = estimator == "shape_free" or (estimator is None and own)
+        designed = by_design(model, question) if wanted and averaged else None
+        if estimator == "shape_free" and designed is None:
+            raise QueryError(
+                "The shape-free estimator gives the whole effect on an outcome's mean, averaged over the fitted rows, "
+                "in a model without lags whose diagram says what to hold equal. Ask the structural model instead."
+            )
+        return designed
 
     def _by_row(self, question: Interpretation, newdata: pd.DataFrame | None) -> InterpretResult:
         subject = replace(self.subject, newdata=newdata)

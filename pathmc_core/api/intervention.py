@@ -12,7 +12,7 @@ from pathmc_core.errors import QueryError, unknown
 from pathmc_core.query.population import fitted_rows
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.propagate import Integration, Tile
-from pathmc_core.query.question import Value, Verdict
+from pathmc_core.query.question import Value
 from pathmc_core.query.registry import answer
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.summary import HDI_PROB, flat_draws, hdi
@@ -20,6 +20,7 @@ from pathmc_core.query.verdict import judge
 from pathmc_core.query.worlds import Route, Target, World
 from pathmc_core.spec.expression import Apply, Reference
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.trust.verdict import Verdict
 
 MOST_SIMULATED = 200_000_000
 

@@ -16,9 +16,10 @@ from pathmc_core.query.policy.pairing import Combination
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.support import Support
 from pathmc_core.query.policy.timeline import REDUCTIONS
-from pathmc_core.query.question import Answer, Question, Verdict
+from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.summary import HDI_PROB, hdi
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.trust.verdict import Verdict
 
 
 def _dataset(scenario: Scenario, arrays: dict[str, Floats], dims: tuple[str, ...]) -> Any:

@@ -10,9 +10,10 @@ import pandas as pd
 
 from pathmc_core.errors import QueryError
 from pathmc_core.model.notice import Notice
-from pathmc_core.query.question import Answer, Estimator, Verdict
+from pathmc_core.query.question import Answer
 from pathmc_core.query.summary import HDI_PROB, flat_draws, hdi, summarise
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.trust.verdict import Estimator, Verdict
 
 
 class Badged:

@@ -47,7 +47,7 @@ def index_panel(frame: pd.DataFrame, unit: str | None, time: str) -> PanelIndex:
     if not known.any():
         raise DataError(f"No row has a value for {listed(repr(name) for name in (unit, time) if name is not None)}.")
     unit_labels = pd.Index(ordered_levels(units[known]))
-    periods, period_labels = _number_periods(frame[time][known], time)
+    periods, period_labels = number_periods(frame[time][known], time)
     unit_codes, period_codes = np.full((2, len(frame)), -1, dtype=np.int64)
     unit_codes[known] = unit_labels.get_indexer(pd.Index(units[known]))
     period_codes[known] = periods
@@ -56,7 +56,8 @@ def index_panel(frame: pd.DataFrame, unit: str | None, time: str) -> PanelIndex:
     return index
 
 
-def _number_periods(times: pd.Series, name: str) -> tuple[np.ndarray, pd.Index]:
+def number_periods(times: pd.Series, name: str) -> tuple[np.ndarray, pd.Index]:
+    """Each time's place on a regular calendar, and the label of every period of that calendar."""
     if isinstance(times.dtype, pd.CategoricalDtype) and times.dtype.ordered:
         codes = times.cat.codes.to_numpy(dtype=np.int64)
         return codes - codes.min(), times.cat.categories[codes.min() : codes.max() + 1]

@@ -59,6 +59,11 @@ def looks_like_code(series: pd.Series) -> bool:
     return not (re.fullmatch(_UNITS, words) and _spread_like_amounts(series))
 
 
+def looks_like_time(series: pd.Series) -> bool:
+    words = name_words(series.name)
+    return kind_of(series) == "date" or bool(re.search(_TIME, words) and not re.search(_NOT_TIME, words))
+
+
 def _spread_like_amounts(series: pd.Series) -> bool:
     """A bare name such as `hospital` or `teacher` may also count stays or staff."""
     rows = series.value_counts().sort_index()
@@ -91,9 +96,7 @@ def _time_columns(frame: pd.DataFrame) -> dict[str, tuple[np.ndarray, int]]:
     """Each row's code and the number of periods, for columns whose values fill most of a regular calendar."""
     found: dict[str, tuple[np.ndarray, int]] = {}
     for name, series in frame.items():
-        words = name_words(name)
-        named = re.search(_TIME, words) and not re.search(_NOT_TIME, words)
-        if len(found) < _MOST_CANDIDATES and (kind_of(series) == "date" or named):
+        if len(found) < _MOST_CANDIDATES and looks_like_time(series):
             codes, distinct = pd.factorize(series)
             if 1 < len(distinct) <= 100_000:
                 clock = clock_of(pd.Index(distinct.tolist()))

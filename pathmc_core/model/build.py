@@ -76,7 +76,7 @@ def read_diagram(recipe: Recipe, columns: list[str] | None) -> tuple[Spec, Dag]:
 
 
 def build_model(recipe: Recipe, frame: pd.DataFrame) -> Model:
-    frame = _named(frame)
+    frame = with_text_names(frame)
     spec, dag = read_diagram(recipe, list(frame.columns))
     if not spec.equations:
         raise ModelError("The model has no equation yet. Write one, such as: outcome ~ cause")
@@ -98,7 +98,7 @@ def build_model(recipe: Recipe, frame: pd.DataFrame) -> Model:
     return Model(recipe, spec, dag, plan, sample, outcomes, blocks, tuple(notices))
 
 
-def _named(frame: pd.DataFrame) -> pd.DataFrame:
+def with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
     """A view whose columns have text names, and that later changes to the caller's table do not reach."""
     if not isinstance(frame, pd.DataFrame):
         raise DataError("The data must be a pandas DataFrame, such as read_table(path).frame.")

@@ -133,7 +133,7 @@ def _implied_equations(spec: Spec, dag: Dag, frame: pd.DataFrame) -> dict[str, d
     """An exogenous number named in `~~` is regressed on the other exogenous variables, to have a residual."""
     named = {name for pair in dag.covariances for name in pair}
     modelled = [name for name in dag.exogenous if name in named and kind_of(frame[name]) == "number"]
-    wrapped = _categories(spec.equations)
+    wrapped = categories_in(spec.equations)
     causes = {parent for parent, _ in dag.arrows}
     others = [name for name in dag.exogenous if name in causes and name not in named]
     terms = tuple(Term((Call("C", (Name(name),)) if name in wrapped else Name(name),)) for name in others)
@@ -148,7 +148,7 @@ def _residuals(pairs: list[Pair], order: list[str]) -> Iterator[Residuals]:
         yield Residuals(members, tuple(linked))
 
 
-def _categories(equations: tuple[Equation, ...]) -> set[str]:
+def categories_in(equations: tuple[Equation, ...]) -> set[str]:
     found = [call for equation in equations for term in equation.terms for call in calls(term)]
     wrapped = {name for call in found if call.function == "C" for name, _ in variables(call)}
     return wrapped | {by.name for call in found if (by := option(call, "by"))}
@@ -195,7 +195,7 @@ def _needs(
     notices = [
         Notice(f"'{name}' looks like a code, so it is treated as categories, not as an amount.") for name in codes
     ]
-    categories = _categories(every)
+    categories = categories_in(every)
     dates = [name for name in dict(keys) if kind_of(frame[name]) == "date" and name not in {*categories, *labels}]
     notices += [Notice(f"The dates in '{name}' are counted in years.") for name in dates]
     needs = Needs(

@@ -29,6 +29,40 @@ class Pooling(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     within: bool | None = None
 
 
+type Decided = Literal["random", "choice", "date", "cutoff", "nudge"]
+
+
+class Study(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The roles of a table's columns in one causal question, and how the treatment was decided."""
+
+    treatment: str
+    outcome: str
+    confounders: tuple[str, ...] = ()
+    mediators: tuple[str, ...] = ()
+    unit: str | None = None
+    time: str | None = None
+    weights: str | None = None
+    # By default, the unit.
+    cluster: str | None = None
+    # None leaves it to what the data show.
+    decided: Decided | None = None
+    # By a cut-off on a score. Where the score is the treatment's own column, reaching the cut-off is the treatment.
+    score: str | None = None
+    cutoff: float | None = None
+    # From a date, where the treatment's column only names the group: the column that says when, and its first treated
+    # value. Where that is the treatment's own column, every row from then on is treated.
+    post: str | None = None
+    start: float | str | None = None
+    instruments: tuple[str, ...] = ()
+    rows: Literal["all", "treated"] = "all"
+    # The value that the others are compared with; by default the first.
+    control: float | str | None = None
+    # Whether numbers are groups or an amount; None goes by how many there are.
+    is_amount: bool | None = None
+    # Confounders that the written model leaves out, because its other terms stand for them.
+    unwritten: tuple[str, ...] = ()
+
+
 class Recipe(Struct, frozen=True, kw_only=True):
     spec: str = ""
     families: dict[str, str] = {}
@@ -41,3 +75,5 @@ class Recipe(Struct, frozen=True, kw_only=True):
     weights: str | None = None
     # Widen the intervals of counts and skewed amounts to the scatter in the data, where that exceeds the family's.
     robust: bool = True
+    # The question from which the model was written, if it was. It holds what a diagram cannot say.
+    study: Study | None = None

@@ -5,9 +5,21 @@ from typing import Literal
 
 from pathmc_core.present.glossary import explain
 from pathmc_core.query.estimators import JointVerdict
-from pathmc_core.query.question import Flag, Verdict
+from pathmc_core.trust.verdict import Estimator, Flag, Verdict
 
 type Tone = Literal["yes", "no", "neutral"]
+
+ESTIMATORS: dict[Estimator, str] = {
+    "structural": "Structural model",
+    "regression_adjustment": "Regression adjustment",
+    "shape_free": "Shape-free estimate",
+    "difference_in_differences": "Difference-in-differences",
+    "synthetic_control": "Synthetic control",
+    "time_series": "Time series",
+    "group_by_period": "Group by period",
+    "regression_discontinuity": "Regression discontinuity",
+    "instrumental_variable": "Instrumental variable",
+}
 
 
 @dataclass(frozen=True)
@@ -20,10 +32,7 @@ class Badge:
 
 
 def badges(verdict: Verdict) -> list[Badge]:
-    estimator = verdict.estimator.replace("_", " ")
-    label = "Structural model" if verdict.estimator == "structural" else estimator.capitalize()
-    if isinstance(verdict, JointVerdict):
-        label = "Two estimators"
+    label = "Two estimators" if isinstance(verdict, JointVerdict) else ESTIMATORS[verdict.estimator]
     return [
         _badge("interventional", verdict.interventional, "Descriptive", verdict),
         _badge("identifiable", verdict.identifiable, "Not identifiable", verdict),

@@ -154,7 +154,7 @@ def draws_figure(draws: Floats, *, x_title: str, reference: float | None = 0.0) 
     return figure.update_traces(marker_color=[theme.translucent(theme.BLUE, 0.25 + 0.33 * d) for d in np.ravel(depth)])
 
 
-def add_reference(figure: go.Figure, axis: str, at: float, label: str = "", panel: int = 0) -> None:
+def add_reference(figure: go.Figure, axis: str, at: Any, label: str = "", panel: int = 0) -> None:
     """A dashed line where the axis, "x" or "y", has this value."""
     across, suffix = "y" if axis == "x" else "x", _suffix(panel)
     ends = {f"{axis}0": at, f"{axis}1": at, f"{across}0": 0, f"{across}1": 1}

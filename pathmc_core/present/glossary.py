@@ -32,6 +32,7 @@ GLOSSARY = {
     "estimator": "The method that turns the data into the answer.",
     "structural": "Worked out through every equation of the model, from the cause to the outcome.",
     "regression adjustment": "One regression of the outcome on the treatment and on its common causes.",
+    "shape-free": "Found from the roles of the columns alone, with no straight line, family or prior assumed.",
     "adjustment set": "Variables that, held equal, remove the influence of common causes from a comparison.",
     "confounder": "Something that influences both the treatment and the outcome, and can pass for an effect.",
     "mediator": "Something in between: the treatment changes it, and it changes the outcome.",

@@ -13,12 +13,19 @@ from pathmc_core.present.words import chance, number, value_text
 from pathmc_core.query.choices import as_it_is
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described
-from pathmc_core.query.question import Flag, Formula, Value
+from pathmc_core.query.question import Formula, Value
 from pathmc_core.query.slope import SLOPES, Slope
 from pathmc_core.query.summary import hdi
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.trust.verdict import Flag
 
 _STEP = re.compile(r" ([-+*]) (\d+\.?\d*(?:e[-+]?\d+)?)")
+_WHOSE = {
+    "all": "the rows",
+    "treated": "the treated rows",
+    "cutoff": "the rows at the cut-off",
+    "moved": "the rows that the nudge moves",
+}
 _COMPARED = {" == ": " is ", " != ": " is not ", " >= ": " is at least ", " <= ": " is at most "}
 
 
@@ -86,7 +93,7 @@ def action(asked: Contrast | Slope, is_date: bool = False) -> str:
 def scope(answer: Described) -> str:
     """Whom the number is about and what is held, to end a sentence with. It starts with a comma."""
     asked, over = answer.asked, answer.asked.over
-    rows = "the rows"
+    rows = _WHOSE[answer.whose]
     if over.among:
         condition = over.among.text.replace("`", "")
         rows += " where " + re.sub("|".join(_COMPARED), lambda found: _COMPARED[found[0]], condition)

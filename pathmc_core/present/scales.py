@@ -9,7 +9,6 @@ import pandas as pd
 from pathmc_core.present import words
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described
-from pathmc_core.query.did.effect import BeforeAndAfterAnswer
 from pathmc_core.query.effects.mediation import Routed
 from pathmc_core.query.effects.qiate import QiateAnswer
 from pathmc_core.query.question import Answer
@@ -81,8 +80,6 @@ def level_scale(answer: Described) -> Scale:
 
 
 def scale_of(answer: Answer) -> Scale:
-    if isinstance(answer, BeforeAndAfterAnswer):
-        return Scale(POINTS, 100.0, 0.0) if answer.is_probability else Scale(null=0.0)
     if isinstance(answer, QiateAnswer):
         return scale_of(answer.whole)
     if not isinstance(answer, Described):

@@ -24,6 +24,7 @@ from pathmc_core.query.checks.comparison import differing_outcomes
 from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck
 from pathmc_core.query.choices import outcomes
 from pathmc_core.query.described import Described
+from pathmc_core.query.find_effect import FindEffect
 from pathmc_core.query.question import Answer
 from pathmc_core.query.registry import question_from_json
 
@@ -56,9 +57,20 @@ def reported_variants(project: Project) -> list[str]:
 def finding(workspace: Workspace, project: Project, pin: Pin, progress: Progress | None = None) -> Finding:
     """A pin's answer from its variant's last fit, or why there is none."""
     try:
-        if (fitted := workspace.fitted(project, pin.variant)) is None:
+        question, fitted = question_from_json(pin.question), workspace.fitted(project, pin.variant)
+        if isinstance(question, FindEffect):
+            # It reads no draws, so it neither waits for a fit nor shares its faults.
+            from_fit = fitted and not fitted.stale and not fitted.fit.model.recipe.study
+            answer = (
+                workspace.answer(project.id, fitted, question)
+                if fitted and from_fit
+                else workspace.effect(project, question)
+            )
+            fitted = None
+        elif fitted is None:
             raise ProjectError(f"'{pin.variant}' has not been fitted. Fit it on the Model page.")
-        answer = workspace.answer(project.id, fitted, question_from_json(pin.question), progress)
+        else:
+            answer = workspace.answer(project.id, fitted, question, progress)
         shown = present(answer, pin.threshold)
     except PathError as error:
         about = pin.question.get("outcome") or pin.question.get("name")
@@ -68,8 +80,8 @@ def finding(workspace: Workspace, project: Project, pin: Pin, progress: Progress
         )
         return Finding(presentation=shown, variant=pin.variant, note=pin.note, answered=False, marks=("No answer",))
     marks = [
-        "Failed diagnostics" if fitted.fit.problems else "Has a warning" if shown.warnings else None,
-        fitted.stale and f"From {fitted.stale}",
+        "Failed diagnostics" if fitted and fitted.fit.problems else "Has a warning" if shown.warnings else None,
+        f"From {fitted.stale}" if fitted and fitted.stale else None,
     ]
     # A presenter may leave the fit's failures out of its notices, but the report may not.
     untold = [notice for notice in _failures(fitted) if not any(notice.text in told.text for told in shown.notices)]
@@ -87,16 +99,18 @@ def checked_outcomes(project: Project, model: Model) -> list[str]:
     return names[:MOST_CHECKED]
 
 
-def stale_notices(fitted: Fitted) -> list[Notice]:
-    return [Notice(f"This is from {fitted.stale}. Fit again to update it.", "warning")] if fitted.stale else []
+def stale_notices(fitted: Fitted | None) -> list[Notice]:
+    return (
+        [Notice(f"This is from {fitted.stale}. Fit again to update it.", "warning")] if fitted and fitted.stale else []
+    )
 
 
 def _heeds_threshold(answer: Answer, without: Presentation) -> bool:
     return present(answer, 1.0).sentences != without.sentences
 
 
-def _failures(fitted: Fitted) -> list[Notice]:
-    return [Notice(problem, "warning") for problem in fitted.fit.problems]
+def _failures(fitted: Fitted | None) -> list[Notice]:
+    return [Notice(problem, "warning") for problem in fitted.fit.problems] if fitted else []
 
 
 def _last_fit(workspace: Workspace, project: Project, name: str) -> Fitted | None:

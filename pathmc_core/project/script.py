@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from pathmc_core.data.options import ReadOptions
 from pathmc_core.data.steps import apply_steps
+from pathmc_core.model.recipe import Recipe
 from pathmc_core.present.presentation import present
 from pathmc_core.project.records import Data, FitInputs, Pin, Project
 from pathmc_core.project.reporting import finding, reported_variants
@@ -110,7 +111,13 @@ def _fitting(writer: _Writer, inputs: FitInputs) -> Iterator[str]:
     lines = options.pop("spec", "").splitlines(keepends=True) or [""]
     options |= {name: _not_default(options[name]) for name in ("panel", "pooling") if name in options}
     yield f"spec = {lines[0]!r}" if len(lines) == 1 else "\n    ".join(["spec = (", *map(repr, lines)]) + "\n)"
-    yield "model = " + writer.call("pathmc.model", "spec", "data=table.frame", **options)
+    if inputs.recipe.study:
+        # Only a recipe can hold the question that the model was written from.
+        fields = {name: value for name, value in _not_default(inputs.recipe).items() if name != "spec"}
+        recipe = writer.call(writer.name(Recipe), "spec=spec", **fields)
+        yield "model = " + writer.call("pathmc.PathModel", recipe, "table.frame")
+    else:
+        yield "model = " + writer.call("pathmc.model", "spec", "data=table.frame", **options)
     yield writer.call(
         "model.fit", draws=settings.draws, chains=settings.chains, random_seed=settings.seed, sampler=settings.sampler
     )

@@ -2,8 +2,9 @@
 
 from importlib import import_module
 
-QUICK_FIT = ("arviz_stats.base", "pytensor.tensor", "h5netcdf")
-SLOW_FIT = (*QUICK_FIT, "numba", "nutpie")
+FIT = ("arviz_stats.base", "pytensor.tensor", "h5netcdf")
+QUICK_FIT = (*FIT, "sklearn.ensemble")
+SLOW_FIT = (*FIT, "numba", "nutpie")
 
 
 def warm_up(modules: tuple[str, ...]) -> None:

@@ -25,6 +25,7 @@ from pathmc_core.project.cache import DiskCache
 from pathmc_core.project.formats import fit_from_bytes, fit_to_bytes, frame_from_bytes, frame_to_bytes
 from pathmc_core.project.records import Data, FitInputs, Project, SavedFit
 from pathmc_core.project.store import Store
+from pathmc_core.query.find_effect import FindEffect, find_effect
 from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import ask
 from pathmc_core.spec.parser import parse_spec
@@ -163,6 +164,12 @@ class Workspace:
             self.store.change(project_id, lambda project: replace(project, fits=project.fits | {variant_id: saved}))
         finally:
             del self._being_saved[project_id, variant_id]
+
+    def effect(self, project: Project, question: FindEffect) -> Answer:
+        """From the table as it is now, with no fit."""
+        data = project.required_data()
+        key = (project.id, data.key, msgspec.json.encode(question))
+        return self._answers(key, lambda: find_effect(self.table(project.id, data).frame, question))
 
     def answer(self, project_id: str, fitted: Fitted, question: Question, progress: Progress | None = None) -> Answer:
         key = (project_id, fitted.saved.posterior, msgspec.json.encode(question))

@@ -78,6 +78,9 @@ class Contrast(Varying, frozen=True, kw_only=True):
     values: tuple[Value, Value]
     comparison: str = "diff"
 
+    def spanned(self, model: Model) -> list[tuple[Value, Value]]:
+        return [self.values]
+
     def job(self, subject: Subject, target: Target, rows: Population, grid: Mapping[str, Floats]) -> Job:
         if self.comparison not in COMPARISONS:
             raise QueryError(unknown("comparison", self.comparison, COMPARISONS))

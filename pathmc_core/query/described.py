@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pathmc_core.designs.findings import Whose
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
@@ -37,6 +38,8 @@ class Described(Answer):
     below_zero: bool = False
     # The variables that share a term with another, or that have slopes of their own, and so can moderate an effect.
     moderators: frozenset[str] = frozenset()
+    # A design may give the effect on some rows only.
+    whose: Whose = "all"
 
 
 def answer_described(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Described:

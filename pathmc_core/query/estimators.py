@@ -9,10 +9,11 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described, answer_described, joined
-from pathmc_core.query.question import Question, Verdict
+from pathmc_core.query.question import Question
 from pathmc_core.query.registry import answers
 from pathmc_core.query.slope import Slope
 from pathmc_core.query.subject import Subject
+from pathmc_core.trust.verdict import Verdict
 
 NAMES = ("Structural model", "Regression adjustment")
 

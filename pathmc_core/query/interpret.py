@@ -17,7 +17,7 @@ from pathmc_core.query.cells import Cells, cells_for, rows_for
 from pathmc_core.query.checks.prior_sensitivity import prior_notices
 from pathmc_core.query.engine import Job
 from pathmc_core.query.population import Population, key_text, variable_of
-from pathmc_core.query.question import Answer, Over, Question, Value, Verdict
+from pathmc_core.query.question import Answer, Over, Question, Value
 from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject, adjusted_subject
 from pathmc_core.query.verdict import judge, standing_notices
@@ -26,6 +26,7 @@ from pathmc_core.query.worlds import Target, target_of
 from pathmc_core.spec.expression import references
 from pathmc_core.spec.expression_parser import parse_expression
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.trust.verdict import Verdict
 
 # Past this many numbers, a curve is drawn from fewer draws, though never from fewer than LEAST_DRAWS.
 CURVE_WORK = 300_000_000
@@ -62,7 +63,18 @@ class Interpretation(Question, frozen=True, kw_only=True):
         return [*filter(None, [self.over.by]), *(reference.name for reference in among if not reference.lag)]
 
     def verdict(self, subject: Subject, target: Target) -> Verdict:
-        return judge(subject, target.outcomes(subject.model), self.treatments, self.given)
+        outcomes = target.outcomes(subject.model)
+        return judge(subject, outcomes, self.treatments, self.given, pairs=self.spanned(subject.model))
+
+    def spanned(self, model: Model) -> list[tuple[Value, Value]]:
+        """For a number that is set: pairs of its values between which the answer leans on the model's shape."""
+        name = next(iter(self.treatments), "")
+        if (name, 0) not in model.sample.values or model.sample.variables[name].levels:
+            return []
+        low, middle, high = map(float, np.quantile(model.sample.values[name, 0][:20_000], [0.1, 0.5, 0.9]))
+        if name in self.set:
+            return [(middle, self.set[name])]
+        return [(middle, low), (middle, high)] if name in self.over.grid else []
 
     def notices(self, subject: Subject, target: Target) -> list[Notice]:
         return []

@@ -9,6 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from pathmc_core.model.notice import Notice
+from pathmc_core.trust.verdict import Verdict
 
 
 class Formula(Struct, frozen=True):
@@ -19,7 +20,6 @@ class Formula(Struct, frozen=True):
 
 # A number, a category by its own text, or a formula.
 type Value = float | str | Formula
-type Estimator = Literal["structural", "regression_adjustment"]
 
 
 class Question(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
@@ -40,24 +40,6 @@ class Over(Struct, frozen=True, kw_only=True):
     # The sum over the rows, in place of their average.
     total: bool = False
     each_row: bool = False
-
-
-@dataclass(frozen=True)
-class Flag:
-    holds: bool | None
-    reason: str
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """The badges of an answer, each with its reason in words."""
-
-    interventional: Flag
-    identifiable: Flag
-    causal: Flag
-    estimator: Estimator
-    estimator_reason: str
-    assumptions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

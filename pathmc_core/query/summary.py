@@ -7,8 +7,9 @@ from pathmc_core.errors import QueryError
 from pathmc_core.fit.diagnostics import arviz_arrays
 from pathmc_core.query.question import Answer
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.estimate import LEVEL
 
-HDI_PROB = 0.94
+HDI_PROB = LEVEL
 
 
 def hdi(draws: Floats, prob: float = HDI_PROB) -> Floats:

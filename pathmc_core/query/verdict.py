@@ -7,14 +7,16 @@ from pathmc_core.graph.consistency import joint_bias, structural_bias, subgroup_
 from pathmc_core.graph.identify import IF_RIGHT, Identification, identify
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
+from pathmc_core.query.credibility.cross_check import Pair, cross_check, design_concerns
 from pathmc_core.query.credibility.evidence import Effect, concerns, structural_model
-from pathmc_core.query.question import Estimator, Flag, Verdict
 from pathmc_core.query.subject import Subject
+from pathmc_core.trust.designs import NO_INTERFERENCE
+from pathmc_core.trust.verdict import Estimator, Flag, PendingFlag, Verdict, earned
 
 STANDING_ASSUMPTIONS = (
     "The diagram is right: no common cause and no arrow is missing from it.",
     "Each equation has the right shape, with the curves and interactions that matter.",
-    "One row's treatment does not affect another row's outcome.",
+    NO_INTERFERENCE,
 )
 
 
@@ -39,8 +41,12 @@ def judge(
     given: Sequence[str] = (),
     *,
     jointly: bool = True,
+    pairs: Sequence[Pair] = (),
 ) -> Verdict:
-    """For setting the treatments, within subgroups of `given`. `jointly` is for a formula of several outcomes."""
+    """For setting the treatments, within subgroups of `given`. `jointly` is for a formula of several outcomes.
+
+    `pairs` are values of the first treatment between which the answer leans on the model's shape.
+    """
     model = structural_model(subject)
     # Naming a unit, or a period that has effects of its own, picks rows; it is no intervention in the diagram.
     picking = [name for name in treatments if name not in model.dag.graph or name == model.unit]
@@ -54,15 +60,17 @@ def judge(
         bias = _bias(subject, treatments, found)
         if jointly and not subject.adjustment:
             bias = bias or joint_bias(model.dag, treatments, asked, model.plan.unfitted)
-        verdicts.append(verdict_from(subject, treatments, found, bias))
-    return min(reversed(verdicts), key=_standing)
+        verdicts.append(verdict_from(subject, treatments, found, bias, pairs))
+    return verdicts[0] if len(verdicts) == 1 else min(reversed(verdicts), key=_standing)
 
 
 def _standing(verdict: Verdict) -> tuple[bool, int]:
     return bool(verdict.identifiable.holds), (False, None, True).index(verdict.causal.holds)
 
 
-def verdict_from(subject: Subject, treatments: Sequence[str], found: Identification, bias: str | None) -> Verdict:
+def verdict_from(
+    subject: Subject, treatments: Sequence[str], found: Identification, bias: str | None, pairs: Sequence[Pair] = ()
+) -> Verdict:
     """`bias` is the reason, if there is one, why this estimator does not give what the diagram identifies."""
     identified = found.method is not None
     if not identified:
@@ -70,7 +78,7 @@ def verdict_from(subject: Subject, treatments: Sequence[str], found: Identificat
     elif bias:
         causal = Flag(False, bias)
     else:
-        causal = _earned(subject, treatments, found)
+        causal = _earned(subject, treatments, found, pairs)
     return Verdict(
         Flag(True, f"The model was asked what happens when {listed(treatments)} is set, whatever usually decides it."),
         Flag(identified, found.reason),
@@ -85,20 +93,24 @@ def effect_of(subject: Subject, treatments: Sequence[str], outcome: str) -> Effe
     return Effect(tuple(treatments), outcome, tuple(not_gaussian(structural_model(subject))), adjusted_for)
 
 
-def _earned(subject: Subject, treatments: Sequence[str], found: Identification) -> Flag:
+def _earned(subject: Subject, treatments: Sequence[str], found: Identification, pairs: Sequence[Pair]) -> Flag:
     """The causal badge of an identified query, once the data have had their say."""
-    noted = []
-    if found.outcome is not None and found.outcome not in treatments:
-        noted = concerns(subject, effect_of(subject, treatments, found.outcome), found)
-    doubts, cautions = ([each.text for each in noted if each.decisive == decisive] for decisive in (True, False))
-    if doubts:
-        return Flag(None, " ".join([*doubts, *cautions]))
-    claim = (
+    claim = f"{IF_RIGHT}, " + (
         "nothing would happen: no chain of arrows leads there. That is assumed, not found."
         if found.zero_by_assumption
         else "this is what would happen: it is identified, and this estimator gives it."
     )
-    return Flag(True, " ".join([f"{IF_RIGHT}, {claim}", *cautions]))
+    outcome, (treatment, *others), model = found.outcome, treatments, structural_model(subject)
+    if outcome is None or outcome in treatments:
+        return earned(claim, [])
+    noted = [
+        *design_concerns(model, treatment, outcome),
+        *concerns(subject, effect_of(subject, treatments, outcome), found),
+    ]
+    # With something in between held still, the whole effect is not what was asked.
+    if any(each.decisive for each in noted) or not model.dag.descendants([treatment]).isdisjoint(others):
+        return earned(claim, noted)
+    return PendingFlag(lambda: earned(claim, [*noted, *cross_check(subject, model, treatment, outcome, pairs)]))
 
 
 def _bias(subject: Subject, treatments: Sequence[str], found: Identification) -> str | None:

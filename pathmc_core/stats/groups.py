@@ -25,7 +25,7 @@ def group_sums(columns: Floats, groups: Ints | None) -> Floats:
     return membership(groups, int(groups.max()) + 1) @ columns
 
 
-def changes_within(groups: Ints, column: Floats) -> Mask:
+def changes_within(groups: Ints, column: Floats | Ints) -> Mask:
     """For each group, whether its rows differ."""
     some = np.zeros(groups.max() + 1)
     some[groups] = column

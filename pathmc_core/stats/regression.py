@@ -43,6 +43,11 @@ def mean_and_variance(eta: Floats, curve: Curve) -> tuple[Floats, Floats]:
 
 def fit_curve(basis: Floats, y: Floats, weights: Floats, curve: Curve, ridge: float = 1e-3) -> Floats:
     """The linear predictor of a logistic or Poisson regression, which needs only the mean's shape to be right."""
+    return basis @ curve_coefficients(basis, y, weights, curve, ridge)
+
+
+def curve_coefficients(basis: Floats, y: Floats, weights: Floats, curve: Curve, ridge: float) -> Floats:
+    """By Newton's method. The first column is the intercept, which the ridge leaves alone."""
     penalty = np.r_[TINY, np.full(basis.shape[1] - 1, ridge)]
     start = np.average(y, weights=weights)
     coefficients = np.r_[special.logit(start) if curve == "logit" else np.log(start), np.zeros(len(penalty) - 1)]
@@ -55,7 +60,7 @@ def fit_curve(basis: Floats, y: Floats, weights: Floats, curve: Curve, ridge: fl
         coefficients = coefficients + step / (max(1.0, (basis @ step).max() / 3) if curve == "log" else 1.0)
         if step @ gradient < 1e-4:
             break
-    return basis @ coefficients
+    return coefficients
 
 
 def chi_square(total: Floats, covariance: Floats) -> float:

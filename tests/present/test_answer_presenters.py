@@ -18,10 +18,11 @@ from pathmc_core.query.effects.mediation import Mediation
 from pathmc_core.query.estimators import BothEstimators
 from pathmc_core.query.parameter import Parameter
 from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Flag, Over, Verdict
+from pathmc_core.query.question import Over
 from pathmc_core.query.ratings import Ratings
 from pathmc_core.query.registry import question_from_json, question_to_json
 from pathmc_core.query.slope import Slope
+from pathmc_core.trust.verdict import Flag, Verdict
 
 WEIGHT = "Weight (kg)"
 STEP = Contrast(outcome=WEIGHT, variable="x", values=(4.0, 6.0))

@@ -8,7 +8,6 @@ from pathmc_core.graph.dag import Dag
 from pathmc_core.graph.identify import Identification
 from pathmc_core.graph.independence import Independence, bears_on, bears_on_set
 from pathmc_core.model.build import Model
-from pathmc_core.query.credibility.concern import Concern
 from pathmc_core.query.credibility.diagram import Tested, diagram_tests
 from pathmc_core.query.credibility.instruments import STRONG_FROM, WEAK_BELOW, pushes
 from pathmc_core.query.credibility.overlap import Support, support
@@ -16,6 +15,7 @@ from pathmc_core.query.credibility.repeats import repeat_concerns
 from pathmc_core.query.credibility.rows import per_model
 from pathmc_core.query.credibility.subgroups import subgroup_concerns
 from pathmc_core.query.subject import Subject
+from pathmc_core.trust.verdict import Concern
 
 # Judging whether a failure matters takes several passes over the graph.
 MOST_FAILURES_JUDGED = 12
@@ -44,7 +44,7 @@ def structural_model(subject: Subject) -> Model:
 
 def concerns(subject: Subject, effect: Effect, found: Identification) -> list[Concern]:
     model, treatments = structural_model(subject), effect.treatments
-    noted = [*_failed_tests(model, effect), *_weak_instruments(model, found)]
+    noted = [*failed_tests(model, effect), *_weak_instruments(model, found)]
     if found.method == "adjustment" and not found.zero_by_assumption:
         noted += [each for name in treatments for each in _poor_overlap(model, name, found)]
     noted += [each for name in treatments for each in repeat_concerns(subject.model, name, effect.outcome)]
@@ -86,7 +86,7 @@ def _suspects(model: Model, effect: Effect) -> list[Tested]:
     return sorted(diagram_tests(model).failures, key=priority)[:MOST_FAILURES_JUDGED]
 
 
-def _failed_tests(model: Model, effect: Effect) -> Iterator[Concern]:
+def failed_tests(model: Model, effect: Effect) -> Iterator[Concern]:
     if test := next((test for test in _suspects(model, effect) if _matters(model, test.claim, effect)), None):
         decisive = _is_decisive(model.dag, test, effect)
         yield Concern(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from pathmc_core.designs.findings import RARE
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
 from pathmc_core.query.credibility.rows import MOST_ROWS, Rows, all_rows, keys_of, per_model
@@ -13,8 +14,6 @@ from pathmc_core.stats import regression
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.groups import changes_within
 
-# A row has no counterpart if a value is this much rarer among rows like it than among all rows.
-RARE = 1 / 20
 MOST_ARMS = 8
 MOST_COLUMNS = 300
 WORK = 2e8

@@ -6,25 +6,17 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
+from pathmc_core.designs.timing import MOSTLY, first_treated
 from pathmc_core.model.build import Model
-from pathmc_core.query.credibility.concern import Concern
 from pathmc_core.query.credibility.rows import all_rows, compares_within, per_model
-from pathmc_core.query.did.timing import first_treated
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import changes_within
+from pathmc_core.trust.designs import parallel_trends
+from pathmc_core.trust.verdict import Concern
 
-# Adoption is staggered if at least this share of the units that change only ever switch on.
-MOSTLY = 0.8
 # Where no period column is named, fewer could line up by chance.
 LEAST_ADOPTERS = 4
 MOST_GROUPINGS = 4
-
-
-def parallel_trends(treatment: str, outcome: str, unit: str) -> str:
-    return (
-        f"Parallel trends: without {treatment}, {outcome} would have changed by as much in each treated {unit} as "
-        "in those not yet treated."
-    )
 
 
 @per_model
@@ -80,7 +72,7 @@ def _about_adoption(model: Model, treatment: str, outcome: str) -> Iterator[Conc
             yield Concern(
                 f"{treatment} starts at different times, and with an effect for each {unit} and each {time}, those "
                 "already treated serve as controls for those treated later. If the effect grows or fades, this number "
-                "can be far off, even in sign. The page Before and after (did() in Python) avoids that.",
+                "can be far off, even in sign. The page Ask a question (find_effect() in Python) avoids that.",
                 decisive=True,
             )
         elif starts:

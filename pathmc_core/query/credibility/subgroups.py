@@ -15,11 +15,11 @@ from pathmc_core.graph.identify import Identification
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
-from pathmc_core.query.credibility.concern import Concern
 from pathmc_core.query.credibility.diagram import DECISIVE_BELOW, MOST_COLUMNS, Score, additions_to, score_tests
 from pathmc_core.query.credibility.overlap import MOST_ARMS
 from pathmc_core.query.credibility.rows import Rows, all_rows, compares_within, keys_of, per_model, period_keys
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.trust.verdict import Concern
 
 # Partial correlations: with the treatment alone, and with each of the treatment and the outcome.
 STRONG = 0.3

@@ -23,12 +23,13 @@ from pathmc_core.query.contrast import Varying
 from pathmc_core.query.described import Described, answer_described
 from pathmc_core.query.engine import Job, Measure
 from pathmc_core.query.population import Population
-from pathmc_core.query.question import Value, Verdict
+from pathmc_core.query.question import Value
 from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.verdict import not_gaussian, verdict_from
 from pathmc_core.query.worlds import Target, World
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.trust.verdict import Verdict
 
 PARTS = ("total", "direct", "indirect")
 MOST_PATHS = 100
@@ -68,7 +69,7 @@ class Routed(Varying, frozen=True, kw_only=True):
             for name in (self.outcome, *self.between)
         )
         found = self.identification(model.dag, given, curved)
-        split = verdict_from(subject, self.treatments, found, next(filter(None, biases), None))
+        split = verdict_from(subject, self.treatments, found, next(filter(None, biases), None), [self.values])
         # A moderator that is set needs its own effect to be identified too.
         return whole if self.treatments[1:] and split.causal.holds and not whole.causal.holds else split
 

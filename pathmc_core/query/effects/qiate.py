@@ -124,7 +124,7 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
     evidence = np.diff(ends if job is careful else _ends(careful, is_flat, progress)[2])
     read = _kept_variables(subject.model, change) if not is_flat else []
     fewer = [Notice(f"To be quick on this many rows, the curve uses {job.fit.n_draws:,} of the draws.")] * (step > 1)
-    verdict = judge(subject, [question.outcome], [question.variable], read)
+    verdict = judge(subject, [question.outcome], [question.variable], read, pairs=[question.values])
     return QiateAnswer(
         question=question,
         cells=pd.DataFrame({"level": levels}),

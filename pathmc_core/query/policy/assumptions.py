@@ -12,9 +12,9 @@ from pathmc_core.query.policy.labels import (
 from pathmc_core.query.policy.periods import PERIOD
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.timeline import timeline_of
-from pathmc_core.query.question import Flag, Verdict
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.verdict import descriptive, judge
+from pathmc_core.trust.verdict import Flag, Verdict
 
 ASSUMPTIONS = (
     "Sequential exchangeability: in every period, the model holds all that drives both treatment and later outcomes.",

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import sparse
 
 from pathmc_core.errors import QueryError
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.estimate import Estimate
 from pathmc_core.stats.groups import membership
 from pathmc_core.stats.regression import TINY
 
@@ -36,22 +37,6 @@ class Observations:
         count = self.clusters.max() + 1
         present = pd.unique(groups[rows] * count + self.clusters[rows]) // count
         return np.bincount(present, minlength=groups.max() + 1)[groups]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """Its error is `se` times a t with this many degrees of freedom."""
-
-    value: float
-    se: float
-    freedom: float
-
-    def quantiles(self, levels: Floats) -> Floats:
-        return self.value + self.se * special.stdtrit(self.freedom, levels)
-
-    @property
-    def p(self) -> float:
-        return float(2 * special.stdtr(self.freedom, -abs(self.value) / max(self.se, 1e-300)))
 
 
 class Imputation:
@@ -94,16 +79,16 @@ class Imputation:
         scores = np.bincount(self._rows.clusters, loadings * self._residuals)
         # Satterthwaite's count of the clusters that really carry the estimate.
         sizes = np.bincount(self._rows.clusters, loadings**2)
-        freedom = max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1.0)
-        return Estimate(float(shares @ self._gaps), float(np.linalg.norm(scores)), float(freedom))
+        df = max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1.0)
+        return Estimate(float(shares @ self._gaps), float(np.linalg.norm(scores)), float(df))
 
     def _less_unit_means(self, column: Floats) -> Floats:
         return column - (np.bincount(self._units, self._fitting * column) / self._unit_weights)[self._units]
 
     def _noise(self, groups: Ints) -> Floats:
-        """Gaps less their period's or stage's mean, scaled up by the pull of their own cluster on that mean."""
+        """Gaps less their period's or stage's mean, scaled up by their own cluster's leverage on that mean."""
         weights = self._rows.weights
         totals = np.bincount(groups, weights)[groups]
         own = pd.factorize(groups * (self._rows.clusters.max() + 1) + self._rows.clusters)[0]
-        pull = np.bincount(own, weights)[own] / totals
-        return (self._gaps - np.bincount(groups, weights * self._gaps)[groups] / totals) / np.sqrt(1 - pull + TINY)
+        leverage = np.bincount(own, weights)[own] / totals
+        return (self._gaps - np.bincount(groups, weights * self._gaps)[groups] / totals) / np.sqrt(1 - leverage + TINY)

@@ -1,0 +1,135 @@
+"""How the outcome responds to an amount, among rows that can be compared: a partially linear model.
+
+The outcome and the amount are each cleared of the confounders, by chosen curves and products and by cross-fitted
+trees, and one is regressed on the other (Robinson's estimator). A straight line, one broad bend and a natural
+spline in the amount are averaged by how well each fits, so that a faint bend already widens the interval.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from scipy import special
+
+from pathmc_core.designs.cases import Cases
+from pathmc_core.designs.findings import STEP, Found, Plot, Response, Test, points, row_average
+from pathmc_core.designs.shapes import Shapes, require_answerable
+from pathmc_core.errors import QueryError
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.estimate import Estimates, Mixture
+from pathmc_core.stats.groups import demeaned
+from pathmc_core.stats.partialling import Regression
+
+# The chi-square at which a curve has even odds against the line: so much for each of its columns, and so much times
+# the logarithm of the factor by which it raises the variance of the average slope.
+COLUMN_PRICE, VARIANCE_PRICE = 2.0, 2.5
+# A long tail is taken in logarithms from this quantile up.
+KNEE = 0.05
+ROWS_PER_BEND = 25
+LONG_TAIL = 2.0
+PLOT_POINTS = 25
+
+
+def follow_amount(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Floats]:
+    """Also returns the outcome's residuals."""
+    if cases.study.rows == "treated":
+        raise QueryError(
+            f"'{cases.study.treatment}' is an amount, so no rows are the treated ones. Ask about all rows."
+        )
+    amount, weights = cases.t[:, None], cases.weights
+    shapes = Shapes(cases, groupings, amount)
+    straight = Regression(shapes.straight, amount, cases.y, cases.clusters)
+    require_answerable(straight, cases, groupings)
+    independent = len(cases) if cases.clusters is None else cases.clusters.max() + 1
+    bends = spline(cases.t, int(min(straight.residual_df // ROWS_PER_BEND, independent // 8)))
+    bent = bends(cases.t)
+    for_outcome, moderators = shapes.for_outcome(np.hstack([amount, bent]))
+    controls = shapes.straight.adding(shapes.columns(list(dict.fromkeys([*shapes.for_columns(amount), *for_outcome]))))
+    if not Regression(controls, amount, cases.y, cases.clusters).rank:
+        # The amount is a function of the confounders. The test says so, beside the straight-line estimate.
+        controls, moderators, left = shapes.straight, [], np.zeros(len(cases))
+    else:
+        left = None
+    moderating = shapes.columns([(), *(term for term, _ in moderators)])
+    lines = moderating * (amount - amount.mean())
+    columns = np.hstack([lines, bent])
+    first = Regression(controls, columns, cases.y, cases.clusters)
+    controls = shapes.with_trees(controls, [first.residuals, first.partialled[:, 0]])
+    widths = sorted({lines.shape[1] + min(count, bent.shape[1]) for count in (0, 1, bent.shape[1])})
+    fits = [Regression(controls, columns[:, :width], cases.y, cases.clusters) for width in widths]
+
+    def loadings(values: Floats) -> Floats:
+        along = np.broadcast_to(values - amount.mean(), len(weights))
+        return np.r_[(weights * along) @ moderating / weights.sum(), [row_average(b, weights) for b in bends(values).T]]
+
+    step = STEP * cases.t.std()
+    coefficients, share = _averaged(fits, (loadings(cases.t + step) - loadings(cases.t)) / step)
+    response = Response(coefficients, loadings)
+    whole = demeaned(cases.t, list(groupings.values()), weights)
+    left = fits[0].partialled[:, 0] if left is None else left
+    free = (len(cases) - controls.spent + controls.basis.shape[1]) / (len(cases) - controls.spent)
+    explained = float(np.clip(1 - free * (weights @ left**2) / (weights @ whole**2), 0, 1))
+    found = Found(
+        design="comparable",
+        response=response,
+        whose="all",
+        tests=(Test("explained", explained, tuple(dict.fromkeys(cases.sources))),) if cases.sources else (),
+        plot=_curve_plot(cases, response),
+        n_used=len(cases),
+        cluster=cases.cluster,
+        facts={"curved": share},
+    )
+    return found, fits[-1].residuals
+
+
+def spline(values: Floats, most: int) -> Callable[[Floats], Floats]:
+    """At most `most` columns that let a line in these values bend, the broadest first. A long tail is pulled in."""
+    low, middle, high = np.quantile(values, [0.02, 0.5, 0.98])
+    knee = float(np.quantile(values[values > 0], KNEE)) if values.min() >= 0 else 0.0
+    tamed = bool(most > 1 and knee > 0 and high - middle > LONG_TAIL * (middle - low))
+
+    def axis(at: Floats) -> Floats:
+        return np.arcsinh(at / knee) if tamed else at
+
+    places = axis(values)
+    knots = np.unique(np.quantile(places, np.linspace(0.05, 0.95, 2 + min(most - tamed, 3)), method="nearest"))
+    width, middle_knot = np.ptp(knots) or 1.0, (len(knots) - 1) // 2
+
+    def columns(at: Floats) -> Floats:
+        if len(knots) < 3:
+            return axis(at)[:, None][:, :tamed]
+        cubes = (np.maximum(axis(at)[:, None] - knots, 0) / width) ** 3
+        # These differences of truncated cubes are straight beyond the outer knots.
+        ramps = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1]) * width
+        return np.hstack([axis(at)[:, None][:, :tamed], np.delete(ramps, middle_knot, 1) - ramps[:, middle_knot, None]])
+
+    return columns
+
+
+def _averaged(fits: list[Regression], slope: Floats) -> tuple[Estimates, float]:
+    """The coefficients over the line and the ever freer curves that follow it, and the curves' share in them."""
+    line, weights = fits[0], fits[0].controls.weights
+    parts, profits = [], []
+    for fit in (fit for fit in fits if fit is line or (fit.rank > line.rank and fit.residual_df > 0)):
+        found = fit.estimates()
+        parts.append(found.mapped(np.eye(fits[-1].columns.shape[1], fit.columns.shape[1])))
+        # A sandwich runs low along columns that few rows carry, so the plain statistic has to agree.
+        plain = (weights @ line.residuals**2 / (weights @ fit.residuals**2 + 1e-300) - 1) * fit.residual_df
+        robust = 0.0 if fit is line else found.wald(slice(line.columns.shape[1], None))
+        before, after = (float(slope @ part.covariance @ slope) for part in (parts[0], parts[-1]))
+        inflation = max(after / (before + 1e-300), 1.0)
+        profits.append(
+            min(float(plain), robust) - COLUMN_PRICE * (fit.rank - line.rank) - VARIANCE_PRICE * np.log(inflation)
+        )
+    shares = special.softmax(np.array(profits) / 2)
+    values, covariances = np.array([part.values for part in parts]), np.array([part.covariance for part in parts])
+    return Mixture.over(shares, values, covariances, parts[0].df), float(1 - shares[0])
+
+
+def _curve_plot(cases: Cases, response: Response) -> Plot:
+    """The change in the outcome from the amount's median."""
+    middle = np.median(cases.t, keepdims=True)
+    low, high = np.quantile(cases.t, [0.02, 0.98])
+    along = np.unique(np.r_[np.linspace(low, high, PLOT_POINTS), middle])
+    changes = response.coefficients.mapped(np.array([response.change(middle, at) for at in along[:, None]]))
+    lower, upper = np.array([changes[at].interval() for at in range(len(along))]).T
+    return Plot("curve", points("", along, changes.values, lower=lower, upper=upper), float(middle[0]))

@@ -1,0 +1,53 @@
+"""A design as one of a model's estimators: the contrasts and slopes that it can answer, in the model's place."""
+
+from typing import cast
+
+from msgspec.structs import replace
+
+from pathmc_core.designs.diagram import asked_study
+from pathmc_core.fit.settings import Progress
+from pathmc_core.model.build import Model
+from pathmc_core.query.arms import Arms
+from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.credibility.cross_check import design_study
+from pathmc_core.query.credibility.evidence import Effect, failed_tests, structural_model
+from pathmc_core.query.find_effect import Comparison, EffectAnswer, FindEffect, find_effect
+from pathmc_core.query.question import Formula, Over
+from pathmc_core.query.registry import answers
+from pathmc_core.query.slope import Slope
+from pathmc_core.query.subject import Subject
+from pathmc_core.query.verdict import not_gaussian
+
+
+@answers(FindEffect)
+def answer_find_effect(subject: Subject, question: FindEffect, _: Progress | None = None) -> EffectAnswer:
+    """Where the analyst's own diagram chose what to hold equal, what the data say of that diagram counts too."""
+    model, study, concerns = structural_model(subject), question.study, []
+    if not asked_study(model.recipe, study.treatment, study.outcome) and {study.treatment, study.outcome} <= set(
+        model.dag.order
+    ):
+        held = None if study.instruments else tuple(name for name in study.confounders if name in model.dag.graph)
+        concerns = list(
+            failed_tests(model, Effect((study.treatment,), study.outcome, tuple(not_gaussian(model)), held))
+        )
+    return find_effect(model.sample.source, question, concerns)
+
+
+def by_design(model: Model, question: Contrast | Slope | Arms) -> FindEffect | None:
+    """The same question for the design; None unless it is about the whole effect, on average over all rows."""
+    asked = question.contrast if isinstance(question, Arms) else question
+    if asked.set or asked.part or asked.over != Over() or model.dag.lagged or asked.outcome not in model.outcomes:
+        return None
+    study = design_study(model, asked.variable, asked.outcome)
+    if study is None or asked.variable in (study.score, study.post) or model.outcomes[asked.outcome].trials:
+        return None
+    has_arms = bool(model.sample.variables[asked.variable].levels)
+    if isinstance(asked, Slope):
+        return FindEffect(study=study) if asked.slope == "dydx" and not has_arms else None
+    has_baseline = has_arms and not (study.score or study.instruments)
+    if asked.comparison != "diff" and not (has_baseline and asked.comparison.endswith("_of_means")):
+        return None
+    control, comparison = asked.values[0], cast(Comparison, asked.comparison)
+    if isinstance(question, Arms) and not isinstance(control, Formula):
+        return FindEffect(study=replace(study, control=control), comparison=comparison)
+    return FindEffect(study=study, values=asked.values, comparison=comparison)

@@ -1,0 +1,111 @@
+"""Estimates whose errors follow a t distribution, and draws that stand for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+
+from pathmc_core.stats.arrays import Floats
+
+# The probability of every interval that is shown.
+LEVEL = 0.94
+# Below this a t distribution's tails are so long that no set of draws has a steady mean.
+LEAST_DF = 1.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Its error is `se` times a t with `df` degrees of freedom."""
+
+    value: float
+    se: float
+    df: float
+
+    def quantiles(self, levels: Floats) -> Floats:
+        return self.value + self.se * special.stdtrit(max(self.df, LEAST_DF), levels)
+
+    def interval(self, probability: float = LEVEL) -> Floats:
+        return self.quantiles(np.array([1 - probability, 1 + probability]) / 2)
+
+    @property
+    def p_value(self) -> float:
+        return float(2 * special.stdtr(max(self.df, LEAST_DF), -abs(self.value) / max(self.se, 1e-300)))
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Several, whose errors are correlated."""
+
+    values: Floats
+    covariance: Floats
+    df: float
+
+    @classmethod
+    def of(cls, estimate: Estimate) -> "Estimates":
+        return cls(np.array([estimate.value]), np.array([[estimate.se**2]]), estimate.df)
+
+    def __getitem__(self, index: int) -> Estimate:
+        return Estimate(float(self.values[index]), float(np.sqrt(max(self.covariance[index, index], 0))), self.df)
+
+    def mapped(self, loadings: Floats) -> "Estimates":
+        """A weighted sum of them for each row of `loadings`."""
+        return Estimates(loadings @ self.values, loadings @ self.covariance @ loadings.T, self.df)
+
+    def wald(self, tested: slice) -> float:
+        """The chi-square statistic for some of them all being zero."""
+        sizes = np.sqrt(np.diag(self.covariance)[tested]) + 1e-300
+        correlations, scores = self.covariance[tested, tested] / np.outer(sizes, sizes), self.values[tested] / sizes
+        return float(scores @ np.linalg.pinv(correlations, rcond=1e-10, hermitian=True) @ scores)
+
+    def draws(self, count: int) -> Floats:
+        """(count, estimates). Each column is its t's evenly spaced quantiles, so it has no Monte Carlo error.
+
+        They are put in the order of correlated normals (a Gaussian copula), so that columns can be compared.
+        """
+        sizes = np.sqrt(np.maximum(np.diag(self.covariance), 0))
+        spreads, directions = np.linalg.eigh(self.covariance / (np.outer(sizes, sizes) + 1e-300))
+        normals = np.random.default_rng(0).standard_normal((count, len(sizes)))
+        ranks = (normals * np.sqrt(np.maximum(spreads, 0)) @ directions.T).argsort(axis=0).argsort(axis=0)
+        standard = Estimate(0.0, 1.0, self.df).quantiles((np.arange(count) + 0.5) / count)
+        return self.values + np.array([self[at].se for at in range(len(sizes))]) * standard[ranks]
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture(Estimates):
+    """An average over models, whose disagreement adds to their own errors.
+
+    One unlikely model with a huge error would swamp the variance, so each standard error is the one whose interval
+    holds as much of the mixture as it should.
+    """
+
+    # By model first.
+    shares: Floats
+    each_values: Floats
+    each_covariance: Floats
+
+    @classmethod
+    def over(cls, shares: Floats, values: Floats, covariances: Floats, df: float) -> "Mixture":
+        gaps = values - shares @ values
+        covariance = np.einsum("m,mij->ij", shares, covariances) + gaps.T @ (gaps * shares[:, None])
+        return cls(shares @ values, covariance, df, shares, values, covariances)
+
+    def mapped(self, loadings: Floats) -> "Mixture":
+        return self.over(
+            self.shares, self.each_values @ loadings.T, loadings @ self.each_covariance @ loadings.T, self.df
+        )
+
+    def __getitem__(self, index: int) -> Estimate:
+        whole, df = super().__getitem__(index), max(self.df, LEAST_DF)
+        if not whole.se > 0:
+            return whole
+        gaps = (self.each_values[:, index] - whole.value) / whole.se
+        sizes = np.sqrt(np.maximum(self.each_covariance[:, index, index], 0)) / whole.se + 1e-12
+        usual = special.stdtrit(df, (1 + LEVEL) / 2)
+
+        def excess(reach: float) -> float:
+            held = special.stdtr(df, (reach - gaps) / sizes) - special.stdtr(df, (-reach - gaps) / sizes)
+            return float(self.shares @ held - LEVEL)
+
+        return Estimate(
+            whole.value, float(whole.se * optimize.brentq(excess, 0, 10 * usual, rtol=1e-8) / usual), self.df
+        )

@@ -1,0 +1,47 @@
+"""Whether a model that the analyst typed clearly disagrees with the design's estimate of the same effect.
+
+The design is run on the model's residuals. Where the model is right they hold no effect, whatever the design assumes
+or averages over, so what it finds there is the gap between the two.
+"""
+
+import numpy as np
+from scipy import special
+
+from pathmc_core.designs.findings import Found, TestKind
+from pathmc_core.stats.estimate import LEVEL, Estimate
+
+# In standard errors of the gap: one sound model in a hundred passes this by chance.
+CLEAR = 2.6
+# An interval that is this much narrower than the design's has left out a source of error.
+TOO_NARROW = 2.0
+# The tests of what a model assumes too. Overlap is not among them: a typed model vouches for its own extrapolation.
+SHARED_TESTS: frozenset[TestKind] = frozenset({"pre_trend", "fit_before", "placebo_dates", "no_comparison", "lead"})
+
+_Z = float(special.ndtri((1 + LEVEL) / 2))
+
+
+def spread(estimate: Estimate) -> float:
+    """The standard error that would give its interval if its errors were normal."""
+    return float(np.ptp(estimate.interval())) / (2 * _Z)
+
+
+def could_disagree(gap: Estimate) -> bool:
+    return abs(gap.value) > spread(gap)
+
+
+def disagrees(gap: Estimate, model_sd: float) -> bool:
+    """The gap must be beyond chance, and large enough to matter beside the narrower of the two intervals.
+
+    As in Hausman's test, its variance is the difference of the two estimates' own.
+    """
+    design_sd = spread(gap)
+    bar = np.hypot(CLEAR * np.sqrt(abs(design_sd**2 - model_sd**2)), min(design_sd, model_sd))
+    # A sharper estimate that lies outside the model's interval is reason enough.
+    return bool(abs(gap.value) > (min(bar, _Z * model_sd) if model_sd > design_sd else bar))
+
+
+def rests_on_few(found: Found) -> bool:
+    """Whether the effect rests on a few treated units, or on a few periods that all units share."""
+    return found.design in ("synthetic", "two_groups") or (
+        found.design == "series" and found.n_used > found.facts["periods"]
+    )
