@@ -196,12 +196,14 @@ class Fitted:
         target, rows, origins = rows_of(subject, question)
         job = question.job(subject, target, rows, {})
         job.check()
+        by_row = job.by_row if len(origins) == origins[-1] + 1 else _over_units(job, origins)
+        plausible = question.plausible(job)
         return InterpretResult(
             question.outcome,
             question.verdict(subject, target),
             (*question.notices(subject, target), *standing_notices(subject)),
             subject.fit.settings.chains,
-            job.by_row if len(origins) == origins[-1] + 1 else _over_units(job, origins),
+            lambda reduce: by_row(lambda draws: reduce(plausible(draws))),
             lambda: EstimandResult(answer(subject, question)),
         )
 

@@ -18,6 +18,7 @@ from pathmc_core.query.subject import Subject
 from pathmc_core.query.summary import HDI_PROB, flat_draws, hdi
 from pathmc_core.query.verdict import judge
 from pathmc_core.query.worlds import Route, Target, World
+from pathmc_core.query.yardsticks import Plausible
 from pathmc_core.spec.expression import Apply, Reference
 from pathmc_core.stats.arrays import Floats
 
@@ -82,4 +83,6 @@ def intervene(subject: Subject, values: Mapping[str, Value], kind: str, random_s
     route = Route(fit.params, Target(Apply("sum", tuple(map(Reference, names)))), world, rows)
     tile = Tile(Integration(route), route.inputs, len(rows))
     simulated = tile.simulate(fit.params, (fit.n_draws, len(rows)), np.random.default_rng(random_seed or 0))
+    for name in (name for name in names if name not in values):
+        Plausible(fit.model, Target(Reference(name)), list(world.set.items()))(simulated[name].mean(axis=-1))
     return DoResult(names, verdict, fit.settings.chains, simulated.__getitem__)

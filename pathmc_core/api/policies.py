@@ -26,7 +26,14 @@ from pathmc_core.query.policy.scenario import (
     policy_scenario,
     schedule_scenario,
 )
-from pathmc_core.query.policy.simulate import make_runner, monte_carlo_error, reduced, trajectories, work_of
+from pathmc_core.query.policy.simulate import (
+    make_runner,
+    monte_carlo_error,
+    reduced,
+    require_plausible_paths,
+    trajectories,
+    work_of,
+)
 from pathmc_core.query.policy.start import check_covers, check_no_extras
 from pathmc_core.query.policy.support import support_of
 from pathmc_core.query.policy.timeline import timeline_of
@@ -164,6 +171,7 @@ def _path(subject: Subject, conditions: Conditions, predictive: bool, progress: 
     check_no_extras(conditions.initial, lag_states(subject.model))
     if predictive:
         paths = {name: each[:, 0] for name, each in _kept(replace(scenario, simulations=1), "Unit paths").items()}
+        require_plausible_paths(scenario, {name: each.mean(axis=1) for name, each in paths.items()})
     else:
         paths = _by_name(scenario, reduced([make_runner(scenario)], lambda each: [each.mean(axis=-1)], progress)[0])
     notices = [support_of(scenario, name).notice(f"setting {name}") for name in scenario.planned]

@@ -65,7 +65,8 @@ class Model:
 
     def event(self, outcome: str) -> str | None:
         """The value of a yes-or-no outcome whose chance is modelled."""
-        is_binary = self.plan.families.get(outcome) == "bernoulli"
+        family = self.plan.families.get(outcome)
+        is_binary = family == "bernoulli" or (family == "gaussian" and self.sample.variables[outcome].kind == "labels")
         return level_text(self.sample.variables[outcome].levels[-1]) if is_binary else None
 
 
@@ -76,7 +77,7 @@ def read_diagram(recipe: Recipe, columns: list[str] | None) -> tuple[Spec, Dag]:
 
 
 def build_model(recipe: Recipe, frame: pd.DataFrame) -> Model:
-    frame = _named(frame)
+    frame = named_columns(frame)
     spec, dag = read_diagram(recipe, list(frame.columns))
     if not spec.equations:
         raise ModelError("The model has no equation yet. Write one, such as: outcome ~ cause")
@@ -98,7 +99,7 @@ def build_model(recipe: Recipe, frame: pd.DataFrame) -> Model:
     return Model(recipe, spec, dag, plan, sample, outcomes, blocks, tuple(notices))
 
 
-def _named(frame: pd.DataFrame) -> pd.DataFrame:
+def named_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """A view whose columns have text names, and that later changes to the caller's table do not reach."""
     if not isinstance(frame, pd.DataFrame):
         raise DataError("The data must be a pandas DataFrame, such as read_table(path).frame.")

@@ -54,6 +54,24 @@ def named_draws(model: Model, params: Params) -> dict[str, Floats]:
     return found
 
 
+def prior_names(model: Model) -> set[str]:
+    """Every name under which a prior can be set."""
+    settable = [each for each in quantities(model) if each.prior]
+    names = {name for each in settable for name in (each.name, each.label) if name}
+    return names | {f"{each.predictor} ~ {each.term.text}" for each in settable if each.term}
+
+
+def priors_on_scale(model: Model, outcome: str) -> set[str]:
+    """Every name under which a prior that depends on the outcome's family can be set."""
+    predictor = model.outcomes[outcome].predictors["eta"]
+    own = [each for each in quantities(model) if each.predictor == predictor.text]
+    scales = [p for term in predictor.terms for basis in term.bases for p in basis.scale_parameters[:1]]
+    names = {name for each in own for name in (each.name, each.label) if name}
+    names |= {f"{predictor.text} ~ {term.text}" for term in predictor.terms} | {p.name for p in scales}
+    names |= {effect.scale.name for effect in predictor.units if not isinstance(effect.scale, float)}
+    return names | set(model.outcomes[outcome].extras.values())
+
+
 def _of_block(block: Block) -> Iterator[Quantity]:
     for each in block.coefficients:
         yield from _coefficients(each)

@@ -31,7 +31,7 @@ def choose_families(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> dict[str, 
         if not dag.descendants([name]) - dag.latent:
             raise ModelError(f"The latent '{name}' affects nothing that is measured. Add it to another equation.")
     families = {
-        name: None if name in dag.latent else recipe.families.get(name) or _default(frame, name)
+        name: None if name in dag.latent else recipe.families.get(name) or _default(frame, name, dag)
         for name in dag.endogenous
     }
     curved = {name for name, family in families.items() if family and FAMILIES[family].link != "identity"}
@@ -60,9 +60,12 @@ def _require_order(column: pd.Series) -> None:
         )
 
 
-def _default(frame: pd.DataFrame, outcome: str) -> str:
+def _default(frame: pd.DataFrame, outcome: str, dag: Dag) -> str:
     if reason := beyond_the_model(frame, outcome):
         raise DataError(reason)
     if kind_of(frame[outcome]) == "number":
         return "gaussian"
-    return "bernoulli" if frame[outcome].nunique() <= 2 else "ordinal"
+    if frame[outcome].nunique() > 2:
+        return "ordinal"
+    # Only Gaussian residuals can be correlated, as an instrument needs them to be.
+    return "gaussian" if any(outcome in pair for pair in dag.covariances) else "bernoulli"

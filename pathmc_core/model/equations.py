@@ -181,7 +181,7 @@ def _family(name: str, plan: Plan, sample: Sample) -> Family:
         raise DataError(
             f"{start} has {len(labels):,} ({listed(labels, 5)}). Choose another family, or merge some values."
         )
-    if variable.kind != "number" and not counts:
+    if variable.kind != "number" and not counts and not (family.name == "gaussian" and len(labels) == 2):
         raise DataError(f"{start} holds {variable.kind}. Choose bernoulli for two labels, or ordinal for ordered ones.")
     impossible = family.impossible(y)
     if impossible.any():

@@ -203,6 +203,7 @@ def _needs(
         labels | dict.fromkeys(codes, 0),
         categories,
         {name for name, family in families.items() if family == "ordinal"},
+        {name for name, family in families.items() if family == "gaussian"},
         recipe.panel,
         cluster,
         recipe.weights,

@@ -29,6 +29,8 @@ class Needs:
     # Columns that get a coefficient for each level, and those that are only known to have few values.
     categories: Collection[str]
     ratings: Collection[str]
+    # Gaussian outcomes. Two labels are then an amount, 0 or 1, whose mean is a linear probability.
+    amounts: Collection[str]
     panel: Panel | None
     cluster: str | None
     weights: str | None
@@ -188,7 +190,8 @@ def _describe(
             numbers = np.array(kept)
         values.update({key: numbers[np.searchsorted(present, values[key])] for key in keys})
         column = values[min(keys)]
-        variable = Variable(name, "labels", kept, tuple(numbers.tolist()), is_category=True)
+        is_category = variable.is_category or name not in needs.amounts
+        variable = Variable(name, "labels", kept, tuple(numbers.tolist()), is_category)
     elif variable.is_category or name in needs.ratings or ((column == 0) | (column == 1)).all():
         distinct = tuple(np.sort(pd.unique(column)).tolist())
         variable = replace(variable, levels=distinct, numbers=distinct)

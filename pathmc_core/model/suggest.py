@@ -8,7 +8,6 @@ import pandas as pd
 from pathmc_core.errors import listed
 from pathmc_core.model.families.ordinal import MOST_ANSWERS
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
-from pathmc_core.spec.expression import references
 from pathmc_core.spec.inspect import calls
 from pathmc_core.spec.nodes import Name, Spec
 from pathmc_core.stats.arrays import Floats
@@ -39,13 +38,12 @@ def suggest_in_spec(frame: pd.DataFrame, outcome: str, spec: Spec) -> str | None
     if any(equation.part == "gate" for equation in own):
         return "hurdle_gamma"
     family = suggest_family(frame, outcome)
+    is_paired = any(outcome in (pair.left, pair.right) for pair in spec.covariances)
     if family is None or kind_of(frame[outcome]) != "number":
-        return family
+        return "gaussian" if family == "bernoulli" and is_paired else family
     if "exposure" in functions:
         return family if family in ("gamma", "hurdle_gamma") else "negbinomial"
-    if any(outcome in (pair.left, pair.right) for pair in spec.covariances):
-        return "gaussian"
-    if family != "bernoulli" and outcome in _combined(spec):
+    if is_paired:
         return "gaussian"
     # The exponential of a long tail has no mean, and this outcome's children may well have a log link.
     if family in _LONG_TAILED and any(
@@ -60,15 +58,6 @@ def _children(name: str, spec: Spec, frame: pd.DataFrame) -> list[str]:
     """The measured outcomes that read the variable as it is."""
     reading = (each for each in spec.equations if any(Name(name) in term.factors for term in each.terms))
     return [each.outcome for each in reading if each.outcome in frame.columns]
-
-
-def _combined(spec: Spec) -> set[str]:
-    """The outcomes whose slopes a `:=` line combines with another's, as in a*b. That holds for straight lines only."""
-    owners = {term.label: {each.outcome} for each in spec.equations for term in each.terms if term.label}
-    for definition in spec.definitions:
-        used = references(definition.expression)
-        owners[definition.name] = {name for reference in used for name in owners.get(reference.name, ())}
-    return {name for names in owners.values() if len(names) > 1 for name in names}
 
 
 def _is_logged(name: str, spec: Spec) -> bool:

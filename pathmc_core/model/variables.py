@@ -88,7 +88,9 @@ class Variable:
     def decode(self, numbers: Floats) -> Any:
         if self.kind != "labels":
             return numbers
-        return pd.Index(self.levels).to_numpy()[np.searchsorted(self.numbers, numbers)]
+        # The nearest level, since a linear probability simulates numbers between and beyond its two.
+        midpoints = np.add(self.numbers[1:], self.numbers[:-1]) / 2
+        return pd.Index(self.levels).to_numpy()[np.searchsorted(midpoints, numbers)]
 
     def _stored(self, value: Any) -> float:
         text = level_text(float(value) if isinstance(value, bool | np.bool_) else value)

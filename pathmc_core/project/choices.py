@@ -14,8 +14,9 @@ from msgspec.structs import asdict, replace
 from pathmc_core.errors import PathError
 from pathmc_core.graph.dag import Dag
 from pathmc_core.model.build import Model, read_diagram
-from pathmc_core.model.catalog import quantities
+from pathmc_core.model.catalog import prior_names
 from pathmc_core.model.recipe import Pooling, Recipe
+from pathmc_core.model.straight_line import worse_than_a_line
 from pathmc_core.model.suggest import suggest_in_spec
 from pathmc_core.project import edits
 from pathmc_core.project.records import Project
@@ -63,6 +64,8 @@ def in_step(recipe: Recipe, aside: Aside, frame: pd.DataFrame, build: Callable[[
         spec, dag = read_diagram(recipe, list(frame.columns))
         recipe, aside = _families(recipe, aside, spec, dag, frame)
         recipe, aside = _slopes(recipe, aside, dag)
+        if set(aside.suggested.values()) - {"gaussian"}:
+            recipe, aside = _straightened(recipe, aside, build(replace(recipe, priors={})))
         if recipe.priors or aside.recipe.priors:
             recipe, aside = _priors(recipe, aside, build(replace(recipe, priors={})))
     return recipe, aside
@@ -85,6 +88,11 @@ def _families(recipe: Recipe, aside: Aside, spec: Spec, dag: Dag, frame: pd.Data
     return replace(recipe, families=kept | suggested), replace(_with(aside, families=rest), suggested=suggested)
 
 
+def _straightened(recipe: Recipe, aside: Aside, bare: Model) -> Choices:
+    lines = dict.fromkeys(worse_than_a_line(bare, aside.suggested), "gaussian")
+    return replace(recipe, families=recipe.families | lines), replace(aside, suggested=aside.suggested | lines)
+
+
 def _slopes(recipe: Recipe, aside: Aside, dag: Dag) -> Choices:
     if recipe.pooling is None or not (recipe.panel and recipe.panel.unit):
         return recipe, aside
@@ -95,10 +103,7 @@ def _slopes(recipe: Recipe, aside: Aside, dag: Dag) -> Choices:
 
 
 def _priors(recipe: Recipe, aside: Aside, bare: Model) -> Choices:
-    settable = [each for each in quantities(bare) if each.prior]
-    names = {name for each in settable for name in (each.name, each.label) if name}
-    names |= {f"{each.predictor} ~ {each.term.text}" for each in settable if each.term}
-    kept, rest = _split(aside.recipe.priors | recipe.priors, names)
+    kept, rest = _split(aside.recipe.priors | recipe.priors, prior_names(bare))
     return replace(recipe, priors=kept), _with(aside, priors=rest)
 
 

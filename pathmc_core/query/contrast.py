@@ -13,6 +13,7 @@ from pathmc_core.query.population import Population, variable_of
 from pathmc_core.query.question import Value
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.worlds import Target, World
+from pathmc_core.query.yardsticks import Units
 from pathmc_core.stats.arrays import Floats
 
 
@@ -77,6 +78,9 @@ class Varying(Interpretation, frozen=True, kw_only=True):
 class Contrast(Varying, frozen=True, kw_only=True):
     values: tuple[Value, Value]
     comparison: str = "diff"
+
+    def units(self, model: Model) -> Units:
+        return Units() if self.comparison == "diff" else Units(None)
 
     def job(self, subject: Subject, target: Target, rows: Population, grid: Mapping[str, Floats]) -> Job:
         if self.comparison not in COMPARISONS:

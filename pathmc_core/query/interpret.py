@@ -23,6 +23,7 @@ from pathmc_core.query.subject import Subject, adjusted_subject
 from pathmc_core.query.verdict import judge, standing_notices
 from pathmc_core.query.workload import thinning
 from pathmc_core.query.worlds import Target, target_of
+from pathmc_core.query.yardsticks import Plausible, Units
 from pathmc_core.spec.expression import references
 from pathmc_core.spec.expression_parser import parse_expression
 from pathmc_core.stats.arrays import Floats, Ints
@@ -66,6 +67,19 @@ class Interpretation(Question, frozen=True, kw_only=True):
 
     def notices(self, subject: Subject, target: Target) -> list[Notice]:
         return []
+
+    def units(self, model: Model) -> Units:
+        return Units()
+
+    def plausible(self, job: Job, count: float = 1.0) -> Plausible:
+        """The check of this question's draws, each of which adds up as many as `count` rows."""
+        model, rows = job.fit.model, job.population
+        units, grid = self.units(model), self.over.grid
+        asked = [(name, variable_of(model, name).encode(values)) for name, values in grid.items()]
+        asked += [(name, values) for world in job.worlds for name, values in world.set.items()]
+        read = {slot for each in job.integrations for slot in each.route.inputs}
+        asked += [(key[0], rows.values[key]) for key in model.sample.values if key in read and key[1] != HISTORY]
+        return Plausible(model, job.target, asked, Units(units.typical and units.typical * count, units.most * count))
 
 
 def subject_for(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Subject:
@@ -111,11 +125,12 @@ def answer_interpretation(subject: Subject, question: Interpretation, progress: 
         else cells.batches(lambda some, grid: question.job(asked, target, some, grid))
     )
     parts = [job.sums(weights, share_of(progress, done, batches)) for done, (job, weights) in enumerate(jobs)]
-    per_row = (
-        first[0].by_row(lambda draws: draws.mean(axis=0)) if question.over.each_row and not question.over.grid else None
-    )
+    count = float(cells.weights.sum()) if question.over.total else 1.0
+    draws, per_row = asked.fit.by_chain(question.plausible(first[0], count)(np.hstack(parts))), None
+    if question.over.each_row and not question.over.grid:
+        plausible = question.plausible(first[0])
+        per_row = first[0].by_row(lambda draws: plausible(draws).mean(axis=0))
     quantity, is_probability = describe_target(subject.model, target)
-    draws = asked.fit.by_chain(np.hstack(parts))
     return Answer(
         question=question,
         cells=cells.table,

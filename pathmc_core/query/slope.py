@@ -5,11 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from pathmc_core.errors import QueryError, unknown
+from pathmc_core.model.build import Model
 from pathmc_core.query.contrast import Baseline, Varying
 from pathmc_core.query.engine import Job, Measure
 from pathmc_core.query.population import Population, variable_of
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.worlds import Target, World
+from pathmc_core.query.yardsticks import Units
 from pathmc_core.stats.arrays import Floats
 
 # Whether the outcome's change, and whether the variable's, is relative.
@@ -21,6 +23,15 @@ STEP = 1e-4
 class Slope(Varying, frozen=True, kw_only=True):
     slope: str = "dydx"
     eps: float | None = None
+
+    def units(self, model: Model) -> Units:
+        variable, (relative_outcome, relative_variable) = variable_of(model, self.variable), SLOPES[self.slope]
+        if relative_outcome or not variable.sd or self.variable in model.dag.latent:
+            return Units(None)
+        if relative_variable:
+            return Units(1.0, max(abs(variable.low), abs(variable.high), variable.sd) / variable.sd)
+        # Along a logarithm, the outcome may rise by all that it has between a variable's smallest values.
+        return Units(1 / variable.sd, 1 / (min(variable.sd, variable.low) if variable.low > 0 else variable.sd))
 
     def job(self, subject: Subject, target: Target, rows: Population, grid: Mapping[str, Floats]) -> Job:
         variable = variable_of(subject.model, self.variable)

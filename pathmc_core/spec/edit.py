@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from pathmc_core.errors import Span
-from pathmc_core.spec.inspect import calls, quote_name, term_key, term_text, variables
+from pathmc_core.spec.inspect import calls, factor_text, quote_name, term_key, term_text, unsquared, variables
 from pathmc_core.spec.nodes import Call, Equation, Factor, Name, Term
 from pathmc_core.spec.parser import raise_problems
 from pathmc_core.spec.splice import Edit, apply_edits, deletions, known_labels, retire_definitions
@@ -23,7 +23,7 @@ def add_arrow(text: str, cause: str, effect: str, lag: int = 0) -> str:
     if any(_is_own_term(term, cause, lag) for term in _terms(text, effect)):
         return text
     factor = Call("lag", (Name(cause),), (("k", float(lag)),) if lag > 1 else ()) if lag else Name(cause)
-    return _add_term(text, effect, Term((factor,)))
+    return add_term(text, effect, Term((factor,)))
 
 
 def remove_arrow(text: str, cause: str, effect: str, lag: int = 0) -> str:
@@ -45,7 +45,7 @@ def add_interaction(text: str, outcome: str, names: Sequence[str]) -> str:
     terms = _terms(text, outcome)
     if any(_is_interaction(term, names) for term in terms):
         return text
-    return _add_term(text, outcome, Term(tuple(_as_written(terms, name) for name in names)))
+    return add_term(text, outcome, Term(tuple(_as_written(terms, name) for name in names)))
 
 
 def remove_interaction(text: str, outcome: str, names: Sequence[str]) -> str:
@@ -92,6 +92,19 @@ def add_moderation(text: str, outcome: str, treatment: str, moderators: Sequence
         return _is_moderation(term, treatment) or any(_is_interaction(term, [treatment, name]) for name in moderators)
 
     return _replace_terms(text, outcome, replaced, new)
+
+
+def add_term(text: str, outcome: str, term: Term) -> str:
+    if lines := _lines(_read(text), outcome):
+        end = lines[-1].span.end
+        return f"{text[:end]} + {term_text(term)}{text[end:]}"
+    return _add_line(text, f"{quote_name(outcome)} ~ {term_text(term)}")
+
+
+def wrap_cause(text: str, outcome: str, cause: Factor, function: str) -> str:
+    """Put a function round the cause wherever it is a factor, or is squared. Labels stay on their terms."""
+    uses = (use for term in _terms(text, outcome) for use in unsquared(term) if use == cause)
+    return apply_edits(text, [(use.span, factor_text(Call(function, (cause,)))) for use in uses])
 
 
 def _read(text: str) -> Statements:
@@ -162,13 +175,6 @@ def _add_line(text: str, line: str) -> str:
     return f"{text}{line}\n" if text.endswith("\n") else f"{text}\n{line}"
 
 
-def _add_term(text: str, outcome: str, term: Term) -> str:
-    if lines := _lines(_read(text), outcome):
-        end = lines[-1].span.end
-        return f"{text[:end]} + {term_text(term)}{text[end:]}"
-    return _add_line(text, f"{quote_name(outcome)} ~ {term_text(term)}")
-
-
 def _reshape(text: str, outcome: str, name: str, factor: Factor) -> str:
     if name == outcome:
         raise mistake(f"{name} cannot be in its own equation. Choose one of its causes.", Span())
@@ -179,7 +185,7 @@ def _replace_terms(text: str, outcome: str, replaced: Callable[[Term], bool], ne
     """Put one term in the place of several. If it is among them already, it stays as it was typed."""
     old = [term for term in _terms(text, outcome) if replaced(term)]
     if not old:
-        return _add_term(text, outcome, new)
+        return add_term(text, outcome, new)
     same = [term for term in old if term_key(term) == term_key(new)]
     changes: dict[Term, Term | None] = {**dict.fromkeys(old), (same or old)[0]: same[0] if same else new}
     return _rewrite(text, outcome, lambda term: changes.get(term, term))

@@ -64,6 +64,20 @@ def calls(part: Factor | Term) -> Iterator[Call]:
             yield from calls(inner)
 
 
+def unsquared(term: Term) -> Iterator[Factor]:
+    """Each factor, or what it squares."""
+    for factor in term.factors:
+        if isinstance(factor, Call) and factor.function == "square":
+            yield from unsquared(Term(factor.arguments))
+        else:
+            yield factor
+
+
+def bare_uses(term: Term) -> Iterator[Factor]:
+    """The variables, lagged or not, that a term multiplies or squares as they are."""
+    return (factor for factor in unsquared(term) if all(call.function == "lag" for call in calls(factor)))
+
+
 def term_labels(term: Term) -> Iterator[tuple[str, str]]:
     """Each label in a term with what it names: "coefficient", or an option such as "decay"."""
     if term.label is not None:

@@ -4,11 +4,17 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
+from pathmc_core.errors import listed
 from pathmc_core.model.build import Model
-from pathmc_core.model.catalog import quantities
+from pathmc_core.model.catalog import priors_on_scale
+from pathmc_core.model.families import FAMILIES
 from pathmc_core.model.recipe import Recipe
-from pathmc_core.spec.edit import make_curve
-from pathmc_core.spec.inspect import labels
+from pathmc_core.model.sketch import Sketch
+from pathmc_core.model.straight_line import ROWS, rivals_a_line
+from pathmc_core.model.tails import tamed_by_a_log
+from pathmc_core.spec.edit import make_curve, wrap_cause
+from pathmc_core.spec.inspect import factor_text, labels
+from pathmc_core.spec.nodes import Factor
 from pathmc_core.spec.parser import parse_spec
 
 FAMILY_WORDS = {
@@ -30,24 +36,47 @@ class Remedy:
     outcome: str
     family: str | None = None
     curve: str | None = None
+    logged: tuple[Factor, ...] = ()
     # Priors that would mean something else, or nothing, after the change.
     dropped_priors: tuple[str, ...] = ()
 
     def __call__(self, recipe: Recipe) -> Recipe:
+        text = make_curve(recipe.spec, self.outcome, self.curve) if self.curve else recipe.spec
+        for cause in self.logged:
+            text = wrap_cause(text, self.outcome, cause, "log")
         return structs.replace(
             recipe,
-            spec=make_curve(recipe.spec, self.outcome, self.curve) if self.curve else recipe.spec,
+            spec=text,
             families=recipe.families | ({self.outcome: self.family} if self.family else {}),
             priors={name: prior for name, prior in recipe.priors.items() if name not in self.dropped_priors},
         )
 
 
-def other_family(model: Model, outcome: str, family: str) -> Remedy:
+def other_family(model: Model, outcome: str, family: str) -> Remedy | None:
+    """Under a log link, with the logarithms of long-tailed causes. None if a straight line predicts the mean better."""
+    sketch = Sketch(model.plan, model.sample, outcome, ROWS)
+    tamed = tamed_by_a_log(model.spec, outcome, sketch.sample, model.plan.families)
+    for logged in dict.fromkeys([tuple(tamed) if FAMILIES[family].link == "log" else (), ()]):
+        remedy = _family_remedy(model, outcome, family, logged)
+        if rivals_a_line(sketch, family, parse_spec(remedy(model.recipe).spec), [model.spec]):
+            return remedy
+    return None
+
+
+def _family_remedy(model: Model, outcome: str, family: str, logged: tuple[Factor, ...]) -> Remedy:
     words = FAMILY_WORDS[family]
     only_adds = (model.plan.families[outcome], family) in {("gaussian", "studentt"), ("poisson", "negbinomial")}
-    dropped = set() if only_adds else {*model.outcomes[outcome].extras.values(), *_prior_names(model, outcome)}
+    dropped = set() if only_adds and not logged else priors_on_scale(model, outcome)
+    if logged and not _has_gate(model, outcome):
+        dropped |= {name for name in model.recipe.priors if name.startswith(f"gate({outcome}) ~")}
+    logs = f", with the log of {listed(map(factor_text, logged))}" if logged else ""
     return Remedy(
-        f"Use the {words} family", f"{outcome}: {words}", outcome, family, dropped_priors=_among_priors(model, dropped)
+        f"Use the {words} family{logs}",
+        f"{outcome}: {words}",
+        outcome,
+        family,
+        logged=logged,
+        dropped_priors=_among_priors(model, dropped),
     )
 
 
@@ -71,16 +100,6 @@ def smooth_curve(model: Model, outcome: str, name: str) -> Remedy | None:
 
 def _has_gate(model: Model, outcome: str) -> bool:
     return any(each.outcome == outcome and each.part == "gate" for each in model.spec.equations)
-
-
-def _prior_names(model: Model, outcome: str) -> set[str]:
-    """Every name under which a prior on the scale of the outcome's predictor can be set."""
-    predictor = model.outcomes[outcome].predictors["eta"]
-    own = [each for each in quantities(model) if each.predictor == predictor.text]
-    scales = [p for term in predictor.terms for basis in term.bases for p in basis.scale_parameters[:1]]
-    names = {name for each in own for name in (each.name, each.label) if name}
-    names |= {f"{predictor.text} ~ {term.text}" for term in predictor.terms} | {p.name for p in scales}
-    return names | {effect.scale.name for effect in predictor.units if not isinstance(effect.scale, float)}
 
 
 def _among_priors(model: Model, names: set[str]) -> tuple[str, ...]:

@@ -118,6 +118,7 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
     levels, average = quantile_levels(question.quantiles), whole.draws[:, ::step].ravel()
     find = quantile_finder(np.append(levels, 0.5), rows.weights, question.bandwidth if question.smooth else None)
     ranked = job.by_draw(lambda effects: _summaries(effects, find, rows.weights), progress)
+    question.contrast.plausible(plain)(ranked[:, :-1])
     # Shrinkage is about the spread: the average stays the one that every other page gives.
     shift, is_flat = average - ranked[:, -2], bool(ranked[:, -1].max() <= 1e-7 * np.abs(ranked[:, :-1]).max())
     per_row, groups, ends = _ends(job, is_flat, progress)

@@ -1,6 +1,6 @@
 """Run scenarios a few draws at a time, and keep only what is asked for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,9 @@ from pathmc_core.query.policy.kernel import Kernel, kernel_for
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.step import Slots, Step, make_step
 from pathmc_core.query.workload import each_tile
+from pathmc_core.query.worlds import Target
+from pathmc_core.query.yardsticks import Plausible
+from pathmc_core.spec.expression import Reference
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.tiles import TILE_CELLS, in_parallel, spans
 
@@ -132,6 +135,16 @@ def _require_finite(scenario: Scenario, sums: Floats) -> None:
     raise QueryError(f"The simulated {name} grows without limit {when}. Check its lags and the values that are set.")
 
 
+def require_plausible_paths(scenario: Scenario, paths: Mapping[str, Floats]) -> None:
+    """`paths` has each variable's average over the units, as (draws, periods)."""
+    decided = {name: paths[name] for name, outcome in scenario.equations.items() if outcome is None}
+    asked = [*(scenario.inputs | scenario.planned).items(), *((key[0], each) for key, each in scenario.start.items())]
+    # A rule that follows a runaway must not excuse it, so only its first decision counts.
+    asked += [(name, path[:, 0]) for name, path in decided.items()]
+    for name in (name for name in scenario.equations if name not in decided):
+        Plausible(scenario.fit.model, Target(Reference(name)), asked, over_time=True)(paths[name])
+
+
 def work_of(scenario: Scenario) -> int:
     return scenario.fit.n_draws * scenario.simulations * int(np.prod(scenario.timeline.shape))
 
@@ -155,8 +168,15 @@ def reduced(
 ) -> list[np.ndarray]:
     """`reduce` takes each runner's averages for some draws, and returns arrays by draw, which are joined."""
     tiles = tiles_of(runners[0].step.scenario)
-    parts = each_tile(lambda draws: reduce(*(each.averages(draws) for each in runners)), tiles, progress, "Simulating")
-    return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
+
+    def work(draws: slice) -> list[np.ndarray]:
+        averages = [each.averages(draws) for each in runners]
+        return [*(each.mean(axis=-1) for each in averages), *reduce(*averages)]
+
+    joined = [np.concatenate(arrays) for arrays in zip(*each_tile(work, tiles, progress, "Simulating"), strict=True)]
+    for scenario, paths in zip((each.step.scenario for each in runners), joined, strict=False):
+        require_plausible_paths(scenario, dict(zip(scenario.variables, paths.swapaxes(0, 1), strict=True)))
+    return joined[len(runners) :]
 
 
 def monte_carlo_error(simulations: Floats) -> Floats:

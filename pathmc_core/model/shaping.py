@@ -1,0 +1,234 @@
+"""Gives equations the logs, curves and products that the data call for. See docs/modelling.md."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from pathmc_core.errors import ModelError, unknown
+from pathmc_core.model import tails
+from pathmc_core.model.build import build_model, named_columns, read_diagram
+from pathmc_core.model.catalog import prior_names, priors_on_scale
+from pathmc_core.model.equations import MOST_COEFFICIENTS, MOST_DESIGN_CELLS
+from pathmc_core.model.families import FAMILIES
+from pathmc_core.model.plan import make_plan
+from pathmc_core.model.recipe import Recipe
+from pathmc_core.model.sample import take_sample
+from pathmc_core.model.selection import LEVELS, STILL_NEEDED, Cause, Selection, curve_of, p_values, room_in, term_of
+from pathmc_core.model.sketch import Sketch
+from pathmc_core.model.straight_line import can_be_a_line, rivals_a_line
+from pathmc_core.model.terms.hsgp import DEFAULT_WAVES
+from pathmc_core.spec.edit import add_term, wrap_cause
+from pathmc_core.spec.inspect import bare_uses, calls, term_text, unsquared, variables
+from pathmc_core.spec.nodes import Call, Factor, Spec, Term
+from pathmc_core.spec.parser import parse_spec
+
+ROWS = 5000
+# Outside the Gaussian family, curves are slow to fit.
+MOST_CURVES, MOST_OTHER_CURVES = 3, 1
+# A logarithm is tried for a cause at least this skewed.
+LEAST_SKEW = 0.75
+
+
+def shaped(recipe: Recipe, frame: pd.DataFrame, outcomes: Sequence[str], treatment: str | None = None) -> Recipe:
+    """The recipe with the terms that the data call for in each outcome's equation. It must build, and so will this.
+
+    Products with the `treatment` are favoured. An outcome whose family then predicts its mean worse than a straight
+    line becomes gaussian. Priors that lose their meaning are dropped.
+    """
+    frame = named_columns(frame)
+    spec, dag = read_diagram(recipe, list(frame.columns))
+    for name in set(outcomes) - set(dag.endogenous):
+        raise ModelError(unknown("outcome", name, dag.endogenous))
+    plan = make_plan(recipe, spec, dag, frame)
+    sample, families, changed = take_sample(frame, plan.needs), dict(plan.families), {}
+    # In causal order: whether a mediator has a logarithm depends on the family that it ends with.
+    for name in (name for name in dag.endogenous if name in outcomes and families[name]):
+        sketch = Sketch(plan, sample, name, ROWS, treatment)
+        if not sketch.is_measured(spec):
+            continue
+        found = _Shaper(sketch, recipe, families).shape(spec)
+        if found is None:
+            families[name] = changed[name] = "gaussian"
+            found = _Shaper(sketch, recipe, families).shape(spec)
+        spec = found or spec
+    result = structs.replace(recipe, spec=spec.text, families=recipe.families | changed)
+    return _with_meaningful_priors(recipe, result, frame, list(changed))
+
+
+def _with_meaningful_priors(old: Recipe, new: Recipe, frame: pd.DataFrame, rescaled: list[str]) -> Recipe:
+    if not old.priors or old == new:
+        return new
+    before, after = build_model(old, frame), build_model(structs.replace(new, priors={}), frame)
+    meant, means = (
+        {term.label: term.factors for each in model.spec.equations for term in each.terms if term.label}
+        for model in (before, after)
+    )
+    lost = (prior_names(before) - prior_names(after)) | {label for label in meant if meant[label] != means[label]}
+    lost = lost.union(*(priors_on_scale(before, name) for name in rescaled))
+    return structs.replace(new, priors={name: prior for name, prior in old.priors.items() if name not in lost})
+
+
+@dataclass(frozen=True, eq=False)
+class _Shaper:
+    sketch: Sketch
+    recipe: Recipe
+    families: dict[str, str | None]
+
+    @property
+    def family(self) -> str:
+        return self.families[self.sketch.outcome] or ""
+
+    @property
+    def has_log_link(self) -> bool:
+        return FAMILIES[self.family].link == "log"
+
+    def shape(self, written: Spec) -> Spec | None:
+        """None if the family should give way to a straight line."""
+        spec = self._tamed(written) if self.has_log_link else written
+        if self.has_log_link and self._long_tailed(spec) and can_be_a_line(self.sketch, spec):
+            return None
+        spec = self._with_selected_terms(self._with_logs(spec))
+        return spec if rivals_a_line(self.sketch, self.family, spec, [written]) else None
+
+    def _terms(self, spec: Spec) -> list[Term]:
+        return tails.own_terms(spec, self.sketch.outcome)
+
+    def _long_tailed(self, spec: Spec) -> list[Factor]:
+        return tails.long_tailed(spec, self.sketch.outcome, self.sketch.sample)
+
+    def _wrapped(self, spec: Spec, factor: Factor, function: str) -> Spec:
+        return parse_spec(wrap_cause(spec.text, self.sketch.outcome, factor, function))
+
+    def _curves_left(self, spec: Spec) -> int:
+        written = sum(call.function == "hsgp" for term in self._terms(spec) for call in calls(term))
+        return (MOST_CURVES if self.family == "gaussian" else MOST_OTHER_CURVES) - written
+
+    def _stands_alone(self, spec: Spec, factor: Factor) -> bool:
+        """Whether the cause has one plain term and no other."""
+        return [term for term in self._terms(spec) if variables(factor)[0] in variables(term)] == [Term((factor,))]
+
+    def _is_free(self, spec: Spec, factor: Factor) -> bool:
+        """Whether its line can go, as it has no label and no prior."""
+        has_prior = f"{self.sketch.outcome} ~ {term_text(Term((factor,)))}" in self.recipe.priors
+        return self._stands_alone(spec, factor) and not has_prior
+
+    def _tamed(self, spec: Spec) -> Spec:
+        """Each long-tailed cause as its logarithm, or failing that as a curve."""
+        for factor in tails.tamed_by_a_log(spec, self.sketch.outcome, self.sketch.sample, self.families):
+            spec = self._wrapped(spec, factor, "log")
+        for factor in self._long_tailed(spec):
+            is_needed = self._curves_left(spec) > 0 or not can_be_a_line(self.sketch, spec)
+            if is_needed and self._stands_alone(spec, factor):
+                spec = self._wrapped(spec, factor, "hsgp")
+        return spec
+
+    def _with_logs(self, spec: Spec) -> Spec:
+        """A logarithm for each skewed cause that needs one, in place of the cause unless that is needed too."""
+        sketch, raw = self.sketch, tails.raw_amounts(spec, self.sketch.outcome, self.sketch.sample)
+        left = [
+            cause.factor
+            for cause in self._causes(spec)
+            if cause.may_curve
+            and cause.factor in raw
+            and tails.has_a_log(cause.factor, sketch.sample, self.families)
+            and tails.skewness(cause.columns[:, 0]) > LEAST_SKEW
+        ]
+        level = LEVELS["log"] / max(len(left), 1)
+        while left and room_in(trial := sketch.trial(self.family, spec)) > 0:
+            found = p_values(trial, [_standard(np.log(tails.values_of(sketch.sample, each))) for each in left])
+            if found.min() >= level:
+                break
+            factor = left.pop(found.argmin())
+            both = parse_spec(add_term(spec.text, sketch.outcome, Term((Call("log", (factor,)),))))
+            if any(fit.is_exact for _, fit in sketch.trial(self.family, both).regressions):
+                continue
+            if self._is_free(spec, factor):
+                swapped, line = self._wrapped(spec, factor, "log"), _standard(tails.values_of(sketch.sample, factor))
+                both = both if p_values(sketch.trial(self.family, swapped), [line])[0] < STILL_NEEDED else swapped
+            spec = both
+        return spec
+
+    def _causes(self, spec: Spec) -> Iterator[Cause]:
+        """The variables that have a term of their own, each as the equation first reads it."""
+        sketch, terms, seen = self.sketch, self._terms(spec), set(self._left_alone(spec))
+        for term in sorted((term for term in terms if len(term.factors) == 1), key=_is_curve):
+            factor = term.factors[0]
+            factor = factor.arguments[0] if isinstance(factor, Call) and _is_curve(term) else factor
+            key, functions = variables(factor)[0], {call.function for call in calls(factor)}
+            if key in seen or not functions <= {"log", "C", "lag"}:
+                continue
+            seen.add(key)
+            columns = sketch.columns(Term((factor,))).astype(float)
+            if columns.ndim == 1 or not columns.std(axis=0).all():
+                continue
+            values, is_amount = columns[:, 0], columns.shape[1] == 1
+            distinct, is_long = len(pd.unique(values)), is_amount and tails.is_long_tailed(values)
+            if is_long and self.has_log_link:
+                continue
+            is_curved = any(_is_curve(each) and key in variables(each) for each in terms)
+            highest = 1 if is_long or is_curved else 3 if FAMILIES[self.family].link == "identity" else 2
+            yield Cause(
+                factor,
+                _standard(columns if is_amount else columns[:, 1:]),
+                float(values.std() / np.sqrt(np.mean(values**2))),
+                min(highest, distinct - 1),
+                distinct >= tails.LEAST_VALUES and not is_curved,
+                key == (sketch.treatment, 0),
+            )
+
+    def _left_alone(self, spec: Spec) -> Iterator[tuple[str, int]]:
+        """Variables whose terms are a statement of the analyst's, or that the units' and periods' levels replace."""
+        plan, panel = self.sketch.plan, self.recipe.panel
+        # An instrument identifies one slope, and least squares would choose a confounded cause's shape wrongly.
+        yield from ((name, 0) for pair in spec.covariances for name in (pair.left, pair.right))
+        yield from (key for term in self._terms(spec) if term.fixed is not None for key in variables(term))
+        if panel and plan.pooling:
+            yield from ((name, 0) for name in (panel.unit, panel.time if plan.pooling.periods else None) if name)
+
+    def _with_selected_terms(self, spec: Spec) -> Spec:
+        sketch, terms = self.sketch, self._terms(spec)
+        causes = sorted(self._causes(spec), key=lambda cause: not cause.is_treatment)
+        by_key = {variables(cause.factor)[0]: cause for cause in causes}
+        lines = {cause.factor for cause in causes}
+        joined = {
+            frozenset(pair)
+            for term in terms
+            if not lines.issuperset(unsquared(term))
+            for pair in combinations([by_key[key] for key in variables(term) if key in by_key], 2)
+        }
+        # A typed product that lacks a cause's own term has a column for every level, which that term would repeat.
+        own = {term.factors[0] for term in terms if len(term.factors) == 1}
+        lacking = {key for term in terms for each in bare_uses(term) if each not in own for key in variables(each)}
+        causes = [cause for cause in causes if cause.factor in own or variables(cause.factor)[0] not in lacking]
+        width = sketch.trial("gaussian", spec).regressions[0][1].basis.shape[1] + MOST_CURVES * DEFAULT_WAVES
+        most_columns = min(MOST_COEFFICIENTS, MOST_DESIGN_CELLS // len(sketch.whole.rows)) - width
+        selection = Selection(sketch, self.family, spec, causes, joined, self._curves_left(spec), most_columns)
+        selection.run()
+        return self._written(spec, selection)
+
+    def _written(self, spec: Spec, selection: Selection) -> Spec:
+        in_products = {cause for monomial in selection.monomials if len(monomial) > 1 for cause, _ in monomial}
+        whole_curves = {cause for cause in selection.curves if cause not in in_products}
+        text, outcome = spec.text, self.sketch.outcome
+        for monomial in selection.monomials:
+            if len(monomial) > 1 or monomial[0][0] not in whole_curves:
+                text = add_term(text, outcome, term_of(monomial))
+        for cause in selection.curves:
+            if cause in whole_curves and self._is_free(spec, cause.factor):
+                text = wrap_cause(text, outcome, cause.factor, "hsgp")
+            else:
+                text = add_term(text, outcome, curve_of(cause.factor))
+        return spec if text == spec.text else parse_spec(text)
+
+
+def _is_curve(term: Term) -> bool:
+    return any(call.function == "hsgp" for call in calls(term))
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    columns = values.reshape(len(values), -1)
+    return (columns - columns.mean(axis=0)) / columns.std(axis=0)

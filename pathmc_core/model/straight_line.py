@@ -1,0 +1,53 @@
+"""Whether a family predicts an outcome's mean as well as a straight line does. No other is offered."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from pathmc_core.model.build import Model
+from pathmc_core.model.sketch import Sketch
+from pathmc_core.spec.inspect import calls
+from pathmc_core.spec.nodes import Name, Spec
+
+ROWS = 2000
+# The family may have this share more squared error, and this many times what least squares gains by fitting noise.
+NEGLIGIBLE, CHANCE = 0.01, 3.0
+
+
+def worse_than_a_line(model: Model, outcomes: Iterable[str]) -> list[str]:
+    """Those of the outcomes that should be gaussian."""
+    families = {name: family for name in outcomes if (family := model.plan.families[name]) not in (None, "gaussian")}
+    return [
+        name
+        for name, family in families.items()
+        if not rivals_a_line(Sketch(model.plan, model.sample, name, ROWS), family or "", model.spec)
+    ]
+
+
+def can_be_a_line(sketch: Sketch, spec: Spec) -> bool:
+    """Whether the model would still build, and answer, with the outcome gaussian."""
+    variable = sketch.sample.variables[sketch.outcome]
+    if sketch.equation(spec, "gate") or (variable.kind == "labels" and len(variable.levels) > 2):
+        return False
+    for equation in spec.equations:
+        for call in (call for term in equation.terms for call in calls(term)):
+            if call.function in ("trials", "exposure") and equation.outcome == sketch.outcome:
+                return False
+            # Gaussian noise has no logarithm, and falls between categories.
+            if call.function in ("log", "exposure", "C") and call.arguments == (Name(sketch.outcome),):
+                return False
+    return True
+
+
+def rivals_a_line(sketch: Sketch, family: str, spec: Spec, earlier: Sequence[Spec] = ()) -> bool:
+    """By squared error, against least squares on the same terms and on each `earlier` set of terms.
+
+    The allowance comes from the line's errors alone. A paired test would excuse a single monstrous prediction, which
+    is its own standard error.
+    """
+    if family == "gaussian" or not sketch.is_measured(spec) or not can_be_a_line(sketch, spec):
+        return True
+    with np.errstate(over="ignore"):
+        error = sketch.weights @ (sketch.y - sketch.trial(family, spec).mean) ** 2
+    lines = (sketch.trial("gaussian", each).regressions[0][1] for each in dict.fromkeys([spec, *earlier]))
+    return all(error <= sketch.weights @ (line.score**2 * (1 + NEGLIGIBLE + CHANCE * line.leverage)) for line in lines)

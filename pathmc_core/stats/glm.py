@@ -1,0 +1,195 @@
+"""Generalised linear models by iteratively reweighted least squares (IRLS), and score tests of further columns.
+
+Each Newton step is a weighted regression of the working response on the columns. Levels for groups of rows are
+projected out within that regression, so that thousands of them cost no more than one column.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import demeaned
+from pathmc_core.stats.regression import NEWTON_STEPS, basis_of, chi_square, robust_covariance, span, unexplained
+
+type Kind = Literal["gaussian", "studentt", "logit", "poisson", "negbinomial", "gamma"]
+
+HALVINGS = 20
+LEAST_CURVATURE = 1e-6
+# Beside a column's own mean square, what is left of it counts as rounding.
+COLLINEAR = 1e-9
+SHAPES = np.geomspace(0.05, 200, 9)
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """What a regression explains. For a logit, `y` is a share from 0 to 1."""
+
+    kind: Kind
+    y: Floats
+    weights: Floats
+    offset: Floats
+    # Each group of each grouping has a level of its own.
+    groupings: Sequence[Ints] = ()
+    clusters: Ints | None = None
+
+    def within(self, columns: Floats, weights: Floats) -> Floats:
+        return demeaned(columns, self.groupings, weights) if self.groupings else columns
+
+    def mean(self, eta: Floats) -> Floats:
+        if self.kind in ("gaussian", "studentt"):
+            return eta
+        return special.expit(eta) if self.kind == "logit" else np.exp(eta.clip(-300, 300))
+
+    def loss(self, eta: Floats, shape: float) -> float:
+        """Minus the log-likelihood, up to its scale and a constant."""
+        y = self.y
+        match self.kind:
+            case "gaussian":
+                each = (y - eta) ** 2 / 2
+            case "studentt":
+                each = np.log1p((y - eta) ** 2 / shape)
+            case "logit":
+                each = np.logaddexp(0, eta) - y * eta
+            case "poisson":
+                each = self.mean(eta) - y * eta
+            case "negbinomial":
+                each = (y + shape) * np.logaddexp(0, eta - np.log(shape)) - y * (eta - np.log(shape))
+            case "gamma":
+                each = y / self.mean(eta) + eta
+        return float(self.weights @ each)
+
+    def derivatives(self, eta: Floats, shape: float) -> tuple[Floats, Floats, Floats]:
+        """Each row's score, the curvature for a Newton step, and the expected information."""
+        y, mean, ones = self.y, self.mean(eta), np.ones(len(eta))
+        match self.kind:
+            case "gaussian":
+                return y - mean, ones, ones
+            case "studentt":
+                trust = shape / (shape + (y - mean) ** 2)
+                return trust * (y - mean), trust, ones
+            case "logit":
+                return y - mean, mean * (1 - mean), mean * (1 - mean)
+            case "poisson":
+                return y - mean, mean, mean
+            case "negbinomial":
+                share = shape / (shape + mean)
+                return share * (y - mean), (y + shape) * share * (1 - share), share * mean
+            case "gamma":
+                return y / mean - 1, y / mean, ones
+
+
+@dataclass(frozen=True, eq=False)
+class Glm:
+    response: Response
+    basis: Floats
+    eta: Floats
+    score: Floats
+    information: Floats
+
+    @property
+    def mean(self) -> Floats:
+        return self.response.mean(self.eta)
+
+    @property
+    def spent(self) -> int:
+        """The coefficients and the levels."""
+        return self.basis.shape[1] + sum(int(groups.max()) for groups in self.response.groupings)
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(np.std(self.response.y - self.mean) <= 1e-5 * np.std(self.response.y))
+
+    @cached_property
+    def _working(self) -> tuple[Floats, Floats]:
+        """The working weights, and columns that are orthonormal under them."""
+        weights = self.response.weights * np.maximum(self.information, LEAST_CURVATURE)
+        within = self.response.within(self.basis, weights)
+        return weights, span(within, weights, np.ones(within.shape[1])) / np.sqrt(weights.sum())
+
+    @property
+    def leverage(self) -> Floats:
+        weights, basis = self._working
+        own = sum(weights / np.bincount(groups, weights)[groups] for groups in self.response.groupings)
+        return np.minimum(weights * (basis**2).sum(axis=1) + own, 1)
+
+    def score_tests(self, blocks: Sequence[Floats]) -> Iterator[tuple[float, int]]:
+        """Rao's statistic for adding each block of centred columns, and how many of its columns are new.
+
+        It is the smaller of two: by the sandwich, which allows for uneven scatter and clusters, and by the model's
+        own variance, which a skewed score in a few rows does not fool.
+        """
+        (weights, basis), response, columns = self._working, self.response, np.hstack(blocks)
+        rest = response.within(columns, weights)
+        rest = rest - basis @ ((basis.T * weights) @ rest)
+        rest /= np.sqrt(weights @ columns**2) + 1e-300
+        rows, scores = len(weights), response.weights * self.score
+        dispersion = scores @ self.score / weights.sum() * rows / max(rows - self.spent, 1)
+        # Clusters that have levels of their own lose no freedom by them.
+        spent = self.spent if response.clusters is None else self.basis.shape[1]
+        for block, end in zip(blocks, accumulate(block.shape[1] for block in blocks), strict=True):
+            own = rest[:, end - block.shape[1] : end]
+            sizes, directions = np.linalg.eigh((own.T * weights) @ own)
+            new = own @ (directions[:, sizes > COLLINEAR] / np.sqrt(sizes[sizes > COLLINEAR]))
+            if not new.shape[1]:
+                yield 0.0, 0
+                continue
+            total, modelled = scores @ new, dispersion * (new.T * (weights * response.weights)) @ new
+            sandwich = robust_covariance(new * scores[:, None], response.clusters, spent)
+            yield min(chi_square(total, modelled), chi_square(total, sandwich)), new.shape[1]
+
+
+def fit_glm(columns: Floats, response: Response) -> Glm:
+    """With an intercept. The columns may be collinear."""
+    basis, shape = basis_of(columns, response.weights), 1.0
+    level = float(np.average(response.y, weights=response.weights))
+    eta = response.offset - np.average(response.offset, weights=response.weights)
+    if response.kind in ("gaussian", "studentt"):
+        eta = _stepped(basis, response, eta, response.y - eta, response.weights)
+    else:
+        level = max(level, 1e-9)
+        eta = eta + (special.logit(min(level, 1 - 1e-9)) if response.kind == "logit" else np.log(level))
+        eta = _newton(basis, response, eta, shape)
+    if response.kind in ("studentt", "negbinomial"):
+        shape = _shape(response, eta)
+        eta = _newton(basis, response, eta, shape)
+    score, _, information = response.derivatives(eta, shape)
+    return Glm(response, basis, eta, score, information)
+
+
+def _stepped(basis: Floats, response: Response, eta: Floats, residual: Floats, weights: Floats) -> Floats:
+    """`eta` plus all that the columns and the levels explain of the working residual."""
+    within = response.within(np.column_stack([residual, basis]), weights)
+    return eta + residual - unexplained(within[:, 0], within[:, 1:], weights)
+
+
+def _newton(basis: Floats, response: Response, eta: Floats, shape: float) -> Floats:
+    loss = response.loss(eta, shape)
+    for _ in range(NEWTON_STEPS):
+        score, curvature, _ = response.derivatives(eta, shape)
+        curvature = np.maximum(curvature, LEAST_CURVATURE)
+        step = _stepped(basis, response, eta, score / curvature, response.weights * curvature) - eta
+        for _ in range(HALVINGS):
+            if (lower := response.loss(eta + step, shape)) <= loss:
+                break
+            step /= 2
+        else:
+            break
+        eta, loss, gain = eta + step, lower, loss - lower
+        if gain < 1e-6 * len(eta):
+            break
+    return eta
+
+
+def _shape(response: Response, eta: Floats) -> float:
+    """For a Student-t, 4 degrees of freedom times its squared scale; for a count, the likeliest shape on a grid."""
+    if response.kind == "studentt":
+        residual = response.y - eta
+        return 4 * float(max(np.median(np.abs(residual)) / 0.74, 1e-3 * residual.std(), 1e-100)) ** 2
+    ways = (special.gammaln(response.y + SHAPES[:, None]) - special.gammaln(SHAPES[:, None])) @ response.weights
+    return float(SHAPES[np.argmax(ways - [response.loss(eta, shape) for shape in SHAPES])])
