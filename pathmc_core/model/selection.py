@@ -2,7 +2,8 @@
 
 A candidate is a monomial in the causes, such as a²b, and comes with all that it contains (a, a², ab), so that the
 equation does not depend on where a cause's zero lies. Each step adds the candidate whose p-value is furthest below its
-share of the error rate. A smooth curve is tried only when no monomial is called for, since it is slower to fit.
+share of the error rate. A smooth curve is tried only when no monomial is called for, since it is slower to fit,
+and a cube stands in for it once no more are allowed.
 """
 
 from collections.abc import Iterator, Sequence
@@ -91,6 +92,8 @@ class Selection:
     most_columns: int
     monomials: list[Monomial] = field(default_factory=list)
     curves: list[Cause] = field(default_factory=list)
+    # Whether the data call for a curve beyond those allowed.
+    lacks_a_curve: bool = False
 
     def __post_init__(self) -> None:
         equation = self.sketch.equation(self.spec)
@@ -103,7 +106,8 @@ class Selection:
             room = min(room_in(trial), self.most_columns - used)
             added = self._best_monomials(trial, room)
             curves = [] if added else self._best_curves(trial, room)
-            if not (added or curves):
+            self.lacks_a_curve = bool(curves) and not self._may_curve
+            if self.lacks_a_curve or not (added or curves):
                 break
             trial = self._trial(self.monomials + added, self.curves + curves)
             # An outcome with no noise left cannot be fitted.
@@ -112,6 +116,10 @@ class Selection:
             self.monomials, self.curves = self.monomials + added, self.curves + curves
             self._present |= {term_key(term_of(each)) for each in added}
         self._prune()
+
+    @property
+    def _may_curve(self) -> bool:
+        return len(self.curves) < self.most_curves
 
     def _trial(self, monomials: list[Monomial], curves: list[Cause]) -> Trial:
         blocks = [*map(_columns, monomials), *map(self._curve_columns, curves)]
@@ -148,9 +156,10 @@ class Selection:
         products = {key for key in self._present if len(key) == 2 and key <= lines}
         present = [(a, b) for a, b in pairs if frozenset((a.factor, b.factor)) in products]
         others = [(a, b) for a, b in pairs if not (a.is_treatment or b.is_treatment or (a, b) in present)]
+        powers = (2,) if self._may_curve else (2, 3)
         kinds: dict[str, list[Monomial]] = {
             "treatment": [((a, 1), (b, 1)) for a, b in pairs if a.is_treatment or b.is_treatment],
-            "square": [((a, 2),) for a in self.causes if a.highest_power > 1 and a not in self.curves],
+            "square": [((a, k),) for a in self.causes for k in powers if a.highest_power >= k and a not in self.curves],
             "product": [((a, 1), (b, 1)) for a, b in _shortlist(others, trial)],
             "bend": [
                 ((a, k), (b, 1))
@@ -179,7 +188,7 @@ class Selection:
     def _best_curves(self, trial: Trial, room: int) -> list[Cause]:
         """One or none."""
         causes = [cause for cause in self.causes if cause.may_curve and cause not in self.curves]
-        if len(self.curves) >= self.most_curves or not causes or self._curve_columns(causes[0]).shape[1] > room:
+        if not causes or self._curve_columns(causes[0]).shape[1] > room:
             return []
         found = p_values(trial, list(map(self._curve_columns, causes)), whole=False)
         return [causes[found.argmin()]] if found.min() < LEVELS["curve"] / len(causes) else []

@@ -1,7 +1,7 @@
 """Gives equations the logs, curves and products that the data call for. See docs/modelling.md."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -21,14 +21,14 @@ from pathmc_core.model.selection import LEVELS, STILL_NEEDED, Cause, Selection, 
 from pathmc_core.model.sketch import Sketch
 from pathmc_core.model.straight_line import can_be_a_line, rivals_a_line
 from pathmc_core.model.terms.hsgp import DEFAULT_WAVES
-from pathmc_core.spec.edit import add_term, wrap_cause
+from pathmc_core.spec.edit import add_term, make_curve, wrap_cause
 from pathmc_core.spec.inspect import bare_uses, calls, term_text, unsquared, variables
-from pathmc_core.spec.nodes import Call, Factor, Spec, Term
+from pathmc_core.spec.nodes import Call, Factor, Name, Spec, Term
 from pathmc_core.spec.parser import parse_spec
 
 ROWS = 5000
-# Outside the Gaussian family, curves are slow to fit.
-MOST_CURVES, MOST_OTHER_CURVES = 3, 1
+# In a Gaussian equation. In any other, one curve may send the fit to NUTS.
+MOST_CURVES = 2
 # A logarithm is tried for a cause at least this skewed.
 LEAST_SKEW = 0.75
 
@@ -50,10 +50,10 @@ def shaped(recipe: Recipe, frame: pd.DataFrame, outcomes: Sequence[str], treatme
         sketch = Sketch(plan, sample, name, ROWS, treatment)
         if not sketch.is_measured(spec):
             continue
-        found = _Shaper(sketch, recipe, families).shape(spec)
-        if found is None:
+        shaper = _Shaper(sketch, recipe, families)
+        if (found := shaper.shape(spec)) is None:
+            found = shaper.as_a_line().shape(spec)
             families[name] = changed[name] = "gaussian"
-            found = _Shaper(sketch, recipe, families).shape(spec)
         spec = found or spec
     result = structs.replace(recipe, spec=spec.text, families=recipe.families | changed)
     return _with_meaningful_priors(recipe, result, frame, list(changed))
@@ -88,11 +88,18 @@ class _Shaper:
 
     def shape(self, written: Spec) -> Spec | None:
         """None if the family should give way to a straight line."""
-        spec = self._tamed(written) if self.has_log_link else written
-        if self.has_log_link and self._long_tailed(spec) and can_be_a_line(self.sketch, spec):
+        sketch, spec = self.sketch, self._tamed(written) if self.has_log_link else written
+        may_give_way = self.family != "gaussian" and can_be_a_line(sketch, spec)
+        if may_give_way and self.has_log_link and self._long_tailed(spec):
             return None
-        spec = self._with_selected_terms(self._with_logs(spec))
-        return spec if rivals_a_line(self.sketch, self.family, spec, [written]) else None
+        selection = self._selection(self._with_logs(spec))
+        spec, rivals = self._written(selection), [written]
+        if may_give_way and selection.lacks_a_curve:
+            rivals += filter(None, [self.as_a_line().shape(written)])
+        return spec if rivals_a_line(sketch, self.family, spec, rivals) else None
+
+    def as_a_line(self) -> "_Shaper":
+        return replace(self, families=self.families | {self.sketch.outcome: "gaussian"})
 
     def _terms(self, spec: Spec) -> list[Term]:
         return tails.own_terms(spec, self.sketch.outcome)
@@ -105,24 +112,23 @@ class _Shaper:
 
     def _curves_left(self, spec: Spec) -> int:
         written = sum(call.function == "hsgp" for term in self._terms(spec) for call in calls(term))
-        return (MOST_CURVES if self.family == "gaussian" else MOST_OTHER_CURVES) - written
+        return MOST_CURVES - written if self.family == "gaussian" else 0
 
-    def _stands_alone(self, spec: Spec, factor: Factor) -> bool:
-        """Whether the cause has one plain term and no other."""
-        return [term for term in self._terms(spec) if variables(factor)[0] in variables(term)] == [Term((factor,))]
+    def _reading(self, spec: Spec, factor: Factor) -> set[Term]:
+        return {term for term in self._terms(spec) if variables(factor)[0] in variables(term)}
 
-    def _is_free(self, spec: Spec, factor: Factor) -> bool:
-        """Whether its line can go, as it has no label and no prior."""
-        has_prior = f"{self.sketch.outcome} ~ {term_text(Term((factor,)))}" in self.recipe.priors
-        return self._stands_alone(spec, factor) and not has_prior
+    def _is_free(self, spec: Spec, factor: Factor, *others: Factor) -> bool:
+        """Whether the cause enters through these factors alone, with no label or prior that would go with them."""
+        terms = {Term((each,)) for each in (factor, *others)}
+        has_prior = any(f"{self.sketch.outcome} ~ {term_text(term)}" in self.recipe.priors for term in terms)
+        return self._reading(spec, factor) == terms and not has_prior
 
     def _tamed(self, spec: Spec) -> Spec:
-        """Each long-tailed cause as its logarithm, or failing that as a curve."""
+        """Each long-tailed cause as its logarithm, or as a curve if it has none and the log link has to stay."""
         for factor in tails.tamed_by_a_log(spec, self.sketch.outcome, self.sketch.sample, self.families):
             spec = self._wrapped(spec, factor, "log")
         for factor in self._long_tailed(spec):
-            is_needed = self._curves_left(spec) > 0 or not can_be_a_line(self.sketch, spec)
-            if is_needed and self._stands_alone(spec, factor):
+            if not can_be_a_line(self.sketch, spec) and self._reading(spec, factor) == {Term((factor,))}:
                 spec = self._wrapped(spec, factor, "hsgp")
         return spec
 
@@ -170,7 +176,7 @@ class _Shaper:
             if is_long and self.has_log_link:
                 continue
             is_curved = any(_is_curve(each) and key in variables(each) for each in terms)
-            highest = 1 if is_long or is_curved else 3 if FAMILIES[self.family].link == "identity" else 2
+            highest = 1 if is_long or is_curved else 2 if self.has_log_link else 3
             yield Cause(
                 factor,
                 _standard(columns if is_amount else columns[:, 1:]),
@@ -189,7 +195,7 @@ class _Shaper:
         if panel and plan.pooling:
             yield from ((name, 0) for name in (panel.unit, panel.time if plan.pooling.periods else None) if name)
 
-    def _with_selected_terms(self, spec: Spec) -> Spec:
+    def _selection(self, spec: Spec) -> Selection:
         sketch, terms = self.sketch, self._terms(spec)
         causes = sorted(self._causes(spec), key=lambda cause: not cause.is_treatment)
         by_key = {variables(cause.factor)[0]: cause for cause in causes}
@@ -208,9 +214,10 @@ class _Shaper:
         most_columns = min(MOST_COEFFICIENTS, MOST_DESIGN_CELLS // len(sketch.whole.rows)) - width
         selection = Selection(sketch, self.family, spec, causes, joined, self._curves_left(spec), most_columns)
         selection.run()
-        return self._written(spec, selection)
+        return selection
 
-    def _written(self, spec: Spec, selection: Selection) -> Spec:
+    def _written(self, selection: Selection) -> Spec:
+        spec = selection.spec
         in_products = {cause for monomial in selection.monomials if len(monomial) > 1 for cause, _ in monomial}
         whole_curves = {cause for cause in selection.curves if cause not in in_products}
         text, outcome = spec.text, self.sketch.outcome
@@ -218,8 +225,11 @@ class _Shaper:
             if len(monomial) > 1 or monomial[0][0] not in whole_curves:
                 text = add_term(text, outcome, term_of(monomial))
         for cause in selection.curves:
-            if cause in whole_curves and self._is_free(spec, cause.factor):
-                text = wrap_cause(text, outcome, cause.factor, "hsgp")
+            factor, is_whole = cause.factor, cause in whole_curves
+            if is_whole and self._is_free(spec, factor):
+                text = wrap_cause(text, outcome, factor, "hsgp")
+            elif is_whole and isinstance(factor, Name) and self._is_free(spec, factor, Call("log", (factor,))):
+                text = make_curve(text, outcome, factor.name)
             else:
                 text = add_term(text, outcome, curve_of(cause.factor))
         return spec if text == spec.text else parse_spec(text)

@@ -45,7 +45,7 @@ def _outcome_lines(outcome: Outcome, model: Model) -> Iterator[str]:
         return
     distribution, left = _FAMILIES.get(family.name, (rf"{_text(family.name)}(\eta)", r"\eta"))
     if event := model.event(outcome.name):
-        distribution += rf", \quad p = P({name} = {_text(event)})"
+        distribution += rf", \quad {left if family.link == 'identity' else 'p'} = P({name} = {_text(event)})"
     if outcome.trials:
         distribution += rf", \quad n = {_text(outcome.trials[0])}"
     gate = outcome.predictors.get("gate")

@@ -59,6 +59,9 @@ def target_of(model: Model, outcome: str, part: str | None = None) -> Target:
         raise QueryError(
             f"Only a variable with an equation can be predicted. {unknown('outcome', outcome, model.dag.endogenous)}"
         )
+    for name in target.outcomes(model) if target.name is None else ():
+        if model.event(name) and model.plan.families[name] == "gaussian":
+            raise QueryError(f"The gaussian '{name}' has a chance but no labels for a formula. Ask about it by itself.")
     family = model.outcomes[target.name].family if target.name else None
     if part is not None and part not in (parts := family.parts() if family else {}):
         raise QueryError(unknown(f"part of {outcome} called", part, parts))

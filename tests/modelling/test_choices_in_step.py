@@ -19,6 +19,7 @@ FRAME = pd.DataFrame(RNG.normal(size=(120, 3)), columns=["x", "z", "y"]).assign(
     yes=RNG.integers(0, 2, 120),
     store=np.arange(120) % 20,
     price=RNG.uniform(1, 2, 120),
+    said=RNG.choice(["no", "yes"], 120),
 )
 CHOSEN = Recipe(
     spec="M ~ x\ny ~ b*z + M\ncount ~ x",
@@ -52,8 +53,9 @@ def test_choices_for_what_is_gone_never_stop_the_build(text):
         ("count ~ x + trials(n)", {"count": "binomial"}),
         ("count ~ x\ngate(count) ~ 1", {"count": "hurdle_gamma"}),
         ("yes ~ z\ny ~ yes\nyes ~~ y", {"yes": "gaussian", "y": "gaussian"}),
-        ("count ~ a*x\ny ~ b*count\nab := a*b", {"count": "gaussian", "y": "gaussian"}),
+        ("count ~ a*x\ny ~ b*count\nab := a*b", {"count": "negbinomial", "y": "gaussian"}),
         ("price ~ x\ny ~ log(price)", {"price": "lognormal", "y": "gaussian"}),
+        ("said ~ z\ny ~ said\nsaid ~~ y", {"said": "gaussian", "y": "gaussian"}),
     ],
 )
 def test_suggested_families_follow_the_text(text, families):
