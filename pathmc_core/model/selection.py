@@ -98,6 +98,7 @@ class Selection:
     def __post_init__(self) -> None:
         equation = self.sketch.equation(self.spec)
         self._present = {term_key(term) for term in (equation.terms if equation else ())}
+        self._refused: set[Monomial] = set()
 
     def run(self) -> None:
         trial = self._trial(self.monomials, self.curves)
@@ -109,10 +110,15 @@ class Selection:
             self.lacks_a_curve = bool(curves) and not self._may_curve
             if self.lacks_a_curve or not (added or curves):
                 break
-            trial = self._trial(self.monomials + added, self.curves + curves)
+            before, trial = trial, self._trial(self.monomials + added, self.curves + curves)
             # An outcome with no noise left cannot be fitted.
             if any(fit.is_exact for _, fit in trial.regressions):
                 break
+            # A cell with one answer in all its rows has no coefficient, and would send the fit to NUTS.
+            if added and _is_separated(trial) and not _is_separated(before):
+                self._refused.add(added[-1])
+                trial = before
+                continue
             self.monomials, self.curves = self.monomials + added, self.curves + curves
             self._present |= {term_key(term_of(each)) for each in added}
         self._prune()
@@ -171,7 +177,8 @@ class Selection:
         for kind, monomials in kinds.items():
             level = LEVELS[kind] / max(len(others if kind == "product" else monomials), 1)
             for monomial in monomials:
-                if not self._has(monomial) and prod(cause.spread**k for cause, k in monomial) > LEAST_SPREAD:
+                is_new = not self._has(monomial) and monomial not in self._refused
+                if is_new and prod(cause.spread**k for cause, k in monomial) > LEAST_SPREAD:
                     yield monomial, level
 
     def _best_monomials(self, trial: Trial, room: int) -> list[Monomial]:
@@ -192,6 +199,10 @@ class Selection:
             return []
         found = p_values(trial, list(map(self._curve_columns, causes)), whole=False)
         return [causes[found.argmin()]] if found.min() < LEVELS["curve"] / len(causes) else []
+
+
+def _is_separated(trial: Trial) -> bool:
+    return any(fit.is_separated for _, fit in trial.regressions)
 
 
 def _columns(monomial: Monomial) -> Floats:

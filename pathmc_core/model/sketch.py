@@ -147,7 +147,7 @@ class Sketch:
             case "hurdle_gamma":
                 written, positive = self.equation(spec, "gate"), np.flatnonzero(y > 0)
                 opening = self.design(written) if written else self.design(equation, extra, fixing=False)
-                gate = self._fit("logit", 1.0 * (y > 0), opening, every)
+                gate = self._fit("logit", (y > 0).astype(float), opening, every)
                 amounts = self._fit("gamma", y[positive], design, positive)
                 mean = gate.mean * amounts.response.mean(_carried(amounts, design, positive))
                 return Trial(((positive, amounts), *([] if written else [(every, gate)])), mean)
@@ -174,7 +174,7 @@ class Sketch:
         cuts, rows = np.divmod(np.arange((len(scores) - 1) * count), count)
         response = Response(
             "logit",
-            1.0 * (self.y[rows] > scores[cuts]),
+            (self.y[rows] > scores[cuts]).astype(float),
             self.weights[rows],
             design.offset[rows],
             [groups[rows] for groups in design.groupings],

@@ -50,7 +50,7 @@ def long_tailed(spec: Spec, outcome: str, sample: Sample) -> list[Factor]:
 def has_a_log(factor: Factor, sample: Sample, families: Mapping[str, str | None]) -> bool:
     """Whether it is above zero in the data and, if it is modelled, in whatever its family can simulate."""
     name = variables(factor)[0][0]
-    return values_of(sample, factor).min() > 0 and (name not in families or families[name] in POSITIVE_FAMILIES)
+    return bool(values_of(sample, factor).min() > 0) and (name not in families or families[name] in POSITIVE_FAMILIES)
 
 
 def tamed_by_a_log(spec: Spec, outcome: str, sample: Sample, families: Mapping[str, str | None]) -> list[Factor]:

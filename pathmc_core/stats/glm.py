@@ -105,6 +105,15 @@ class Glm:
     def is_exact(self) -> bool:
         return bool(np.std(self.response.y - self.mean) <= 1e-5 * np.std(self.response.y))
 
+    @property
+    def is_separated(self) -> bool:
+        """Whether a coefficient is on its way to infinity, which shows as Newton steps that do not shrink."""
+        if self.response.kind in ("gaussian", "studentt", "gamma"):
+            return False
+        basis = self._working[1]
+        step = basis @ (basis.T @ (self.response.weights * self.score))
+        return bool(np.abs(step[self.information > LEAST_CURVATURE]).max(initial=0) > 0.5)
+
     @cached_property
     def _working(self) -> tuple[Floats, Floats]:
         """The working weights, and columns that are orthonormal under them."""

@@ -170,3 +170,10 @@ def test_the_shaped_models_interval_covers_where_the_straight_lines_does_not():
             covered[name] += low <= 1 + frame.b.mean() <= high
     assert covered["straight"] <= 2
     assert covered["shaped"] >= 17
+
+
+@pytest.mark.parametrize(("chance", "spec"), [(0.1, "y ~ t + kind + t:kind"), (0.0, "y ~ t + kind")])
+def test_a_product_that_would_separate_a_logit_is_left_out(chance, spec):
+    rng, frame = causes()
+    frame["y"] = 1 * (rng.random(ROWS) < np.where((frame.t == 1) & (frame.kind == "q"), chance, 0.5))
+    assert shape("y ~ t + kind", frame, families={"y": "bernoulli"}).spec == spec

@@ -57,6 +57,9 @@ def _family_for_amounts(data: Replicates) -> str:
 
 def _change(data: Replicates, family: str | None) -> Remedy | None:
     """No long tail for a mediator that a log link reads as it is: its exponential would have no mean."""
+    if family == "bernoulli" and any(data.outcome in group.members for group in data.model.plan.residuals):
+        # Its `~~` would go unfitted, and an instrument with it.
+        return None
     readers = (each for each in data.model.outcomes.values() if each.family and each.family.link == "log")
     exponentiated = any(
         term.column == data.outcome
