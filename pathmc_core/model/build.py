@@ -77,7 +77,7 @@ def read_diagram(recipe: Recipe, columns: list[str] | None) -> tuple[Spec, Dag]:
 
 
 def build_model(recipe: Recipe, frame: pd.DataFrame) -> Model:
-    frame = named_columns(frame)
+    frame = _named(frame)
     spec, dag = read_diagram(recipe, list(frame.columns))
     if not spec.equations:
         raise ModelError("The model has no equation yet. Write one, such as: outcome ~ cause")
@@ -99,7 +99,7 @@ def build_model(recipe: Recipe, frame: pd.DataFrame) -> Model:
     return Model(recipe, spec, dag, plan, sample, outcomes, blocks, tuple(notices))
 
 
-def named_columns(frame: pd.DataFrame) -> pd.DataFrame:
+def _named(frame: pd.DataFrame) -> pd.DataFrame:
     """A view whose columns have text names, and that later changes to the caller's table do not reach."""
     if not isinstance(frame, pd.DataFrame):
         raise DataError("The data must be a pandas DataFrame, such as read_table(path).frame.")

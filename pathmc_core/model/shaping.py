@@ -10,7 +10,7 @@ from msgspec import structs
 
 from pathmc_core.errors import ModelError, unknown
 from pathmc_core.model import tails
-from pathmc_core.model.build import build_model, named_columns, read_diagram
+from pathmc_core.model.build import build_model, read_diagram
 from pathmc_core.model.catalog import prior_names, priors_on_scale
 from pathmc_core.model.equations import MOST_COEFFICIENTS, MOST_DESIGN_CELLS
 from pathmc_core.model.families import FAMILIES
@@ -39,7 +39,7 @@ def shaped(recipe: Recipe, frame: pd.DataFrame, outcomes: Sequence[str], treatme
     Products with the `treatment` are favoured. An outcome whose family then predicts its mean worse than a straight
     line becomes gaussian. Priors that lose their meaning are dropped.
     """
-    frame = named_columns(frame)
+    frame = frame.rename(columns=str)
     spec, dag = read_diagram(recipe, list(frame.columns))
     for name in set(outcomes) - set(dag.endogenous):
         raise ModelError(unknown("outcome", name, dag.endogenous))
@@ -225,7 +225,8 @@ class _Shaper:
             if len(monomial) > 1 or monomial[0][0] not in whole_curves:
                 text = add_term(text, outcome, term_of(monomial))
         for cause in selection.curves:
-            factor, is_whole = cause.factor, cause in whole_curves
+            # Units are compared with themselves by their averages of the plain terms, so there the line stays.
+            factor, is_whole = cause.factor, cause in whole_curves and self.sketch.plan.pooling is None
             if is_whole and self._is_free(spec, factor):
                 text = wrap_cause(text, outcome, factor, "hsgp")
             elif is_whole and isinstance(factor, Name) and self._is_free(spec, factor, Call("log", (factor,))):

@@ -20,9 +20,11 @@ from pathmc_core.spec import nodes
 from pathmc_core.spec.inspect import calls, variables
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.glm import Glm, Kind, Response, fit_glm
-from pathmc_core.stats.groups import changes_within
+from pathmc_core.stats.groups import changes_within, group_sums
 
 LEAST_CLUSTERS = 50
+# About so many rows of its cluster come with an extreme row.
+COMPANIONS = 20
 # A single series is cut into so many stretches, which stand in for clusters.
 STRETCHES = 20
 # A category with more levels is projected out, and gets no columns.
@@ -89,17 +91,28 @@ class Sketch:
         return _codes(period * STRETCHES // (period.max() + 1))
 
     @cached_property
-    def _levels(self) -> tuple[Ints, ...]:
-        """The units, if they are compared with themselves, and the periods, if each has a level."""
+    def _units(self) -> Ints | None:
+        """The units, if they are compared with themselves."""
         pooling, panel, values = self.plan.pooling, self.plan.needs.panel, self.sample.values
+        if not (pooling and panel and panel.unit):
+            return None
+        units, moving = _codes(values[panel.unit, 0]), values.get((self.treatment or "", 0), self.y)
+        within = pooling.within is not False and changes_within(units, moving).any()
+        return units if within or pooling.intercept == "fixed" else None
+
+    def _grouped(self, design: Design, as_fitted: bool) -> Design:
+        """With levels for periods and units. `as_fitted`, units that have none get their averages, as in the model."""
+        pooling, panel, units = self.plan.pooling, self.plan.needs.panel, self._units
         if pooling is None or panel is None:
-            return ()
-        found = [_codes(values[panel.time, 0])] if pooling.periods and panel.time else []
-        if panel.unit:
-            units, moving = _codes(values[panel.unit, 0]), values.get((self.treatment or "", 0), self.y)
-            within = pooling.within is not False and changes_within(units, moving).any()
-            found += [units] if within or pooling.intercept == "fixed" else []
-        return tuple(found)
+            return design
+        if pooling.periods and panel.time:
+            design = replace(design, groupings=(*design.groupings, _codes(self.sample.values[panel.time, 0])))
+        if units is None:
+            return design
+        if as_fitted and pooling.intercept == "none":
+            averages = group_sums(design.columns, units) / np.bincount(units)[:, None]
+            return replace(design, columns=np.hstack([design.columns, averages[units]]))
+        return replace(design, groupings=(*design.groupings, units))
 
     def columns(self, term: nodes.Term) -> Floats | Ints:
         """(rows, width), with a column for every level; for a category with many, each row's code."""
@@ -123,8 +136,8 @@ class Sketch:
         scaled = (columns - columns.mean(axis=0)) * np.ravel(term.scales(params, as_is))
         return scaled @ np.linalg.eigh(scaled.T @ scaled)[1][:, -DIRECTIONS:]
 
-    def design(self, equation: nodes.Equation, extra: Floats | None = None, fixing: bool = True) -> Design:
-        columns, offset, groupings = [np.zeros((len(self.y), 0))], np.zeros(len(self.y)), list(self._levels)
+    def _design(self, equation: nodes.Equation, extra: Floats | None = None, fixing: bool = True) -> Design:
+        columns, offset, groupings = [np.zeros((len(self.y), 0))], np.zeros(len(self.y)), list[Ints]()
         for term in equation.terms:
             made = self.columns(term)
             fixed = 1.0 if any(call.function == "exposure" for call in calls(term)) else term.fixed
@@ -136,18 +149,18 @@ class Sketch:
                 columns.append(made.astype(float, copy=False))
         return Design(np.hstack(columns if extra is None else [*columns, extra]), offset, tuple(groupings))
 
-    def trial(self, family: str, spec: nodes.Spec, extra: Floats | None = None) -> Trial:
+    def trial(self, family: str, spec: nodes.Spec, extra: Floats | None = None, as_fitted: bool = False) -> Trial:
         """The equation as `spec` has it, with `extra` columns, under the family."""
         equation, y, every = self.equation(spec), self.y, np.arange(len(self.y))
         assert equation is not None
-        design = self.design(equation, extra)
+        design = self._grouped(self._design(equation, extra), as_fitted)
         match family:
             case "ordinal":
                 return self._ordinal(design)
             case "hurdle_gamma":
                 written, positive = self.equation(spec, "gate"), np.flatnonzero(y > 0)
-                opening = self.design(written) if written else self.design(equation, extra, fixing=False)
-                gate = self._fit("logit", (y > 0).astype(float), opening, every)
+                opening = self._design(written) if written else self._design(equation, extra, fixing=False)
+                gate = self._fit("logit", (y > 0).astype(float), self._grouped(opening, as_fitted), every)
                 amounts = self._fit("gamma", y[positive], design, positive)
                 mean = gate.mean * amounts.response.mean(_carried(amounts, design, positive))
                 return Trial(((positive, amounts), *([] if written else [(every, gate)])), mean)
@@ -214,7 +227,12 @@ def _chosen_rows(sample: Sample, size: int) -> tuple[Ints, Floats]:
         clusters = int(sample.clusters.max()) + 1
         pool = pool[(rng.permutation(clusters) < max(LEAST_CLUSTERS, clusters * size // count))[sample.clusters]]
     drawn = np.sort(rng.choice(pool, min(size, len(pool)), replace=False))
-    ends = np.setdiff1d(np.fromiter(_extremes(sample), np.intp), drawn)
+    ends = np.fromiter(_extremes(sample), np.intp)
+    if sample.clusters is not None:
+        # Alone in its unit, an extreme row would be fitted exactly by the unit's level.
+        beside = np.flatnonzero(np.isin(sample.clusters, sample.clusters[ends]))
+        ends = np.r_[ends, rng.choice(beside, min(len(beside), COMPANIONS * len(ends)), replace=False)]
+    ends = np.setdiff1d(ends, drawn)
     return np.r_[drawn, ends], np.r_[np.ones(len(drawn)), np.full(len(ends), len(drawn) / count)]
 
 

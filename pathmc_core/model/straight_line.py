@@ -48,6 +48,7 @@ def rivals_a_line(sketch: Sketch, family: str, spec: Spec, earlier: Sequence[Spe
     if family == "gaussian" or not sketch.is_measured(spec) or not can_be_a_line(sketch, spec):
         return True
     with np.errstate(over="ignore"):
-        error = sketch.weights @ (sketch.y - sketch.trial(family, spec).mean) ** 2
-    lines = (sketch.trial("gaussian", each).regressions[0][1] for each in dict.fromkeys([spec, *earlier]))
+        error = sketch.weights @ (sketch.y - sketch.trial(family, spec, as_fitted=True).mean) ** 2
+    trials = (sketch.trial("gaussian", each, as_fitted=True) for each in dict.fromkeys([spec, *earlier]))
+    lines = (trial.regressions[0][1] for trial in trials)
     return all(error <= sketch.weights @ (line.score**2 * (1 + NEGLIGIBLE + CHANCE * line.leverage)) for line in lines)

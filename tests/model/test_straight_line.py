@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import pathmc_core as pathmc
 from pathmc_core.model.build import build_model
-from pathmc_core.model.recipe import Recipe
+from pathmc_core.model.recipe import Panel, Pooling, Recipe
 from pathmc_core.project.choices import Aside, in_step
 from pathmc_core.stats.glm import Response, fit_glm
 
@@ -52,6 +52,13 @@ def test_a_log_link_is_suggested_only_where_it_predicts_the_mean(rows):
     frame = spending(rows)
     assert [suggested(spec, frame) for spec in ("y ~ before", "y ~ log(before)")] == ["gaussian", "gamma"]
     assert suggested("y ~ before", frame, families={"y": "gamma"}) == "gamma"
+
+
+@pytest.mark.parametrize("pooling", [None, Pooling(intercept="fixed")])
+def test_the_same_holds_within_units(pooling):
+    frame, grouped = spending(12_000).assign(unit=np.arange(12_000) % 1000), {"panel": Panel(unit="unit")}
+    found = [suggested(spec, frame, pooling=pooling, **grouped) for spec in ("y ~ before", "y ~ log(before)")]
+    assert found == ["gaussian", "gamma"]
 
 
 def test_one_extreme_row_among_many_is_not_missed():
