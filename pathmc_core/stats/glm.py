@@ -23,7 +23,7 @@ HALVINGS = 20
 LEAST_CURVATURE = 1e-6
 # Beside a column's own mean square, what is left of it counts as rounding.
 COLLINEAR = 1e-9
-SHAPES = np.geomspace(0.05, 200, 9)
+SHAPES = np.geomspace(0.02, 200, 10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,9 +196,14 @@ def _newton(basis: Floats, response: Response, eta: Floats, shape: float) -> Flo
 
 
 def _shape(response: Response, eta: Floats) -> float:
-    """For a Student-t, 4 degrees of freedom times its squared scale; for a count, the likeliest shape on a grid."""
+    """For a Student-t, 4 degrees of freedom times its squared scale; for a count, the likeliest shape."""
     if response.kind == "studentt":
         residual = response.y - eta
         return 4 * float(max(np.median(np.abs(residual)) / 0.74, 1e-3 * residual.std(), 1e-100)) ** 2
     ways = (special.gammaln(response.y + SHAPES[:, None]) - special.gammaln(SHAPES[:, None])) @ response.weights
-    return float(SHAPES[np.argmax(ways - [response.loss(eta, shape) for shape in SHAPES])])
+    heights = ways - [response.loss(eta, shape) for shape in SHAPES]
+    if (top := int(heights.argmax())) in (0, len(SHAPES) - 1):
+        return float(SHAPES[top])
+    # The peak of the parabola through the best point and its neighbours.
+    left, middle, right = heights[top - 1 : top + 2]
+    return float(SHAPES[top] * (SHAPES[1] / SHAPES[0]) ** ((right - left) / (4 * middle - 2 * (left + right))))

@@ -76,11 +76,12 @@ def test_a_planted_fault_is_named_and_its_remedy_cures_it(name):
 
 def test_remedies_drop_only_the_priors_that_lose_their_meaning():
     frame = FAULTS["zeros"].frame(800).assign(m=lambda rows: rows.x + np.sin(rows.index))
-    frame["y"] *= np.exp(-(frame.x**2))
+    bent = frame.assign(y=frame.y * np.exp(-(frame.x**2)))
     wide = {"mu": 0, "sigma": 10}
     priors = {"a": wide, "b": wide, "y ~ m": wide, "sigma_y": {"distribution": "halfnormal", "sigma": 5}}
-    model = fitted("m ~ a*x\ny ~ b*x + m\nc := a*b", frame, priors=priors)
-    family, curve, *_ = (remedy(model.recipe) for remedy in model.predictive_check("y").remedies)
+    models = (fitted("m ~ a*x\ny ~ b*x + m\nc := a*b", each, priors=priors) for each in (frame, bent))
+    # Across the hump, a hurdle would predict the mean worse than the line, so the curve comes first.
+    family, curve = (model.predictive_check("y").remedies[0](model.recipe) for model in models)
     assert set(pathmc.PathModel(family, frame).recipe.priors) == {"a"}
     assert set(pathmc.PathModel(curve, frame).recipe.priors) == {"a", "y ~ m", "sigma_y"}
 

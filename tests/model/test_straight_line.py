@@ -29,6 +29,12 @@ def test_irls_agrees_with_statsmodels(kind):
     assert fit_glm(X, Response(kind, y, WEIGHTS, OFFSET, [GROUP])).mean == pytest.approx(theirs.mu, rel=2e-3)
 
 
+def test_a_counts_shape_is_found_as_statsmodels_finds_it():
+    y = 1.0 * RNG.poisson(np.exp(1 + X[:, 0] - X[:, 1] ** 2 / 2) * RNG.gamma(0.4, 2.5, 800))
+    theirs = sm.NegativeBinomial(y, sm.add_constant(X)).fit(disp=False).predict()
+    assert fit_glm(X, Response("negbinomial", y, np.ones(800), np.zeros(800))).mean == pytest.approx(theirs, rel=0.02)
+
+
 def test_the_score_test_is_near_statsmodels_where_the_model_is_right():
     y, further = 1.0 * RNG.poisson(np.exp(1 + X[:, 0] / 3 + X[:, 1] / 20)), X[:, 1:] - X[:, 1:].mean(axis=0)
     theirs = sm.GLM(y, sm.add_constant(X[:, 0]), sm.families.Poisson()).fit().score_test(exog_extra=further)
