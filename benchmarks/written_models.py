@@ -127,10 +127,11 @@ def main(studies):
     for rows, causes in ((ROWS, 10), (ROWS, 60), (1_000_000, 10)):
         frame = plain_table(rows, causes)
         frame["y"] += frame.x1**2 + frame.t * frame.x2 + frame.x3 * frame.x4
-        start = time.perf_counter()
+        start = time.process_time()
         shaped(straight(frame, "gaussian"), frame, ["y"], "t")
-        print(f"{rows:,} rows, {causes} causes, three terms to find: {time.perf_counter() - start:.2f} s")
+        seconds = time.process_time() - start
+        print(f"{rows:,} rows, {causes} causes, three terms to find: {seconds:.2f} s of processor time")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 50)

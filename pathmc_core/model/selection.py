@@ -26,6 +26,8 @@ LEVELS = {"treatment": 0.02, "log": 0.005, "square": 0.005, "curve": 0.005, "pro
 STILL_NEEDED = 0.02
 MOST_STEPS = 12
 ROWS_PER_COLUMN = 10
+# An outcome with no noise left cannot be fitted, and a curve with next to none needs NUTS.
+LEAST_NOISE, LEAST_NOISE_ROUND_A_CURVE = 1e-5, 0.01
 # So many products of two causes are tested in full at each step, after a rough look at them all.
 SHORTLIST = 8
 MOST_PRODUCT_COLUMNS = 12
@@ -111,8 +113,7 @@ class Selection:
             if self.lacks_a_curve or not (added or curves):
                 break
             before, trial = trial, self._trial(self.monomials + added, self.curves + curves)
-            # An outcome with no noise left cannot be fitted.
-            if any(fit.is_exact for _, fit in trial.regressions):
+            if trial.noise < (LEAST_NOISE_ROUND_A_CURVE if curves else LEAST_NOISE):
                 break
             # A cell with one answer in all its rows has no coefficient, and would send the fit to NUTS.
             if added and _is_separated(trial) and not _is_separated(before):

@@ -17,7 +17,17 @@ from pathmc_core.model.families import FAMILIES
 from pathmc_core.model.plan import make_plan
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.model.sample import take_sample
-from pathmc_core.model.selection import LEVELS, STILL_NEEDED, Cause, Selection, curve_of, p_values, room_in, term_of
+from pathmc_core.model.selection import (
+    LEAST_NOISE,
+    LEVELS,
+    STILL_NEEDED,
+    Cause,
+    Selection,
+    curve_of,
+    p_values,
+    room_in,
+    term_of,
+)
 from pathmc_core.model.sketch import Sketch
 from pathmc_core.model.straight_line import can_be_a_line, rivals_a_line
 from pathmc_core.model.terms.hsgp import DEFAULT_WAVES
@@ -150,7 +160,7 @@ class _Shaper:
                 break
             factor = left.pop(found.argmin())
             both = parse_spec(add_term(spec.text, sketch.outcome, Term((Call("log", (factor,)),))))
-            if any(fit.is_exact for _, fit in sketch.trial(self.family, both).regressions):
+            if sketch.trial(self.family, both).noise < LEAST_NOISE:
                 continue
             if self._is_free(spec, factor):
                 swapped, line = self._wrapped(spec, factor, "log"), _standard(tails.values_of(sketch.sample, factor))

@@ -56,6 +56,10 @@ class Trial:
     regressions: tuple[tuple[Ints, Glm], ...]
     mean: Floats
 
+    @property
+    def noise(self) -> float:
+        return min(fit.noise for _, fit in self.regressions)
+
 
 class Sketch:
     def __init__(self, plan: Plan, sample: Sample, outcome: str, size: int, treatment: str | None = None) -> None:

@@ -102,8 +102,9 @@ class Glm:
         return self.basis.shape[1] + sum(int(groups.max()) for groups in self.response.groupings)
 
     @property
-    def is_exact(self) -> bool:
-        return bool(np.std(self.response.y - self.mean) <= 1e-5 * np.std(self.response.y))
+    def noise(self) -> float:
+        """The residuals' standard deviation over the response's."""
+        return float(np.std(self.response.y - self.mean) / (np.std(self.response.y) + 1e-300))
 
     @property
     def is_separated(self) -> bool:
