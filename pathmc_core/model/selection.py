@@ -8,6 +8,7 @@ and a cube stands in for it once no more are allowed.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import combinations, product
 from math import prod
 
@@ -101,11 +102,12 @@ class Selection:
         equation = self.sketch.equation(self.spec)
         self._present = {term_key(term) for term in (equation.terms if equation else ())}
         self._refused: set[Monomial] = set()
+        self._columns = cache(_columns)
 
     def run(self) -> None:
         trial = self._trial(self.monomials, self.curves)
         for _ in range(MOST_STEPS):
-            used = sum(_columns(each).shape[1] for each in self.monomials)
+            used = sum(self._columns(each).shape[1] for each in self.monomials)
             room = min(room_in(trial), self.most_columns - used)
             added = self._best_monomials(trial, room)
             curves = [] if added else self._best_curves(trial, room)
@@ -129,7 +131,7 @@ class Selection:
         return len(self.curves) < self.most_curves
 
     def _trial(self, monomials: list[Monomial], curves: list[Cause]) -> Trial:
-        blocks = [*map(_columns, monomials), *map(self._curve_columns, curves)]
+        blocks = [*map(self._columns, monomials), *map(self._curve_columns, curves)]
         return self.sketch.trial(self.family, self.spec, np.hstack(blocks) if blocks else None)
 
     def _prune(self) -> None:
@@ -140,7 +142,7 @@ class Selection:
             rest = [each for each in self.monomials if each != monomial]
             if any(all(dict(other).get(cause, 0) >= power for cause, power in monomial) for other in rest):
                 continue
-            if p_values(self._trial(rest, self.curves), [_columns(monomial)])[0] > STILL_NEEDED:
+            if p_values(self._trial(rest, self.curves), [self._columns(monomial)])[0] > STILL_NEEDED:
                 self.monomials = rest
 
     def _has(self, monomial: Monomial) -> bool:
@@ -184,7 +186,7 @@ class Selection:
 
     def _best_monomials(self, trial: Trial, room: int) -> list[Monomial]:
         offers = ((self._lacking(monomial), level) for monomial, level in self._candidates(trial))
-        blocks = ((parts, level, np.hstack(list(map(_columns, parts)))) for parts, level in offers)
+        blocks = ((parts, level, np.hstack(list(map(self._columns, parts)))) for parts, level in offers)
         if not (fitting := [offer for offer in blocks if offer[2].shape[1] <= room]):
             return []
         ratios = p_values(trial, [block for *_, block in fitting]) / [level for _, level, _ in fitting]

@@ -171,6 +171,7 @@ class _Shaper:
     def _causes(self, spec: Spec) -> Iterator[Cause]:
         """The variables that have a term of their own, each as the equation first reads it."""
         sketch, terms, seen = self.sketch, self._terms(spec), set(self._left_alone(spec))
+        curved = {key for term in terms if _is_curve(term) for key in variables(term)}
         for term in sorted((term for term in terms if len(term.factors) == 1), key=_is_curve):
             factor = term.factors[0]
             factor = factor.arguments[0] if isinstance(factor, Call) and _is_curve(term) else factor
@@ -185,7 +186,7 @@ class _Shaper:
             distinct, is_long = len(pd.unique(values)), is_amount and tails.is_long_tailed(values)
             if is_long and self.has_log_link:
                 continue
-            is_curved = any(_is_curve(each) and key in variables(each) for each in terms)
+            is_curved = key in curved
             highest = 1 if is_long or is_curved else 2 if self.has_log_link else 3
             yield Cause(
                 factor,
