@@ -119,7 +119,11 @@ def _group_and_period(study: Study, frame: pd.DataFrame, t: Floats) -> tuple[str
             )
         return looks_like_time(frame[name]) and kind_of(frame[name]) != "labels"
 
-    few = [name for name in study.confounders if 1 < frame[name].iloc[:: len(frame) // GLANCE_ROWS + 1].nunique() <= MOST_GROUPS]
+    few = [
+        name
+        for name in study.confounders
+        if 1 < frame[name].iloc[:: len(frame) // GLANCE_ROWS + 1].nunique() <= MOST_GROUPS
+    ]
     times = [study.time] if study.time else [name for name in few if may_be_period(name)]
     groups = [study.unit] if study.unit else few
     named_first = sorted(times, key=lambda name: not _BEFORE_OR_AFTER.search(name_words(name)))

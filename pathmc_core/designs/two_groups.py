@@ -95,7 +95,9 @@ def _contrast(gaps: Floats, errors: Floats, loadings: Floats, after: Mask, perio
         return Mixture.over(fit.probabilities, fit.coefficients, fit.covariances, fit.df)[0]
     total = float(found.se**2 + excess)
     return Estimate(
-        found.value, float(np.sqrt(total)), max(1 / ((float(excess) / (total + 1e-300)) ** 2 / spare + 1 / df + 1e-9), 1)
+        found.value,
+        float(np.sqrt(total)),
+        max(1 / ((float(excess) / (total + 1e-300)) ** 2 / spare + 1 / df + 1e-9), 1),
     )
 
 

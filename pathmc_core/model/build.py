@@ -65,7 +65,8 @@ class Model:
 
     def event(self, outcome: str) -> str | None:
         """The value of a yes-or-no outcome whose chance is modelled."""
-        is_binary = self.plan.families.get(outcome) == "bernoulli"
+        family = self.plan.families.get(outcome)
+        is_binary = family == "bernoulli" or (family == "gaussian" and self.sample.variables[outcome].kind == "labels")
         return level_text(self.sample.variables[outcome].levels[-1]) if is_binary else None
 
 

@@ -13,6 +13,7 @@ from pathmc_core.query.population import Population, variable_of
 from pathmc_core.query.question import Value
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.worlds import Target, World
+from pathmc_core.query.yardsticks import Units
 from pathmc_core.stats.arrays import Floats
 
 
@@ -80,6 +81,9 @@ class Contrast(Varying, frozen=True, kw_only=True):
 
     def spanned(self, model: Model) -> list[tuple[Value, Value]]:
         return [self.values]
+
+    def units(self, model: Model) -> Units:
+        return Units() if self.comparison == "diff" else Units(None)
 
     def job(self, subject: Subject, target: Target, rows: Population, grid: Mapping[str, Floats]) -> Job:
         if self.comparison not in COMPARISONS:
