@@ -206,6 +206,7 @@ def _sample(study: Study, frame: pd.DataFrame, confounders: list[str]) -> Sample
         weights=study.weights,
         memory=0,
         spare_time=None,
+        amounts=(),
     )
     return take_sample(frame, needs)
 

@@ -241,7 +241,7 @@ def _effects(series: Series, columns: Floats, held: Floats, fit: Ar1Fit) -> Esti
     regression = Regression(Controls.of(others, ones), tested, y[:, 0], None)
     variances, loadings = _local_variances(regression.residuals, fit.df), regression.loadings[:, 0] ** 2
     uneven = variances @ loadings / (variances.mean() * loadings.sum() + 1e-300)
-    return replace(found, covariance=found.covariance * max(uneven, 1))
+    return replace(found, covariance=found.covariance * max(float(uneven), 1.0))
 
 
 def _plot(cases: Cases, series: Series, expected: Floats, start: object) -> Plot:
