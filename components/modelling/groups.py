@@ -10,6 +10,7 @@ from components import session
 from components.data_panel import likely_panel
 from components.modelling.draft import Draft, built, choose, columns, recipe, saved, saved_column
 from pathmc_core.errors import PathError
+from pathmc_core.model.plan import within_by_default
 from pathmc_core.model.recipe import Panel, Pooling
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
@@ -20,12 +21,7 @@ _LEVELS = {
     "partial": "Its own level, drawn towards the others (partial pooling)",
     "fixed": "Its own level, freely (fixed effects)",
 }
-_WITHIN = {
-    "auto": "Automatic: within units, if comparing across them misleads",
-    "within": "Always within units",
-    "across": "Within and across units together",
-}
-_WITHIN_VALUES = {"auto": None, "within": True, "across": False}
+_WITHIN = {"within": "Each unit with itself", "across": "Within and across units together"}
 
 
 def offer_groups() -> None:
@@ -47,11 +43,12 @@ def group_settings(draft: Draft) -> None:
     if panel.unit:
         _unit_effects(draft)
     if panel.time:
+        by_default = bool(draft.model and draft.model.plan.needs.spare_time)
         saved(
             st.checkbox,
             "Each period has its own level (period fixed effects)",
-            _pooling().periods,
-            lambda on: _pool(periods=on),
+            _pooling().periods or by_default,
+            lambda on: _pool_periods(on, by_default),
             "periods",
             help="Takes out whatever affects all units at once, such as a recession or a season.",
         )
@@ -97,18 +94,26 @@ def _pool(**fields: Any) -> None:
     choose(pooling=None if pooling == Pooling(intercept="none") else pooling)
 
 
+def _pool_periods(on: bool, by_default: bool) -> None:
+    if by_default and not on:
+        choose(pooling=Pooling(intercept="none"))
+    else:
+        _pool(periods=on)
+
+
 def _with_periods_if_possible(pooling: Pooling) -> Pooling:
     """Left to itself the model allows for shared trends, and a first choice about units must not switch that off."""
     panel, both = recipe().panel, replace(pooling, periods=True)
     with suppress(PathError):
         few = panel and panel.time in columns() and session.table().frame[panel.time].nunique() <= MOST_PERIOD_EFFECTS
-        if few and not built(replace(recipe(), pooling=both)).dag.lagged:
+        if few and within_by_default(built(replace(recipe(), pooling=both)).dag):
             return both
     return pooling
 
 
 def _unit_effects(draft: Draft) -> None:
-    pooling = _pooling()
+    pooling, by_default = _pooling(), draft.dag is None or within_by_default(draft.dag)
+    is_within = by_default if pooling.within is None else pooling.within
     left, right = st.columns(2)
     with left:
         saved(
@@ -125,10 +130,8 @@ def _unit_effects(draft: Draft) -> None:
         saved(
             st.radio,
             "How rows are compared",
-            "within"
-            if pooling.intercept == "fixed"
-            else next(k for k, v in _WITHIN_VALUES.items() if v is pooling.within),
-            lambda choice: _pool(within=_WITHIN_VALUES[choice]),
+            "within" if is_within or pooling.intercept == "fixed" else "across",
+            lambda choice: _pool(within=None if (choice == "within") == by_default else not by_default),
             "within",
             options=list(_WITHIN),
             format_func=_WITHIN.get,

@@ -45,7 +45,8 @@ def fit_settings(_: Draft) -> None:
         recipe().robust,
         lambda on: choose(robust=on),
         "robust",
-        help="For counts and skewed amounts, whose family may expect fewer extreme values than the data have.",
+        help="Allows for rows that scatter more than the family expects, or more in one group than in another, and in "
+        "a single series for neighbouring periods being alike. Clusters and weights widen intervals either way.",
     )
 
 

@@ -107,11 +107,8 @@ def model(
     pooling: str | Mapping[str, Any] | None = None,
     cluster: str | bool | None = None,
     weights: str | None = None,
-    robust: bool = False,
+    robust: bool = True,
 ) -> PathModel:
     """A path model. Without data it has its diagram and its identification, and no numbers."""
-    if pooling == "partial" and cluster is False:
-        # Together these ask for the textbook random-intercept model, with nothing added.
-        pooling = {"intercept": "partial", "within": False}
     options = {"families": families, "latent": latent, "priors": priors, "panel": panel, "pooling": pooling}
     return PathModel(as_recipe(spec, options | {"cluster": cluster, "weights": weights, "robust": robust}), data)

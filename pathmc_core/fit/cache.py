@@ -40,6 +40,7 @@ class _Packed(msgspec.Struct):
     params: dict[str, memoryview]
     log_prior: memoryview
     diverging: memoryview
+    plain: dict[str, memoryview] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +49,25 @@ class BlockDraws:
 
     report: BlockReport
     params: dict[str, Floats]
+    # The same before widening; empty if they were not widened, or are too many to keep.
+    plain: dict[str, Floats]
     log_prior: Floats
     diverging: np.ndarray
 
     def to_bytes(self) -> bytes:
-        params = {name: np.ascontiguousarray(value).data for name, value in self.params.items()}
-        return msgspec.msgpack.encode(_Packed(self.report, params, self.log_prior.data, self.diverging.data))
+        params, plain = (
+            {name: np.ascontiguousarray(value).data for name, value in each.items()}
+            for each in (self.params, self.plain)
+        )
+        return msgspec.msgpack.encode(_Packed(self.report, params, self.log_prior.data, self.diverging.data, plain))
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> "BlockDraws":
         found = msgspec.msgpack.decode(packed, type=_Packed)
         # Copied, because the bytes are not aligned for floats.
         count, floats = len(found.diverging), lambda buffer: np.frombuffer(buffer).copy()
-        params = {name: floats(buffer).reshape(count, -1) for name, buffer in found.params.items()}
-        return cls(found.report, params, floats(found.log_prior), np.frombuffer(found.diverging, bool))
+        params, plain = (
+            {name: floats(buffer).reshape(count, -1) for name, buffer in each.items()}
+            for each in (found.params, found.plain)
+        )
+        return cls(found.report, params, plain, floats(found.log_prior), np.frombuffer(found.diverging, bool))

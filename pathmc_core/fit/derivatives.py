@@ -24,12 +24,6 @@ class RowDerivatives:
     gradient: Floats
     curvature: Floats
 
-    def scores(self, slopes: Floats) -> Floats:
-        """Each row's gradient over the dense entries, given the predictor's `slopes` over them."""
-        scores = slopes * self.gradient[0][:, None]
-        scores[:, self.entries] += self.gradient[1:].T
-        return scores
-
     def coupling(self, slopes: Floats) -> Floats:
         """Each row's curvature between the predictor and the dense entries."""
         coupling = slopes * self.curvature[0, 0][:, None]

@@ -31,6 +31,8 @@ class BlockReport(Struct, frozen=True, kw_only=True):
     pareto_k: float | None = None
     # Why NUTS ran, if it was not asked for.
     handed_over: str | None = None
+    # Whether the draws were widened to the sandwich. The mixing is that of the draws before.
+    widened: bool = False
 
     @property
     def problems(self) -> list[str]:

@@ -12,7 +12,7 @@ from pathmc_core.errors import ProjectError, QueryError, unknown
 from pathmc_core.fit.cache import BlockDraws
 from pathmc_core.fit.diagnostics import BlockReport
 from pathmc_core.fit.settings import FitSettings
-from pathmc_core.model.build import Model
+from pathmc_core.model.build import Model, build_model
 from pathmc_core.model.catalog import Quantity, named_draws, quantities
 from pathmc_core.model.estimable import undetermined
 from pathmc_core.model.generative import safe_name
@@ -20,6 +20,8 @@ from pathmc_core.model.variables import level_text
 from pathmc_core.stats.arrays import Floats
 
 type _Record = tuple[FitSettings, tuple[BlockReport, ...], float]
+
+PLAIN = "posterior_before_widening"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +34,17 @@ class Fit:
     log_prior: Floats
     diverging: np.ndarray
     seconds: float
+    # Those of `params` that were widened, as the sampler drew them. Very large blocks and older saved fits lack them.
+    plain: dict[str, Floats]
 
     @classmethod
     def from_blocks(cls, model: Model, settings: FitSettings, blocks: Sequence[BlockDraws], seconds: float) -> "Fit":
         params = {name: value for block in blocks for name, value in block.params.items()}
         log_prior = np.sum([block.log_prior for block in blocks], axis=0)
         diverging = np.any([block.diverging for block in blocks], axis=0)
-        return cls(model, settings, params, tuple(block.report for block in blocks), log_prior, diverging, seconds)
+        plain = {name: value for block in blocks for name, value in block.plain.items()}
+        reports = tuple(block.report for block in blocks)
+        return cls(model, settings, params, reports, log_prior, diverging, seconds, plain)
 
     @property
     def n_draws(self) -> int:
@@ -48,6 +54,20 @@ class Fit:
     def problems(self) -> list[str]:
         """Why the draws cannot be trusted, each with the next step; none for a sound fit."""
         return [problem for report in self.reports for problem in report.problems]
+
+    @property
+    def is_robust(self) -> bool:
+        """Whether every block's intervals allow for uneven scatter."""
+        return all(report.widened for report in self.reports)
+
+    @property
+    def allows_autocorrelation(self) -> bool:
+        return self.is_robust and all(b.dependence and b.dependence.series is not None for b in self.model.blocks)
+
+    @cached_property
+    def unwidened(self) -> "Fit":
+        """With the draws as the sampler made them, wherever those were kept."""
+        return replace(self, params=self.params | self.plain, plain={})
 
     @cached_property
     def quantities(self) -> dict[str, Quantity]:
@@ -78,13 +98,12 @@ class Fit:
         """Every `step`th draw of each chain."""
         kept = self.by_chain(np.arange(self.n_draws))[:, ::step]
         settings, at = msgspec.structs.replace(self.settings, draws=kept.shape[1]), kept.ravel()
-        params = {name: value[at] for name, value in self.params.items()}
-        return replace(
-            self, settings=settings, params=params, log_prior=self.log_prior[at], diverging=self.diverging[at]
-        )
+        params, plain = ({name: value[at] for name, value in each.items()} for each in (self.params, self.plain))
+        log_prior, diverging = self.log_prior[at], self.diverging[at]
+        return replace(self, settings=settings, params=params, plain=plain, log_prior=log_prior, diverging=diverging)
 
-    def to_datatree(self) -> Any:
-        """As ArviZ data, which NetCDF can hold."""
+    def to_datatree(self, with_plain: bool = False) -> Any:
+        """As ArviZ data, which NetCDF can hold. `with_plain` adds a group for the draws before widening."""
         import xarray as xr
 
         sample = ("chain", "draw")
@@ -103,21 +122,45 @@ class Fit:
         sample_stats.attrs["fit"] = msgspec.json.encode((self.settings, self.reports, self.seconds)).decode()
         outcomes = (name for name, outcome in self.model.outcomes.items() if outcome.family)
         observed = xr.Dataset({safe_name(name): ("__row__", self.model.sample.values[name, 0]) for name in outcomes})
-        return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": sample_stats, "observed_data": observed})
+        groups = {"posterior": posterior, "sample_stats": sample_stats, "observed_data": observed}
+        if with_plain:
+            plain = {safe_name(name): self.by_chain(value) for name, value in self.plain.items()}
+            groups[PLAIN] = xr.Dataset({key: ((*sample, f"{key}_dim"), draws) for key, draws in plain.items()})
+        return xr.DataTree.from_dict(groups)
 
     @classmethod
     def from_datatree(cls, model: Model, tree: Any) -> "Fit":
+        """Where the draws were saved with other added terms than the model has now, the fit gets the model of then."""
         try:
-            stats = tree["sample_stats"]
+            stats, posterior = tree["sample_stats"], tree["posterior"]
             settings, reports, seconds = msgspec.json.decode(stats.attrs["fit"], type=_Record.__value__)
-            count, params = settings.chains * settings.draws, {}
+            model, count = _as_saved(model, posterior), settings.chains * settings.draws
+            params, plain = {}, {}
             for block in model.blocks:
                 for name, example in block.parameters(np.zeros((1, block.size))).items():
-                    params[name] = tree["posterior"][safe_name(name)].to_numpy().reshape(count, example.shape[1])
+                    key, shape = safe_name(name), (count, example.shape[1])
+                    params[name] = posterior[key].to_numpy().reshape(shape)
+                    if PLAIN in tree and key in tree[PLAIN]:
+                        plain[name] = tree[PLAIN][key].to_numpy().reshape(shape)
             log_prior, diverging = (stats[name].to_numpy().reshape(count) for name in ("log_prior", "diverging"))
         except (KeyError, ValueError, msgspec.MsgspecError) as error:
             raise ProjectError("The saved draws do not belong to this model. Fit it again.") from error
-        return cls(model, settings, params, reports, log_prior, diverging.astype(bool), seconds)
+        return cls(model, settings, params, reports, log_prior, diverging.astype(bool), seconds, plain)
+
+
+def _as_saved(model: Model, posterior: Any) -> Model:
+    """The model whose coefficients have the saved labels. Raises ValueError if its recipe gives none."""
+
+    def labels(model: Model) -> dict[str, tuple[str, ...]]:
+        predictors = (each.predictor for block in model.blocks for each in block.coefficients)
+        return {predictor.name: predictor.coefficient_names for predictor in predictors}
+
+    saved = {name: tuple(map(str, posterior[f"{safe_name(name)}_dim"].to_numpy())) for name in labels(model)}
+    if saved != labels(model):
+        model = build_model(model.recipe, model.sample.source, saved)
+    if saved != labels(model):
+        raise ValueError("the coefficients differ")
+    return model
 
 
 def _entry_labels(model: Model) -> dict[str, list[str]]:

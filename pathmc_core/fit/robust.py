@@ -1,131 +1,128 @@
-"""Widen a block's draws to what the rows support when they are clustered or weighted.
+"""Widen a block's draws to what the rows support when they scatter unevenly, or are weighted, clustered or in a series.
 
 The sandwich covariance is compared with the model's own, and in each direction where it is larger, the difference is
-added to the draws as noise. So they are never narrower than the model's, and they keep their shape.
+added to the draws as noise. So they are never narrower than the model's, and they keep their shape. All of it is
+worked out in whitened directions, where the model's own covariance is the identity.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
+from scipy import linalg
 
-from pathmc_core.fit.derivatives import RowDerivatives, row_derivatives
-from pathmc_core.fit.linear import linear_form, unit_designs, unit_products
+from pathmc_core.fit.scores import Rows, all_scales, linearise
+from pathmc_core.fit.serial import serial_noise
 from pathmc_core.model.block import Block
-from pathmc_core.model.likelihood import Likelihood, Part
-from pathmc_core.model.ops import Params
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import membership
+from pathmc_core.stats.sandwich import excess_noise, leverage_gains
+from pathmc_core.stats.tiles import in_parallel
 
 # Up to this many clusters, each one's score is corrected for its pull on the fit (the CR2 estimator).
 FEW_CLUSTERS = 200
-STEP = 1e-6
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Rows' scores, and roots of their information, over the dense entries."""
-
-    scores: Floats
-    roots: Floats
-    clusters: Ints
+MANY_LEVELS = 10
 
 
 def widen(block: Block, positions: Floats, rng: np.random.Generator) -> Floats:
-    assert block.clusters is not None
-    scales = _all_scales(block, positions)
+    assert block.dependence is not None
+    scales = all_scales(block, positions)
     centre = (positions * scales).mean(axis=0)
-    typical = _all_scales(block, centre[None])[0]
-    centre /= typical
-    information, rows, following = _linearise(block, centre)
+    typical = all_scales(block, centre[None])[0]
+    found = linearise(block, centre / typical)
     free = [
         i for i in range(block.dense_size) if i >= len(block.hypers) or block.hypers[i].name not in block.scale_names
     ]
-    values, vectors = np.linalg.eigh(information[np.ix_(free, free)])
+    values, vectors = np.linalg.eigh(found.information[np.ix_(free, free)])
     whiten = np.zeros((block.dense_size, len(free)))
     whiten[free] = vectors / np.sqrt(np.maximum(values, 0) + 1)
 
-    count = int(block.clusters.max()) + 1
-    scores = _cluster_scores(rows, whiten, count)
-    ratios, directions = np.linalg.eigh(scores.T @ scores)
-    # With few clusters the sandwich is itself uncertain, which makes the draws a t.
-    freedom = max(count - 1, 3)
-    excess = np.maximum(ratios * freedom / rng.chisquare(freedom, (len(positions), 1)) - 1, 0)
-    noise = (np.sqrt(excess) * rng.standard_normal(excess.shape)) @ (whiten @ directions).T
-    return positions + np.hstack([noise, -noise @ following.T]) * typical / scales
+    rows, count = [each for tile in found.tiles for each in tile], len(positions)
+    clusters, periods, series = block.dependence.clusters, block.dependence.periods, block.dependence.series
+    meat, df = _row_meat(found.tiles, whiten) if clusters is None else _cluster_meat(rows, whiten, clusters)
+    noise = np.zeros((count, len(free)))
+    for basis in _subspaces(block, whiten):
+        noise += excess_noise(basis.T @ meat @ basis, df, count, rng) @ basis.T
+    if periods is not None:
+        # The two ways of clustering add up, as in Cameron, Gelbach and Miller's two-way sandwich.
+        (meat, df), basis = _cluster_meat(rows, whiten, periods), _between(rows, whiten, periods)
+        noise += excess_noise(basis.T @ meat @ basis, df, count, rng) @ basis.T
+    if series is not None:
+        for part in block.parts:
+            noise += serial_noise([each for each in rows if each.part is part], whiten, series, count, rng)
+    noise = noise @ whiten.T
+    return positions + np.hstack([noise, -noise @ found.following.T]) * typical / scales
 
 
-def _all_scales(block: Block, positions: Floats) -> Floats:
-    dense, units = block.scales(block.scalar_values(positions), len(positions))
-    return np.hstack([dense, np.repeat(units, [effect.count for effect in block.units], axis=1)])
+def _subspaces(block: Block, whiten: Floats) -> Iterator[Floats]:
+    """Orthonormal bases: of the directions that only tell apart many levels, such as periods, and of the others.
+
+    Each is widened by itself. The levels' share of the sandwich is mostly noise, which would spill onto the slopes.
+    """
+    readings, has_levels = [np.eye(len(block.scalars), block.dense_size)], False
+    designs = {part.predictor: part.bound.design for part in block.parts}
+    for each, at in block.places():
+        terms = [term for term in each.predictor.terms for _ in range(term.width)]
+        levels = [term.indicator and (term.added or term.width >= MANY_LEVELS) for term in terms]
+        rows = each.root
+        if any(levels) and each.predictor in designs:
+            # The average of the predictor stands for the intercept, which belongs to one of the levels.
+            others = [bool(term.factors) and not is_level for term, is_level in zip(terms, levels, strict=True)]
+            rows, has_levels = np.vstack([rows[others], designs[each.predictor].mean(axis=0) @ rows]), True
+        readings.append(np.zeros((len(rows), block.dense_size)))
+        readings[-1][:, at] = rows
+    if not has_levels:
+        yield np.eye(whiten.shape[1])
+        return
+    read = np.vstack(readings) @ whiten
+    main = linalg.orth(read.T / (np.linalg.norm(read, axis=1) + 1e-300))
+    yield from (main, linalg.null_space(main.T))
 
 
-def _linearise(block: Block, centre: Floats) -> tuple[Floats, list[Rows], Floats]:
-    """The information and the rows' scores once unit effects have followed the dense entries, and how they follow."""
-    assert block.clusters is not None
-    params, size = block.parameters(centre[None]), block.dense_size
-    information, rows, following = np.zeros((size, size)), [], [np.zeros((0, size))]
-    for likelihood in block.likelihoods:
-        clusters = block.clusters[likelihood.rows]
-        states = likelihood.states(params)
-        for part, state, whole in zip(likelihood.parts, states, _slopes(block, likelihood, centre), strict=True):
-            found, slopes = row_derivatives(block, part, state, centre, likelihood.weights), whole
-            if part.predictor.units:
-                slopes, priors = _absorb_units(block, likelihood, part, params, found, slopes, clusters)
-                information += priors.roots.T @ priors.roots
-                rows.append(priors)
-                following.append(priors.roots)
-            information += found.information(slopes)
-            rows.append(
-                Rows(found.scores(slopes), slopes * np.sqrt(np.maximum(found.curvature[0, 0], 0))[:, None], clusters)
-            )
-    return information, rows, np.vstack(following)
+def _between(rows: list[Rows], whiten: Floats, codes: Ints) -> Floats:
+    """An orthonormal basis of the directions that are mostly learnt by comparing one group with another."""
+    groups, weights = (
+        np.concatenate([codes[each.places] for each in rows]),
+        np.concatenate([each.curvature for each in rows]),
+    )
+    sums = membership(groups, int(codes.max()) + 1, weights) @ np.vstack([each.slopes for each in rows]) @ whiten
+    shares, directions = np.linalg.eigh((sums.T / (np.bincount(groups, weights, len(sums)) + 1e-300)) @ sums)
+    return directions[:, shares > 0.5]
 
 
-def _slopes(block: Block, likelihood: Likelihood, centre: Floats) -> list[Floats]:
-    """How each part's predictor moves with each dense entry."""
-    if block.linear and not likelihood.residuals:
-        scales = _all_scales(block, centre[None])[0, : block.dense_size]
-        return [linear_form(block, part)[0] * scales for part in likelihood.parts]
-    moved = centre + STEP * np.eye(block.dense_size + 1, block.size, k=-1)
-    return [(state["eta"][1:] - state["eta"][0]).T / STEP for state in likelihood.states(block.parameters(moved))]
+def _row_meat(tiles: list[list[Rows]], whiten: Floats) -> tuple[Floats, int]:
+    """The HC2 estimator, with its degrees of freedom."""
+
+    def on_tile(tile: list[Rows]) -> Floats:
+        scores = []
+        for each in tile:
+            slopes = each.slopes @ whiten
+            leverage = np.einsum("ij,ij->i", slopes, slopes) * each.curvature + each.unit_leverage
+            scores.append(each.scores(whiten, slopes) * leverage_gains(leverage)[:, None])
+        if len(tile) == 1:
+            return scores[0].T @ scores[0]
+        # The equations of one row may scatter together.
+        first = min(each.places.min() for each in tile)
+        sums = np.zeros((max(each.places.max() for each in tile) + 1 - first, whiten.shape[1]))
+        priors = [own for each, own in zip(tile, scores, strict=True) if each.part is None]
+        for each, own in zip(tile, scores, strict=True):
+            if each.part:
+                sums[each.places - first] += own
+        return sum((own.T @ own for own in priors), sums.T @ sums)
+
+    count = sum(max(len(each.places) for each in tile) for tile in tiles)
+    return sum(in_parallel(on_tile, tiles), np.zeros((whiten.shape[1],) * 2)), count - 1
 
 
-def _absorb_units(
-    block: Block,
-    likelihood: Likelihood,
-    part: Part,
-    params: Params,
-    found: RowDerivatives,
-    slopes: Floats,
-    clusters: Ints,
-) -> tuple[Floats, Rows]:
-    """The slopes less what the unit effects take up, and the effects' priors as one more row for each."""
-    effects, curvature = part.predictor.units, np.maximum(found.curvature[0, 0], 0)
-    spreads = [float(effect.spread(params).item()) for effect in effects]
-    designs = [d * spread for d, spread in zip(unit_designs(block, likelihood, part).values(), spreads, strict=True)]
-    own = np.array([[unit_products(a, b, curvature) for a in designs] for b in designs]).T + np.eye(len(effects))
-    cross = np.stack([design @ (slopes * curvature[:, None]) for design in designs], axis=1)
-    following = np.linalg.solve(own, cross).transpose(1, 0, 2)
-    absorbed = slopes - sum(design.T @ share for design, share in zip(designs, following, strict=True))
-    normals = np.concatenate([params[e.name][0] / spread for e, spread in zip(effects, spreads, strict=True)])
-    homes = np.zeros(effects[0].count, np.intp)
-    homes[likelihood.values[effects[0].unit].astype(np.intp)] = clusters
-    roots = following.reshape(len(normals), -1)
-    return absorbed, Rows(roots * normals[:, None], roots, np.tile(homes, len(effects)))
-
-
-def _cluster_scores(rows: list[Rows], whiten: Floats, count: int) -> Floats:
-    """(clusters, directions), in directions where the model's own covariance is the identity."""
-    clusters = np.concatenate([each.clusters for each in rows])
-    members = membership(clusters, count)
-    scores = members @ np.vstack([each.scores for each in rows]) @ whiten
+def _cluster_meat(rows: list[Rows], whiten: Floats, codes: Ints) -> tuple[Floats, int]:
+    clusters, count = np.concatenate([codes[each.places] for each in rows]), int(codes.max()) + 1
+    members, slopes = membership(clusters, count), [each.slopes @ whiten for each in rows]
+    scores = members @ np.vstack([each.scores(whiten, own) for each, own in zip(rows, slopes, strict=True)])
     if count > FEW_CLUSTERS:
-        return scores * np.sqrt(len(clusters) / max(len(clusters) - whiten.shape[1], 1) * count / (count - 1))
-    roots = np.vstack([each.roots for each in rows]) @ whiten
+        correction = len(clusters) / max(len(clusters) - whiten.shape[1], 1) * count / (count - 1)
+        return scores.T @ scores * correction, count - 1
+    roots = np.vstack([own * np.sqrt(each.curvature)[:, None] for each, own in zip(rows, slopes, strict=True)])
     for cluster, at in enumerate(np.split(members.indices, members.indptr[1:-1])):
         own = roots[at] if len(at) <= whiten.shape[1] else np.linalg.qr(roots[at], mode="r")
         _, sizes, directions = np.linalg.svd(own, full_matrices=False)
-        # A direction that one cluster alone decides, such as its own level, says nothing about their scatter.
-        gains = np.where(sizes**2 < 0.95, 1 / np.sqrt(np.maximum(1 - sizes**2, 0.05)), 0.0)
-        scores[cluster] += (gains - 1) * (directions @ scores[cluster]) @ directions
-    return scores
+        scores[cluster] += (leverage_gains(sizes**2) - 1) * (directions @ scores[cluster]) @ directions
+    return scores.T @ scores, count - 1

@@ -4,6 +4,7 @@ import time
 from hashlib import sha256
 
 import numpy as np
+from msgspec import structs
 
 from pathmc_core.errors import ModelError, unknown
 from pathmc_core.fit.bulk import Unsound, obstacle, sample_in_bulk
@@ -17,6 +18,8 @@ from pathmc_core.model.build import Model
 
 MOST_DRAWS = 200_000
 MOST_STORED_NUMBERS = 400_000_000
+# A larger block does not keep its draws twice, and is fitted again when they are needed as they were before widening.
+MOST_PLAIN_NUMBERS = 10_000_000
 # Rough counts of operations that take about a second on a laptop.
 QUICK_WORK = 300_000_000
 
@@ -82,9 +85,11 @@ def _fit_block(
             raise NeedsSlowSampler(reason)
         positions, diverging, report = sample_with_nuts(block, settings, rng, progress, reason)
     log_prior = block.stated_log_prior(positions)
-    if block.clusters is not None:
-        positions = widen(block, positions, rng)
-    return BlockDraws(report, block.parameters(positions), log_prior, diverging)
+    if block.dependence is None:
+        return BlockDraws(report, block.parameters(positions), {}, log_prior, diverging)
+    plain = block.parameters(positions) if positions.size <= MOST_PLAIN_NUMBERS else {}
+    widened = block.parameters(widen(block, positions, rng))
+    return BlockDraws(structs.replace(report, widened=True), widened, plain, log_prior, diverging)
 
 
 def _check(model: Model, settings: FitSettings) -> None:

@@ -24,6 +24,17 @@ from pathmc_core.stats.tiles import TILE_CELLS, TILE_ROWS, in_parallel, spans
 
 
 @dataclass(frozen=True, eq=False)
+class Dependence:
+    """Which of the model's rows may scatter together. Each may also scatter by an amount of its own."""
+
+    # Each row's cluster; its period, where shocks that all units share have no levels to take them up; and its
+    # period in a single series.
+    clusters: Ints | None = None
+    periods: Ints | None = None
+    series: Ints | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Block:
     # A hash of all that the posterior depends on.
     key: str
@@ -35,8 +46,8 @@ class Block:
     coefficients: tuple[Coefficients, ...]
     likelihoods: tuple[Likelihood, ...]
     latents: tuple[Outcome, ...]
-    # For each of the model's rows, where intervals are to be robust: its cluster, or with weights alone itself.
-    clusters: Ints | None
+    # None leaves the intervals as the families give them.
+    dependence: Dependence | None
 
     @property
     def name(self) -> str:

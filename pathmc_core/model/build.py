@@ -1,7 +1,8 @@
 """A recipe and a table, made into a model that is ready to fit."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 
@@ -75,12 +76,15 @@ def read_diagram(recipe: Recipe, columns: list[str] | None) -> tuple[Spec, Dag]:
     return spec, build_dag(spec, recipe.latent)
 
 
-def build_model(recipe: Recipe, frame: pd.DataFrame) -> Model:
+def build_model(
+    recipe: Recipe, frame: pd.DataFrame, saved_labels: Mapping[str, tuple[str, ...]] | None = None
+) -> Model:
+    """`saved_labels` are a saved fit's coefficients, by predictor. Units and periods then add only what it had."""
     frame = _named(frame)
     spec, dag = read_diagram(recipe, list(frame.columns))
     if not spec.equations:
         raise ModelError("The model has no equation yet. Write one, such as: outcome ~ cause")
-    plan = make_plan(recipe, spec, dag, frame)
+    plan = replace(make_plan(recipe, spec, dag, frame), saved_labels=saved_labels or {})
     sample = take_sample(frame, plan.needs)
     uses = Counter(term.label for equation in spec.equations for term in equation.terms if term.label)
     register = Register(recipe.priors, frozenset(label for label, count in uses.items() if count > 1))
@@ -95,7 +99,7 @@ def build_model(recipe: Recipe, frame: pd.DataFrame) -> Model:
     register.refuse_unused_priors()
     outcomes = {each.outcome.name: each.outcome for each in made}
     blocks = tuple(make_blocks(made, plan, sample, register, recipe.robust))
-    return Model(recipe, spec, dag, plan, sample, outcomes, blocks, tuple(notices))
+    return Model(recipe, spec, dag, plan, sample, outcomes, blocks, tuple(dict.fromkeys(notices)))
 
 
 def _named(frame: pd.DataFrame) -> pd.DataFrame:

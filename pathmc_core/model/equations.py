@@ -41,12 +41,14 @@ class Made:
     coefficients: Coefficients
     part: Part | None
     rows: Ints
+    # Whether a predictor is the same for all units in a period, so that the periods count as clusters too.
+    by_period: bool = False
 
 
 def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> tuple[list[Made], list[Notice]]:
     family, y = _family(name, plan, sample), sample.values[name, 0]
     pieces = family.pieces(y)
-    extras, built, notices = {}, {}, []
+    extras, built, notices, by_period = {}, {}, [], set[str]()
     for piece in pieces:
         owner = name if piece.role == "eta" else f"{piece.role}_{name}"
         rows = np.arange(len(y)) if piece.rows is None else np.flatnonzero(piece.rows)
@@ -54,10 +56,12 @@ def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> 
         predictor = _predictor(plan.equations[name][piece.role], setting)
         if grouping := _grouping(name, plan, sample, rows):
             assert plan.pooling is not None
-            if plan.needs.spare_time:
-                predictor, found = add_periods(predictor, piece, grouping, plan.needs.spare_time, setting, rows)
+            saved = plan.saved_labels.get(predictor.name)
+            if time := plan.needs.spare_time:
+                predictor, found, is_shared = add_periods(predictor, piece, grouping, time, setting, rows, saved)
                 notices += found
-            predictor, found = add_units(predictor, piece, grouping, plan.pooling, setting, rows)
+                by_period |= {piece.role} if is_shared else set()
+            predictor, found = add_units(predictor, piece, grouping, plan.pooling, setting, rows, saved)
             notices += found
         roles = piece.family.parameters(piece.response)
         for role, (default, meaning) in roles.items():
@@ -71,9 +75,8 @@ def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> 
         bound = _bind(predictor, sample, rows)
         coefficients = make_coefficients(predictor, bound.design, setting, rows, {})
         _refuse_exact_fit(piece, bound, coefficients)
-        made.append(
-            Made(outcome, coefficients, Part(outcome, predictor, piece.family, own, bound, piece.response), rows)
-        )
+        part = Part(outcome, predictor, piece.family, own, bound, piece.response)
+        made.append(Made(outcome, coefficients, part, rows, piece.role in by_period))
     return made, notices
 
 

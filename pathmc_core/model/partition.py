@@ -5,8 +5,9 @@ from hashlib import sha256
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
-from pathmc_core.model.block import Block
+from pathmc_core.model.block import Block, Dependence
 from pathmc_core.model.equations import Made
 from pathmc_core.model.likelihood import Likelihood
 from pathmc_core.model.outcome import Outcome
@@ -57,8 +58,7 @@ def _block(made: list[Made], plan: Plan, sample: Sample, register: Register, rob
     normals = tuple(p for name, p in pinned.items() if name not in hypers)
     parts = [part for likelihood in likelihoods for part in likelihood.parts]
     extras = tuple(register.parameters[part.outcome.extras[role]] for part in parts for role in part.extras)
-    row_by_row = sample.weights is not None or (robust and any(part.family.link == "log" for part in parts))
-    clusters = np.arange(len(sample.rows)) if sample.clusters is None and row_by_row else sample.clusters
+    dependence = _dependence(made, sample, robust)
 
     content = sha256(repr((CACHE_VERSION, [(p.name, p.prior) for p in (*hypers.values(), *extras, *normals)])).encode())
     for each in made:
@@ -79,11 +79,26 @@ def _block(made: list[Made], plan: Plan, sample: Sample, register: Register, rob
             [(key, sample.digests[key]) for key in keys],
         )
         content.update(repr(described).encode())
-    content.update(digest(sample.weights) + digest(clusters))
+    content.update(digest(sample.weights))
+    if dependence:
+        content.update(
+            repr([digest(each) for each in (dependence.clusters, dependence.periods, dependence.series)]).encode()
+        )
     coefficients = tuple(each.coefficients for each in made)
     return Block(
-        content.hexdigest(), tuple(hypers.values()), extras, normals, coefficients, likelihoods, latents, clusters
+        content.hexdigest(), tuple(hypers.values()), extras, normals, coefficients, likelihoods, latents, dependence
     )
+
+
+def _dependence(made: list[Made], sample: Sample, robust: bool) -> Dependence | None:
+    panel = sample.panel
+    if sample.clusters is not None:
+        periods = pd.factorize(panel.period[sample.rows])[0] if panel and any(each.by_period for each in made) else None
+        is_new = robust and periods is not None and not np.array_equal(periods, sample.clusters)
+        return Dependence(sample.clusters, periods if is_new else None)
+    if robust and panel and not np.ptp(panel.unit[sample.rows]):
+        return Dependence(series=panel.period[sample.rows])
+    return Dependence() if robust or sample.weights is not None else None
 
 
 def _likelihoods(made: list[Made], latents: tuple[Outcome, ...], plan: Plan, sample: Sample) -> Iterator[Likelihood]:

@@ -1,55 +1,106 @@
-"""Period effects that a panel gets by default, where shocks shared by all units would otherwise pose as effects."""
+"""What a panel's periods add to an equation by default, so that shocks shared by all units cannot pose as effects.
 
+Each period gets a level of its own where that is feasible. Otherwise the equation gets the periods' averages of the
+predictors, which in a linear equation gives the same slopes with a few columns (the two-way Mundlak regression).
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
+from pathmc_core.errors import listed
 from pathmc_core.model.families.base import Piece
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.pooling import Grouping, plain_columns, working_response
+from pathmc_core.model.pooling import Grouping, adding_to, independent, plain_columns
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.assemble import make_factor
 from pathmc_core.model.terms.base import Setting, Term
 from pathmc_core.spec.nodes import Call, Name
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import crossed_effects
+from pathmc_core.stats.tiles import triangle_of
 
 MOST_PERIODS = 120
-LEVEL = 0.01
+# Rows x periods. Levels are dense columns, which past this cost more than all the rest of a fit.
+MOST_CELLS = 5_000_000
+# A free level in a logit needs this many rows on each side, or it inflates the slopes.
+LEAST_EVENTS = 5
 
 
 def add_periods(
-    predictor: Predictor, piece: Piece, units: Grouping, time: str, setting: Setting, rows: Ints
-) -> tuple[Predictor, list[Notice]]:
-    """Only if both the predictors and what they leave unexplained move together across units."""
-    periods, codes = np.unique(setting.sample.values[time, 0][rows], return_inverse=True)
-    design = plain_columns(predictor, setting, rows)[0]
-    count, everywhere = len(periods), len(periods) == len(np.unique(setting.sample.values[time, 0]))
-    roomy = len(rows) - units.count - count > 5 * (design.shape[1] + 2)
-    if not (1 < count <= MOST_PERIODS and everywhere and roomy and design.size) or (time, 0) in predictor.keys:
-        return predictor, []
-    by_period = replace(units, codes=codes, count=count)
-    # A predictor that is the same for all units in a period could not be told from that period's effect.
-    sized = (design - by_period.means(design)[codes]) / (design.std(axis=0) + 1e-300)
-    if np.linalg.eigvalsh(sized.T @ sized / len(rows))[0] < 1e-10:
-        return predictor, []
-    columns = np.column_stack([design, working_response(piece)])
-    within = columns - units.means(columns)[units.codes]
-    moving = within[:, :-1][:, within[:, :-1].std(axis=0) > 1e-8 * design.std(axis=0)]
-    residual = within[:, -1:] - moving @ np.linalg.lstsq(moving, within[:, -1:])[0]
-    if not (_shared(moving, by_period, units) and _shared(residual, by_period, units)):
-        return predictor, []
-    effects = Term(f"{time} effect", (make_factor(Call("C", (Name(time),)), setting),), indicator=True, added=True)
-    notice = Notice(
-        f"{predictor.text} and its predictors rise and fall together in all units from one {time} to another, which "
-        f"could pass for an effect. So each {time} has a level of its own."
+    predictor: Predictor,
+    piece: Piece,
+    units: Grouping,
+    time: str,
+    setting: Setting,
+    rows: Ints,
+    saved: Sequence[str] | None,
+) -> tuple[Predictor, list[Notice], bool]:
+    """Also says whether a predictor moves in step for all units. `saved` is as for `add_units`."""
+    codes, count = setting.sample.values[time, 0][rows].astype(np.intp), len(setting.sample.variables[time].levels)
+    periods, (design, labels, terms) = (
+        Grouping(time, units.outcome, codes, count),
+        plain_columns(predictor, setting, rows),
     )
-    return replace(predictor, terms=(*predictor.terms, effects)), [notice]
+    if count == 1 or not design.size:
+        return predictor, [], False
+    columns = np.column_stack([design, piece.response])
+    effects = crossed_effects(columns, codes, count, units.codes)
+    sizes = columns.std(axis=0) * np.sqrt(len(rows))
+    both_ways = _varying(columns - effects[codes], units, sizes)
+    # What a level for each period would absorb, alone or together with the comparison within units.
+    shared = _varying(columns, units, sizes) - both_ways
+    shared |= set(range(columns.shape[1])) - _varying(columns, periods, sizes)
+
+    levels = f"{time} effect"
+    if (
+        any(label.startswith(f"{levels}[") for label in saved)
+        if saved
+        else not shared and _has_room(piece, design, units, periods)
+    ):
+        term = Term(levels, (make_factor(Call("C", (Name(time),)), setting),), indicator=True, added=True)
+        notice = Notice(
+            f"Each {time} has a level of its own, so what moves all units at once cannot pass for an effect."
+        )
+        return replace(predictor, terms=(*predictor.terms, term)), [notice], False
+
+    moving, common = (sorted(each - {design.shape[1]}) for each in (both_ways, shared))
+    # Less what the common predictors explain, which leaves those their own coefficients.
+    known = np.column_stack([np.ones(count), effects[:, common]])
+    weights = np.sqrt(np.bincount(codes, minlength=count))[:, None]
+    table = effects[:, moving] - known @ np.linalg.lstsq(known * weights, effects[:, moving] * weights)[0]
+    table *= np.linalg.norm(table * weights, axis=0) > 1e-6 * sizes[moving]
+    text, names = f"{time} average", [labels[j] for j in moving]
+    kept = [i for i in adding_to(design, table[codes]) if not saved or f"{text}[{names[i]}]" in saved]
+    notices = []
+    if kept:
+        term = periods.table_term(text, table[:, kept], [names[i] for i in kept])
+        predictor = replace(predictor, terms=(*predictor.terms, term))
+        notices.append(Notice(
+            f"In the equation of {predictor.text}, each {time} cannot have a level of its own. Units are compared "
+            f"within a {time} through its averages of the predictors instead."
+        ))  # fmt: skip
+    if common:
+        notices.append(Notice(
+            f"All units move in step in {listed(dict.fromkeys(terms[j].text for j in common), 4)}, so that effect "
+            f"cannot be told from a trend, or from anything else that changed with the {time}."
+        ))  # fmt: skip
+    return predictor, notices, bool(common) and not saved
 
 
-def _shared(columns: Floats, periods: Grouping, units: Grouping) -> bool:
-    """Whether any column, already less its unit means, differs between periods by more than chance."""
-    fitted = periods.means(columns)[periods.codes]
-    between, left = periods.count - 1, len(columns) - units.count - periods.count
-    ratios = (fitted**2).sum(axis=0) / between / (((columns - fitted) ** 2).sum(axis=0) / left + 1e-300)
-    return bool((special.fdtrc(between, left, ratios) < LEVEL / max(columns.shape[1], 1)).any())
+def _varying(columns: Floats, grouping: Grouping, sizes: Floats) -> set[int]:
+    """The columns that still add something to those before them, once each group has a level."""
+    rest = columns - grouping.means(columns)[grouping.codes]
+    return set(independent(triangle_of(len(rest), rest.__getitem__), sizes))
+
+
+def _has_room(piece: Piece, design: Floats, units: Grouping, periods: Grouping) -> bool:
+    """Whether there are few enough periods, each with enough rows, for a level apiece."""
+    y, (rows, width) = piece.response, design.shape
+    if periods.count > min(MOST_PERIODS, MOST_CELLS / rows) or rows - units.count - periods.count <= 5 * (width + 2):
+        return False
+    if piece.family.link != "logit":
+        return bool(np.bincount(periods.codes, minlength=periods.count).all())
+    sides = (np.bincount(periods.codes, side, periods.count) for side in (y > y.min(), y < y.max()))
+    return all(side.min() >= LEAST_EVENTS for side in sides)

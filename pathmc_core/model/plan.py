@@ -1,10 +1,11 @@
 """What a recipe means for a given table: the equations in full, their families, and the columns to read."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import networkx as nx
 import pandas as pd
+from msgspec import structs
 
 from pathmc_core.data.structure import looks_like_code
 from pathmc_core.errors import ModelError, unknown
@@ -33,9 +34,12 @@ class Plan:
     residuals: tuple[Residuals, ...]
     # `~~` pairs that stay in the graph but are not fitted.
     unfitted: tuple[Pair, ...]
+    # Its `within` is never None.
     pooling: Pooling | None
     needs: Needs
     notices: tuple[Notice, ...]
+    # Each predictor's coefficients in a saved fit, where those decide what units and periods add; otherwise empty.
+    saved_labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 def make_plan(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame) -> Plan:
@@ -72,11 +76,15 @@ def _cluster(recipe: Recipe, frame: pd.DataFrame) -> str | None:
     return unit if recipe.cluster is not False and unit in frame.columns and frame[unit].nunique() > 1 else None
 
 
+def within_by_default(dag: Dag) -> bool:
+    """A unit's past already stands for its level, and beside it a comparison within units is biased (Nickell)."""
+    return not any(parent in dag.endogenous for parent, _, _ in dag.lagged)
+
+
 def _pooling(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> Pooling | None:
     panel, pooling = recipe.panel or Panel(), recipe.pooling
     if pooling is None:
-        # With lags, a unit's past already stands for its level, and a comparison within units would be biased.
-        return Pooling(intercept="none") if panel.unit and not dag.lagged else None
+        return Pooling(intercept="none", within=True) if panel.unit and within_by_default(dag) else None
     if not panel.unit and (pooling.intercept != "none" or pooling.slopes):
         raise ModelError("Pooling needs the column that names the units, such as stores or people.")
     if pooling.periods and not panel.time:
@@ -86,7 +94,7 @@ def _pooling(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> Pooling | None:
             raise ModelError(unknown("measured predictor", slope, sorted(causes)))
         if kind_of(frame[slope]) == "labels" and frame[slope].nunique() > 2:
             raise ModelError(f"'{slope}' has several categories, so it has no one slope for units to differ in.")
-    return pooling
+    return structs.replace(pooling, within=within_by_default(dag)) if pooling.within is None else pooling
 
 
 def _equations(name: str, spec: Spec, family: str | None, panel: Panel, pooling: Pooling | None) -> dict[str, Equation]:

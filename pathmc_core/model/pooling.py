@@ -1,11 +1,10 @@
 """What units and periods add to an equation: effects of their own, and the comparison within units."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import structs
-from scipy import special
 
 from pathmc_core.errors import DataError, listed
 from pathmc_core.model.families.base import Piece
@@ -22,9 +21,6 @@ from pathmc_core.stats.tiles import triangle_of
 
 # A fixed effect is a unit effect whose prior is so wide, in the outcome's spreads, that nothing is pooled.
 FIXED_WIDTH = {"identity": 100.0, "log": 10.0}
-DISAGREEMENT_LEVEL = 0.05
-# To warn a user who chose to compare across units takes stronger evidence.
-OVERRULING_LEVEL = 0.001
 MOST_UNITS = 25_000
 
 
@@ -50,17 +46,33 @@ class Grouping:
 
 
 def plain_columns(predictor: Predictor, setting: Setting, rows: Ints) -> tuple[Floats, list[str], list[Term]]:
-    """The measured columns that have an ordinary coefficient, with each one's name and term."""
+    """The measured columns that have an ordinary coefficient, with each one's name and term.
+
+    A term with parameters inside, such as an adstock, is taken at their typical values.
+    """
     values = {key: column[rows] for key, column in setting.sample.values.items()}
     design = predictor.bind(values, len(rows), predictor.keys - values.keys()).design
+    for term, at in predictor.placed():
+        if term.parameters and term.keys <= values.keys():
+            design[:, at] = setting.typical(term)[rows]
     terms = [term for term in predictor.terms for _ in range(term.width)]
     plain = [j for j, t in enumerate(terms) if t.keys and t.fixed is None and not t.shrunk and design[:, j].any()]
     return design[:, plain], [predictor.coefficient_names[j] for j in plain], [terms[j] for j in plain]
 
 
 def add_units(
-    predictor: Predictor, piece: Piece, grouping: Grouping, pooling: Pooling, setting: Setting, rows: Ints
+    predictor: Predictor,
+    piece: Piece,
+    grouping: Grouping,
+    pooling: Pooling,
+    setting: Setting,
+    rows: Ints,
+    saved: Sequence[str] | None,
 ) -> tuple[Predictor, list[Notice]]:
+    """Units are compared with themselves by their averages of the predictors (Mundlak), or by fixed effects.
+
+    `saved` are the coefficients of a saved fit, which then say which averages there are.
+    """
     design, names, terms = plain_columns(predictor, setting, rows)
     dynamic = any(name == grouping.outcome for name, _ in predictor.keys)
     added, notices = [], []
@@ -76,16 +88,15 @@ def add_units(
         _refuse_absorbed(design, names, grouping, predictor)
     elif dynamic and pooling.intercept == "partial":
         added.append(_first_outcome(predictor, grouping, setting))
-    if pooling.intercept != "fixed" and (pooling.within or not dynamic):
-        own_past = [any(name == grouping.outcome for name, _ in term.keys) for term in terms]
-        means, kept = _unit_means(design, grouping, own_past)
-        chance = _agreement(design, working_response(piece), grouping, kept) if kept and not pooling.within else 1.0
-        follow = chance < DISAGREEMENT_LEVEL if pooling.within is None else pooling.within
-        if kept and follow:
-            added.append(grouping.table_term(f"{grouping.unit} average", means[:, kept], [names[j] for j in kept]))
-        if chance < (DISAGREEMENT_LEVEL if follow else OVERRULING_LEVEL):
-            compared = sorted({name for j in kept for name, _ in terms[j].keys})
-            notices.append(_disagreement(predictor, grouping, compared, follow))
+    if pooling.intercept != "fixed" and (pooling.within or saved):
+        text = f"{grouping.unit} average"
+        skipped = [any(name == grouping.outcome for name, _ in term.keys) for term in terms]
+        means, kept = _unit_means(design, grouping, skipped)
+        if saved:
+            kept = [j for j, name in enumerate(names) if f"{text}[{name}]" in saved]
+        if kept:
+            added.append(grouping.table_term(text, means[:, kept], [names[j] for j in kept]))
+            notices.append(Notice(f"Each {grouping.unit} is compared with itself, in what changes within it."))
     units = tuple(_unit_effects(predictor, piece, grouping, pooling, setting))
     return replace(predictor, terms=(*predictor.terms, *added), units=units), notices
 
@@ -98,7 +109,7 @@ def _unit_effects(
     if grouping.count > MOST_UNITS and (pooling.intercept != "none" or pooling.slopes):
         raise DataError(
             f"'{grouping.unit}' has {grouping.count:,} units, and at most {MOST_UNITS:,} can have their own effects. "
-            "Switch unit effects off: units are still compared with themselves where that matters."
+            "Switch unit effects off: units are still compared with themselves."
         )
 
     def scale(suffix: str, size: float, what: str) -> Parameter:
@@ -120,7 +131,7 @@ def _varies(part: Floats, whole: Floats) -> np.ndarray:
     return part.std(axis=0) > 1e-8 * whole.std(axis=0)
 
 
-def _independent(columns: Floats, sizes: Floats) -> list[int]:
+def independent(columns: Floats, sizes: Floats) -> list[int]:
     """The columns, from the first on, that those before them do not already span."""
     kept, basis = [], np.zeros((len(columns), 0))
     for j, column in enumerate(columns.T):
@@ -133,7 +144,7 @@ def _independent(columns: Floats, sizes: Floats) -> list[int]:
 
 def _refuse_absorbed(design: Floats, names: list[str], grouping: Grouping, predictor: Predictor) -> None:
     within = design - grouping.means(design)[grouping.codes]
-    kept = _independent(triangle_of(len(within), within.__getitem__), design.std(axis=0) * np.sqrt(len(design)))
+    kept = independent(triangle_of(len(within), within.__getitem__), design.std(axis=0) * np.sqrt(len(design)))
     if lost := [f"'{name}'" for j, name in enumerate(names) if j not in kept]:
         raise DataError(
             f"With fixed effects, the equation of {predictor.text} compares each {grouping.unit} with itself, but "
@@ -149,64 +160,18 @@ def _unit_means(design: Floats, grouping: Grouping, skipped: list[bool]) -> tupl
     order = np.argsort(moves, kind="stable")
     order = order[[not skipped[j] for j in order]] if len(order) else order
     sizes = design.std(axis=0)[order] * np.sqrt(grouping.count)
-    independent = order[_independent((means - means.mean(axis=0))[:, order], sizes)]
-    kept = [int(j) for j in independent if moves[j]]
+    distinct = order[independent((means - means.mean(axis=0))[:, order], sizes)]
+    kept = [int(j) for j in distinct if moves[j]]
     # A mean must also add something to the columns themselves: age and year, say, differ only between units.
-    both = np.column_stack([design, means[grouping.codes][:, kept]])
+    return means, [kept[i] for i in adding_to(design, means[:, kept][grouping.codes])]
+
+
+def adding_to(design: Floats, columns: Floats) -> list[int]:
+    """The columns that a constant, the design and the columns before them do not span."""
+    both, width = np.column_stack([design, columns]), design.shape[1]
     both -= both.mean(axis=0)
-    new = _independent(triangle_of(len(both), both.__getitem__), np.linalg.norm(both, axis=0))
-    return means, [j for i, j in enumerate(kept, design.shape[1]) if i in new]
-
-
-def working_response(piece: Piece) -> Floats:
-    """The response on a scale where a straight line is a fair stand-in for the family."""
-    y = piece.response
-    return np.log(y + 0.5 * (y == 0).any()) if piece.family.link == "log" else y
-
-
-def _least_squares(columns: Floats, y: Floats, spent: int) -> tuple[Floats, Floats, int]:
-    """Coefficients, their covariance and the degrees of freedom left."""
-    sizes = np.linalg.norm(columns, axis=0)
-    sizes[sizes == 0] = 1
-    scaled = columns / sizes
-    inverse = np.linalg.pinv(scaled.T @ scaled, rcond=1e-10, hermitian=True)
-    coefficients = inverse @ (scaled.T @ y)
-    left = len(y) - spent - round(float(np.sum(inverse * (scaled.T @ scaled))))
-    variance = np.sum((y - scaled @ coefficients) ** 2) / max(left, 1)
-    return coefficients / sizes, variance * inverse / np.outer(sizes, sizes), left
-
-
-def _agreement(design: Floats, y: Floats, grouping: Grouping, tested: list[int]) -> float:
-    """The p-value of Hausman's test: the regression within units against the one between their means."""
-    columns = np.column_stack([design, y])
-    means, present = grouping.means(columns), np.unique(grouping.codes)
-    within = columns - means[grouping.codes]
-    within *= _varies(within, columns)
-    inside, inside_covariance, inside_left = _least_squares(within[:, :-1], within[:, -1], len(present))
-    # What the within estimates leave of each unit's mean should have nothing to do with the tested means.
-    between = means[present] - means[present].mean(axis=0)
-    used = tested + [j for j in range(design.shape[1]) if not within[:, j].any()]
-    gap, covariance, left = _least_squares(between[:, used], between[:, -1] - between[:, :-1] @ inside, 1)
-    if min(left, inside_left) < 2:
-        return 1.0
-    gap, covariance = (
-        gap[: len(tested)],
-        covariance[: len(tested), : len(tested)] + inside_covariance[np.ix_(tested, tested)],
-    )
-    sizes = np.sqrt(np.diag(covariance)) + 1e-300
-    statistic = (gap / sizes) @ np.linalg.pinv(covariance / np.outer(sizes, sizes)) @ (gap / sizes)
-    return float(special.fdtrc(len(tested), left, statistic / len(tested)))
-
-
-def _disagreement(predictor: Predictor, grouping: Grouping, names: list[str], followed: bool) -> Notice:
-    unit = grouping.unit
-    found = (
-        f"For {predictor.text}, comparing one {unit} with another disagrees with comparing each {unit} with itself "
-        f"(in {listed(names, 4)})."
-    )
-    if followed:
-        return Notice(f"{found} The answers compare within each {unit}, which lasting differences cannot distort.")
-    return Notice(f"{found} These answers mix the two, as was chosen. For an effect, compare within units.", "warning")
+    new = independent(triangle_of(len(both), both.__getitem__), np.linalg.norm(both, axis=0))
+    return [i - width for i in new if i >= width]
 
 
 def _first_outcome(predictor: Predictor, grouping: Grouping, setting: Setting) -> Term:

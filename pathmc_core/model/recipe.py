@@ -25,7 +25,7 @@ class Pooling(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     intercept: Literal["partial", "fixed", "none"] = "partial"
     slopes: tuple[str, ...] = ()
     periods: bool = False
-    # None compares units with themselves wherever that disagrees with comparing across them.
+    # Whether units are compared with themselves. None is yes, unless the model has a lag of a modelled variable.
     within: bool | None = None
 
 
@@ -39,5 +39,5 @@ class Recipe(Struct, frozen=True, kw_only=True):
     # None clusters by the panel's unit, if there is one; False never clusters.
     cluster: str | bool | None = None
     weights: str | None = None
-    # Widen the intervals of counts and skewed amounts to the scatter in the data, where that exceeds the family's.
+    # Widen intervals to uneven scatter, and in a single series to autocorrelation. False gives the family's own.
     robust: bool = True

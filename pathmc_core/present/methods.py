@@ -24,7 +24,7 @@ def methods_paragraph(fit: Fit) -> str:
         f"A Bayesian path model with {equations} was fitted to {counted(model.n_used, 'row')}.",
         *(_outcome(model, name) for name in model.dag.endogenous),
         *(f"The residuals of {a} and {b} may be correlated." for a, b in model.dag.covariances),
-        *_design(model),
+        *_design(fit),
         f"The analyst set the priors of {listed(chosen)}; the others were {defaults}."
         if chosen
         else f"The priors were {defaults}.",
@@ -84,20 +84,27 @@ def _outcome(model: Model, name: str) -> str:
     return f"The equation for {name} ({family.name} family, {family.link} link{event}) used {inputs}."
 
 
-def _design(model: Model) -> list[str]:
-    pooling, cluster, weights = (
-        model.plan.pooling or Pooling(intercept="none"),
-        model.plan.needs.cluster,
-        model.recipe.weights,
-    )
+def _design(fit: Fit) -> list[str]:
+    model = fit.model
+    pooling, weights = model.plan.pooling or Pooling(intercept="none"), model.recipe.weights
     level = {"partial": "partially pooled", "fixed": "a fixed effect"}.get(pooling.intercept)
-    robust = not (cluster or weights) and any(block.clusters is not None for block in model.blocks)
+    predictors = (predictor for outcome in model.outcomes.values() for predictor in outcome.predictors.values())
+    added, time = {term.text for each in predictors for term in each.terms if term.added}, model.plan.needs.spare_time
     sentences = [
         level and f"Each {model.unit} had its own level ({level}).",
         pooling.slopes and f"Each {model.unit} had its own slope for {listed(pooling.slopes)}.",
-        pooling.periods and "Each period had its own level.",
+        f"{model.unit} average" in added and f"Each {model.unit} was compared with itself, by its averages (Mundlak).",
+        (pooling.periods or f"{time} effect" in added) and "Each period had its own level.",
+        f"{time} average" in added and "The periods' averages of the predictors stood in for levels of their own.",
         weights and f"Rows were weighted by {weights}.",
-        f"Intervals allow for dependence within each {cluster}." if cluster else "Rows were treated as independent.",
-        robust and "For outcomes with a log link, intervals also allow for more spread than the family assumes.",
+        _intervals(fit),
     ]
     return [str(sentence) for sentence in sentences if sentence]
+
+
+def _intervals(fit: Fit) -> str:
+    if cluster := fit.model.plan.needs.cluster:
+        return f"Intervals allow for dependence within each {cluster}."
+    if fit.allows_autocorrelation:
+        return "Intervals allow for uneven scatter (HC2) and for first-order autocorrelation."
+    return "Rows were treated as independent." + " Intervals allow for uneven scatter (HC2)." * fit.is_robust

@@ -18,7 +18,7 @@ def frame_from_bytes(content: bytes) -> pd.DataFrame:
 
 
 def fit_to_bytes(fit: Fit) -> bytes:
-    return bytes(fit.to_datatree().to_netcdf(engine="h5netcdf"))
+    return bytes(fit.to_datatree(with_plain=True).to_netcdf(engine="h5netcdf"))
 
 
 def fit_from_bytes(model: Model, content: bytes) -> Fit:

@@ -105,8 +105,6 @@ def _reading(writer: _Writer, data: Data) -> Iterator[str]:
 
 def _fitting(writer: _Writer, inputs: FitInputs) -> Iterator[str]:
     options, settings = _not_default(inputs.recipe), inputs.settings
-    # The app and `pathmc.model` have different defaults for this.
-    options["robust"] = inputs.recipe.robust
     lines = options.pop("spec", "").splitlines(keepends=True) or [""]
     options |= {name: _not_default(options[name]) for name in ("panel", "pooling") if name in options}
     yield f"spec = {lines[0]!r}" if len(lines) == 1 else "\n    ".join(["spec = (", *map(repr, lines)]) + "\n)"

@@ -137,7 +137,9 @@ class Workspace:
         if (fit := self._fits((project.id, saved.posterior), lambda: self._load_fit(project.id, saved))) is None:
             self.store.change(project.id, partial(_with_outdated, saved))
             return None
-        return Fitted(project.variant(variant).name, fit, saved, staleness(saved.inputs, project.inputs(variant)))
+        # Such a fit still answers, with the terms that the app added when it was made.
+        then = replace(saved.inputs, outdated=bool(fit.model.plan.saved_labels))
+        return Fitted(project.variant(variant).name, fit, saved, staleness(then, project.inputs(variant)))
 
     def _load_fit(self, project_id: str, saved: SavedFit) -> Fit | None:
         frame = frame_from_bytes(self.store.read(project_id, saved.table_file))

@@ -138,6 +138,13 @@ def standing_notices(subject: Subject, cluster: str | None = None) -> tuple[Noti
     model = subject.model
     failed = [Notice(f"Do not rely on this yet. {problem}", "warning") for problem in subject.fit.problems]
     cluster, weights = cluster or model.plan.needs.cluster, model.recipe.weights
-    rows = f"allow for rows of one {cluster} being alike" if cluster else "treat the rows as independent"
+    if cluster:
+        rows = f"allow for rows of one {cluster} being alike"
+    elif subject.fit.allows_autocorrelation:
+        rows = "allow for uneven scatter and for neighbouring periods being alike"
+    elif subject.fit.is_robust or weights:
+        rows = "treat the rows as independent, but allow for uneven scatter"
+    else:
+        rows = "treat the rows as independent, with the scatter that the family expects"
     rows += f", and for the weights in {weights}" if weights else ""
     return (*failed, *model.notices, Notice(f"Intervals {rows}."))

@@ -8,7 +8,7 @@ The grid reaches 0.999, where the errors are as good as a random walk.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from pathmc_core.stats.arrays import Floats, Ints
 
@@ -37,6 +37,14 @@ def whitened(columns: Floats, periods: Ints, autocorrelation: float) -> Floats:
     """Each row less what the one before predicts of it, rescaled. `periods` ascend, and may have gaps."""
     kept = np.r_[0.0, autocorrelation ** np.diff(periods)][:, None]
     return (columns - kept * np.roll(columns, 1, axis=0)) / np.sqrt(1 - kept**2)
+
+
+def correlated_gram(columns: Floats, periods: Ints, autocorrelation: float) -> Floats:
+    """X'RX for the AR(1) correlations R, in one recursive pass. `periods` ascend, and may have gaps."""
+    # A row's share of itself and of the rows before it solves a system with two diagonals.
+    bands = np.vstack([np.ones(len(periods)), np.r_[-(autocorrelation ** np.diff(periods)), 0.0]])
+    half = columns.T @ linalg.lapack.dtbtrs(bands, columns, uplo="L")[0]
+    return half + half.T - columns.T @ columns
 
 
 def fit_ar1(design: Floats, y: Floats, periods: Ints) -> Ar1Fit:

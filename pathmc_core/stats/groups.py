@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import linalg as sparse_linalg
 
 from pathmc_core.stats.arrays import Floats, Ints, Mask
 
 MOST_SWEEPS = 200
 # Beside a column's own spread, what is left of it counts as rounding.
 ABSORBED = 1e-7
+RIDGE = 1e-10
 
 
 def membership(cells: Ints, count: int, weights: Floats | None = None) -> sparse.csr_array:
@@ -52,3 +54,20 @@ def demeaned(columns: Floats, groupings: Sequence[Ints], weights: Floats) -> Flo
         if settled or len(groupings) == 1:
             break
     return rest * (rest.std(axis=0) > ABSORBED * spreads)
+
+
+def crossed_effects(columns: Floats, groups: Ints, count: int, others: Ints) -> Floats:
+    """(groups, columns): each group's least-squares level beside a level for each of the `others`, up to a constant."""
+    cells = membership(groups, count) @ membership(others, int(others.max()) + 1).T
+    sizes, shares = cells.sum(axis=1), cells / np.maximum(cells.sum(axis=0), 1)
+    totals = membership(groups, count) @ demeaned(columns, [others], np.ones(len(columns)))
+    # The normal equations once the others' levels are taken out. The ridge settles what they leave open.
+    normal = sparse_linalg.LinearOperator(
+        (count, count), lambda level: (sizes + RIDGE) * level - shares @ (cells.T @ level), dtype=float
+    )
+    return np.column_stack(
+        [
+            sparse_linalg.cg(normal, total, rtol=1e-10, atol=1e-11 * size)[0]
+            for total, size in zip(totals.T, columns.std(axis=0), strict=True)
+        ]
+    )

@@ -42,7 +42,8 @@ class ChainsAnswer(Answer):
 
 @answers(Convergence)
 def answer_convergence(subject: Subject, question: Convergence, _: Progress | None = None) -> ConvergenceAnswer:
-    fit = subject.fit
+    # Widening adds independent noise, which would hide slow mixing.
+    fit = subject.fit.unwidened
     # Scales and the like mix worst, so they are the last to be left out of a long list.
     names = sorted(fit.quantities, key=lambda name: fit.quantities[name].kind == "coefficient")
     varying = {name: draws for name in names[:MOST_PARAMETERS] if np.ptp(draws := fit.parameter(name)) > 0}
@@ -65,7 +66,7 @@ def answer_convergence(subject: Subject, question: Convergence, _: Progress | No
 
 @answers(Chains)
 def answer_chains(subject: Subject, question: Chains, _: Progress | None = None) -> ChainsAnswer:
-    fit = subject.fit
+    fit = subject.fit.unwidened
     return ChainsAnswer(
         question=question,
         cells=pd.DataFrame(index=[0]),

@@ -77,12 +77,12 @@ def _fitted_with(model: Model, outcome: str) -> list[str]:
 
 
 def _for_scoring(fit: Fit, outcome: str, kept: Ints | None, progress: Progress | None) -> Fit:
-    """Importance sampling needs the posterior itself, not draws that were widened for clusters or weights."""
+    """Importance sampling needs the posterior itself, not draws that were widened."""
     model = fit.model if kept is None else _on_rows(fit.model, kept)
     blocks = dict.fromkeys(block for name in _fitted_with(model, outcome) for block in blocks_of(model, name))
-    if all(block.clusters is None for block in blocks):
-        return fit
-    plain = tuple(replace(block, clusters=None, key=f"{block.key} not widened") for block in blocks)
+    if kept is None and all(not block.dependence or block.parts[0].predictor.name in fit.plain for block in blocks):
+        return fit.unwidened
+    plain = tuple(replace(block, dependence=None, key=f"{block.key} not widened") for block in blocks)
     return fit_model(replace(model, blocks=plain), fit.settings, progress=progress)
 
 

@@ -1,0 +1,22 @@
+"""Pieces of a sandwich covariance, in directions where the covariance that it is held against is the identity."""
+
+import numpy as np
+
+from pathmc_core.stats.arrays import Floats
+
+FULL_LEVERAGE = 0.95
+LEAST_DF = 3
+
+
+def leverage_gains(leverage: Floats) -> Floats:
+    """What undoes a residual's pull on its own fit (HC2, CR2). One that decides its fit says nothing of the scatter."""
+    return (leverage < FULL_LEVERAGE) / np.sqrt(np.maximum(1 - leverage, 1 - FULL_LEVERAGE))
+
+
+def excess_noise(covariance: Floats, df: int, count: int, rng: np.random.Generator) -> Floats:
+    """Draws that bring standard normals up to an estimated covariance, in each direction where that is larger."""
+    ratios, directions = np.linalg.eigh(covariance)
+    # The estimate is itself uncertain, which makes the sum a t.
+    df = max(df, LEAST_DF)
+    excess = np.maximum(ratios * (df / rng.chisquare(df, (count, 1))) - 1, 0)
+    return (np.sqrt(excess) * rng.standard_normal(excess.shape)) @ directions.T
