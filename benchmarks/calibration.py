@@ -61,7 +61,7 @@ def one_run(family, design, sampler, rng):
     data = pd.DataFrame({"x": x, "n": 6, "y": outcome(rng, truth["y ~ 1"] + truth["y ~ x"] * x, truth)})
     spec = "y ~ x" + {"binomial": " + trials(n)", "hurdle_gamma": "\ngate(y) ~ 1"}.get(family, "")
     try:
-        model = pathmc.model(spec, data, families={"y": family}, priors=priors)
+        model = pathmc.model(spec, data, families={"y": family}, priors=priors, robust=False)
     except pathmc.PathError:
         # Leaving out data sets by what they hold, such as a constant outcome, keeps the ranks uniform.
         return None

@@ -1,10 +1,11 @@
-"""How far a block's draws can be trusted. R-hat and effective sizes come from ArviZ."""
+"""How far a block's draws can be trusted. R-hat and effective sizes are ArviZ's defaults (Vehtari et al., 2021)."""
 
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
-from scipy import special
+from scipy import fft, special
 
 from pathmc_core.model.ops import Params
 from pathmc_core.stats.arrays import Floats
@@ -61,21 +62,58 @@ def arviz_arrays() -> Any:
 
 def mixing_of(draws: Floats) -> tuple[Floats, Floats, Floats]:
     """Bulk and tail effective sizes and R-hat of (parameters, chain, draw)."""
-    stats = arviz_arrays()
     if draws.shape[1] == 1:
         draws = draws[..., : draws.shape[-1] // 2 * 2].reshape(len(draws), 2, -1)
-    # ArviZ's defaults, but ranked once for all parameters: its own ranking would be a third of a small fit's time.
-    scores, folded = _normal_scores(draws), _normal_scores(abs(draws - np.median(draws, (1, 2), keepdims=True)))
-    rhat = np.maximum(stats.rhat(scores, method="split"), stats.rhat(folded, method="split"))
-    return stats.ess(scores, method="mean"), stats.ess(draws, method="tail", prob=(0.05, 0.95)), rhat
+    # For all parameters at once: ArviZ takes them one by one, which would be a quarter of a small fit's time.
+    low, high = np.quantile(draws, (0.05, 0.95), axis=(1, 2), keepdims=True)
+    median = np.median(draws, (1, 2), keepdims=True)
+    scores, folded = _split(_normal_scores(draws)), _split(_normal_scores(abs(draws - median)))
+    tail = np.minimum(_ess(_split(1.0 * (draws <= low))), _ess(_split(1.0 * (draws <= high))))
+    return _ess(scores), tail, np.maximum(_rhat(scores), _rhat(folded))
+
+
+def _split(draws: Floats) -> Floats:
+    half = draws.shape[-1] // 2
+    return np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
+
+
+def _rhat(draws: Floats) -> Floats:
+    between, within = draws.mean(axis=2).var(axis=1, ddof=1), draws.var(axis=2, ddof=1).mean(axis=1)
+    with np.errstate(all="ignore"):
+        return np.sqrt(between / within + 1 - 1 / draws.shape[2])
+
+
+def _ess(draws: Floats) -> Floats:
+    """Geyer's initial monotone sequence: autocorrelations are summed in pairs, for as long as those are positive."""
+    (count, chains, length), means = draws.shape, draws.mean(axis=2)
+    size = fft.next_fast_len(2 * length, real=True)
+    spectra = fft.rfft(draws - means[..., None], size)
+    covariances = fft.irfft((spectra.real**2 + spectra.imag**2).mean(axis=1), size)[:, :length] / length
+    variance = covariances[:, :1] + means.var(axis=1, ddof=1)[:, None]
+    correlations = 1 - (covariances[:, :1] * length / (length - 1) - covariances) / (variance + 1e-300)
+    correlations[:, 0] = 1
+    most = max((length - 1) // 2, 1)
+    pairs = correlations[:, : 2 * most].reshape(count, most, 2).sum(axis=2)
+    rows, last = np.arange(count), np.argmax((pairs <= 0) | (np.arange(most) == most - 1), axis=1)
+    total = (np.minimum.accumulate(pairs, axis=1) * (np.arange(most) < last[:, None])).sum(axis=1)
+    beyond = correlations[rows, 2 * last]
+    time = 2 * total - 1 + beyond * ((beyond > 0) | (pairs[rows, last] >= 0))
+    return chains * length / np.where(variance[:, 0] > 0, np.maximum(time, 1 / np.log10(chains * length)), 1)
+
+
+@lru_cache(8)
+def _scores_of_ranks(count: int) -> Floats:
+    """Blom's scores, by twice the rank."""
+    return special.ndtri((np.arange(2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
 
 
 def _normal_scores(draws: Floats) -> Floats:
     """Ties, which Metropolis makes, share their mean rank."""
     scores, count = np.empty((len(draws), draws[0].size)), draws[0].size
-    for row, values in zip(scores, draws, strict=True):
-        _, which, ties = np.unique(values.ravel(), return_inverse=True, return_counts=True)
-        row[:] = special.ndtri((np.cumsum(ties) - (ties - 1) / 2 - 3 / 8) / (count + 1 / 4))[which]
+    for row, values in zip(scores, draws.reshape(len(draws), count), strict=True):
+        order = np.argsort(values)
+        ends = np.flatnonzero(np.diff(values[order], prepend=-np.inf, append=np.inf))
+        row[order] = np.repeat(_scores_of_ranks(count)[ends[:-1] + ends[1:] + 1], np.diff(ends))
     return scores.reshape(draws.shape)
 
 

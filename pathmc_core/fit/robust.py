@@ -48,7 +48,7 @@ def widen(block: Block, positions: Floats, rng: np.random.Generator) -> Floats:
         noise += excess_noise(basis.T @ meat @ basis, df, count, rng) @ basis.T
     if series is not None:
         for part in block.parts:
-            noise += serial_noise([each for each in rows if each.part is part], whiten, series, count, rng)
+            noise += serial_noise(part, [each for each in rows if each.part is part], whiten, series, count, rng)
     noise = noise @ whiten.T
     return positions + np.hstack([noise, -noise @ found.following.T]) * typical / scales
 

@@ -1,27 +1,30 @@
 """What autocorrelation adds to the sandwich of a single series.
 
 Near the fit, any family is a least-squares regression of its working residuals on an orthonormal basis U. If those
-errors are AR(1), with variance v and correlations R, its coefficients have covariance v U'RU, where independent errors
-give the residual variance times the identity. Each draw takes its own autocorrelation from the REML posterior, so a
+errors have variance v and correlations R, its coefficients have covariance v U'RU, where independent errors
+give the residual variance times the identity. Each draw takes its own R from the REML posterior, so a
 series too short to rule out a random walk gets some draws as wide as a random walk's.
 """
 
 import numpy as np
 
 from pathmc_core.fit.scores import Rows
+from pathmc_core.model.likelihood import Part
 from pathmc_core.stats.arrays import Floats, Ints
-from pathmc_core.stats.autocorrelation import GRID, correlated_gram, fit_ar1
+from pathmc_core.stats.drift import fit_errors
 from pathmc_core.stats.sandwich import LEAST_DF, excess_noise
 
 # Where the rows give less than this share of the information, a direction is the prior's.
 LEAST_SHARE = 0.01
 
 
-def serial_noise(rows: list[Rows], whiten: Floats, periods: Ints, count: int, rng: np.random.Generator) -> Floats:
-    """For one part's rows, in the directions of `whiten`."""
+def serial_noise(
+    part: Part, rows: list[Rows], whiten: Floats, periods: Ints, count: int, rng: np.random.Generator
+) -> Floats:
+    """For the part's own rows, in the directions of `whiten`."""
     when = np.concatenate([periods[each.places] for each in rows])
     order, weights = np.argsort(when), np.concatenate([each.curvature for each in rows])
-    if rows[0].part and not rows[0].part.family.discrete:
+    if not part.family.discrete:
         # These families expect the same information of every row; the observed one depends on the residual.
         weights = np.full(len(weights), weights.mean())
     when, roots = when[order], np.sqrt(weights[order] + 1e-12 * weights.mean())
@@ -30,18 +33,22 @@ def serial_noise(rows: list[Rows], whiten: Floats, periods: Ints, count: int, rn
     shares, directions = np.linalg.eigh(slopes.T @ slopes)
     sizes, directions = np.sqrt(shares[shares > LEAST_SHARE]), directions[:, shares > LEAST_SHARE]
     basis, noise = slopes @ (directions / sizes), np.zeros((count, len(sizes)))
-    if not len(sizes) or len(when) - len(sizes) < LEAST_DF:
-        return noise @ directions.T
-    fit = fit_ar1(basis, residuals, when)
-    variance = np.sum((residuals - basis @ (basis.T @ residuals)) ** 2) / fit.df
     level = roots / np.linalg.norm(roots)
+    # An outcome's own lag and its errors' autocorrelation can stand in for each other, so the lag is left as fitted.
+    has_own_lag = any(name == part.outcome.name for name, _ in part.predictor.keys)
+    design = level[:, None] if has_own_lag else basis
+    df = len(when) - design.shape[1]
+    if not len(sizes) or df < LEAST_DF:
+        return noise @ directions.T
+    errors, probabilities = fit_errors(design, residuals, when)
+    variance = np.sum((residuals - design @ (design.T @ residuals)) ** 2) / df
     on_level = level @ basis
     columns = np.column_stack([basis - np.outer(level, on_level), level])
-    points = rng.choice(len(GRID), count, p=fit.probabilities)
+    points = rng.choice(len(errors), count, p=probabilities)
     for point in np.unique(points):
-        covariance = correlated_gram(columns, when, GRID[point]) * fit.variances[point] / variance
+        covariance = errors[point].covariance(columns, when) / variance
         # A random walk has no long-run level, so the level is held to be no less certain than one row makes it.
         loadings = np.vstack([np.eye(len(sizes)), on_level * min(1, np.sqrt(len(when) / covariance[-1, -1]))])
         chosen = points == point
-        noise[chosen] = excess_noise(loadings.T @ covariance @ loadings, fit.df, int(chosen.sum()), rng)
+        noise[chosen] = excess_noise(loadings.T @ covariance @ loadings, df, int(chosen.sum()), rng)
     return (noise * np.sqrt(variance) * sizes) @ directions.T

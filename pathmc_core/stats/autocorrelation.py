@@ -27,6 +27,8 @@ class Ar1Fit:
     # The variance of the errors themselves, not of their innovations.
     variances: Floats
     df: int
+    # Restricted, and up to a constant that depends only on `df`.
+    log_likelihoods: Floats
 
     @property
     def autocorrelation(self) -> float:
@@ -65,6 +67,7 @@ def fit_ar1(design: Floats, y: Floats, periods: Ints) -> Ar1Fit:
         inverses * np.outer(units, units) * (squares / df)[:, None, None],
         squares / df * sizes[-1] ** 2,
         df,
+        evidence - np.log(sizes[:-1]).sum() - df * np.log(sizes[-1]),
     )
 
 

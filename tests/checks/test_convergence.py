@@ -7,13 +7,21 @@ from tests.checks.simulated import correct_case, fitted
 
 
 def test_the_table_is_that_of_arviz():
-    model = fitted(*correct_case("gaussian", 100))
+    model = fitted(*correct_case("gaussian", 100), robust=False)
     answer = model.ask(Convergence())
     row = answer.cells.set_index("parameter").loc["sigma_y"]
     assert row.rhat == pytest.approx(float(arviz_stats.rhat(model.idata)["sigma_y"]))
     assert row.ess_bulk == pytest.approx(float(arviz_stats.ess(model.idata)["sigma_y"]))
     assert present(answer).sentences[0].startswith("The fit worked")
     assert more_draws(model.subject.fit) is None
+
+
+def test_widening_does_not_flatter_the_table():
+    spec, frame = correct_case("gaussian", 100)
+    model = fitted(spec, frame.assign(y=frame.y * frame.x**2))
+    row, fit = model.ask(Convergence()).cells.set_index("parameter").loc["sigma_y"], model.subject.fit
+    assert row.ess_bulk == pytest.approx(arviz_stats.ess(fit.by_chain(fit.plain["sigma_y"][:, 0])))
+    assert fit.params["sigma_y"].std() > 1.5 * fit.plain["sigma_y"].std()
 
 
 def test_a_short_run_fails_and_the_offered_draws_mend_it():

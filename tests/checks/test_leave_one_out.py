@@ -11,6 +11,7 @@ from scipy.special import expit, logsumexp
 import pathmc_core as pathmc
 from pathmc_core.model.families import FAMILIES
 from pathmc_core.present.checks.comparison import comparison_presentation
+from pathmc_core.project.formats import fit_from_bytes, fit_to_bytes
 from pathmc_core.query.checks.comparison import differing_outcomes
 from pathmc_core.query.checks.loo import leave_one_out
 from pathmc_core.query.checks.recorded import log_probability
@@ -40,7 +41,7 @@ def sentences(**models):
 def test_scores_are_those_of_arviz(family, rows):
     spec, frame = correct_case(family, rows)
     frame = pd.concat([frame, frame.head(20)], ignore_index=True)
-    model = fitted(spec, frame, family)
+    model = fitted(spec, frame, family, robust=False)
     expected = arviz_loo(
         normal_log_likelihood(model, frame)
         if family == "gaussian"
@@ -81,9 +82,22 @@ def test_an_outlier_is_flagged_by_its_row_and_fools_no_other():
 
 
 def test_a_stuck_chain_is_flagged():
-    fit = fitted(*correct_case("gaussian", 100)).subject.fit
+    fit = fitted(*correct_case("gaussian", 100), robust=False).subject.fit
     params = {name: np.vstack([np.full((500, 1), 2) * value[:1], value[500:]]) for name, value in fit.params.items()}
     assert leave_one_out(replace(fit, params=params), "y").unreliable.any()
+
+
+def test_a_widened_fit_is_scored_on_its_plain_draws_without_a_refit_also_once_saved():
+    spec, frame = correct_case("gaussian", 100)
+    frame = frame.assign(y=frame.y * frame.x)
+    fit, refits = fitted(spec, frame).subject.fit, []
+    a, b, c = fit.plain["beta_y"].T[:, :, None]
+    wanted = arviz_loo(stats.norm.logpdf(frame.y, a + b * frame.x.values + c * frame.z.values, fit.plain["sigma_y"]))
+    for each in (fit, fit_from_bytes(fit.model, fit_to_bytes(fit))):
+        found = leave_one_out(each, "y", progress=lambda _, words: refits.append(words.startswith("Starting")))
+        assert found.left_out == pytest.approx(wanted.elpd_i.to_numpy(), abs=1e-3)
+    assert not any(refits)
+    assert leave_one_out(replace(fit, plain={}), "y").left_out.sum() == pytest.approx(wanted.elpd, abs=1)
 
 
 def test_clustering_leaves_the_score_and_widens_its_error():

@@ -15,6 +15,10 @@ STICKY = panel_frame(80, 10).assign(
 CLUSTERED = {"cov_type": "cluster", "cov_kwds": {"groups": STICKY.unit}}
 
 
+def terms_of(spec, data, **options):
+    return pathmc.model(spec, data, panel=PANEL, **options).built.outcomes["y"].predictors["eta"].coefficient_names
+
+
 @pytest.mark.parametrize(
     ("spec", "options", "reference"),
     [
@@ -32,12 +36,12 @@ CLUSTERED = {"cov_type": "cluster", "cov_kwds": {"groups": STICKY.unit}}
         ("y ~ b*x + C(unit)", {"cluster": "unit"}, lambda: smf.ols("y ~ x + C(unit)", STICKY).fit(**CLUSTERED)),
         (
             "y ~ b*x",
-            {"panel": PANEL, "pooling": "fixed", "cluster": False},
+            {"panel": PANEL, "pooling": "fixed", "cluster": False, "robust": False},
             lambda: smf.ols("y ~ x + C(unit)", STICKY).fit(),
         ),
         (
             "y ~ b*x",
-            {"panel": PANEL, "pooling": {"within": False}, "cluster": False},
+            {"panel": PANEL, "pooling": {"within": False}, "cluster": False, "robust": False},
             lambda: smf.mixedlm("y ~ x", STICKY, groups="unit").fit(),
         ),
     ],
@@ -69,7 +73,7 @@ def test_where_within_and_between_disagree_the_answer_is_within(pooling):
     data = panel_frame(150, 4).assign(x=lambda d: 0.5 * d.x + d.level, y=lambda d: 3 * d.level - d.x + 0.5 * d.e)
     found = fitted("y ~ x", data, panel=PANEL, pooling=pooling).ate("y", "x")
     assert found.mean() == pytest.approx(smf.ols("y ~ x + C(unit)", data).fit().params["x"], abs=0.01)
-    assert any("disagrees" in notice.text for notice in found.notices) == (pooling != "fixed")
+    assert any("compared with itself" in notice.text for notice in found.notices) == (pooling != "fixed")
 
 
 def test_a_logit_with_fixed_effects_is_not_inflated_on_short_panels():
@@ -125,7 +129,7 @@ def test_shocks_shared_by_all_units_get_period_effects_by_default():
     assert model.ate("y", "x").mean() == pytest.approx(wanted.params["x"], abs=wanted.bse["x"])
     assert model.predictions("y", newdata=data[["x"]][:2]).draws().shape == (4000, 2)
     assert fitted("y ~ x", data, panel=PANEL, pooling="none").built.outcomes["y"].predictors["eta"].width <= 3
-    assert not fitted("y ~ x", data.assign(y=data.x + data.e), panel=PANEL).built.notices
+    assert "time effect[1]" in terms_of("y ~ x", data.assign(y=data.x + data.e))
 
 
 def test_a_unit_level_predictor_beside_period_effects():
@@ -137,13 +141,70 @@ def test_a_unit_level_predictor_beside_period_effects():
 def test_robust_widens_overdispersed_counts_to_their_real_scatter():
     data = chain(1500).assign(y=lambda d: np.random.default_rng(0).poisson(np.exp(1 + 0.2 * d.x + 0.7 * d.z)))
     wanted = smf.poisson("y ~ x", data).fit(disp=0, cov_type="HC0")
-    found = fitted("y ~ b*x", data, families={"y": "poisson"}, robust=True).parameter("b").draws()
+    found = fitted("y ~ b*x", data, families={"y": "poisson"}).parameter("b").draws()
     assert_matches(found, wanted.params["x"], wanted.bse["x"])
 
 
-def test_the_textbook_random_intercept_is_kept_when_asked_for_but_warned_of():
+def test_the_textbook_random_intercept_is_kept_only_when_asked_for():
     data = panel_frame(150, 4).assign(x=lambda d: 0.5 * d.x + d.level, y=lambda d: 3 * d.level - d.x + 0.5 * d.e)
-    found = fitted("y ~ b*x", data, panel=PANEL, pooling="partial", cluster=False).parameter("b")
+    found = fitted("y ~ b*x", data, panel=PANEL, pooling={"within": False}, cluster=False, robust=False).parameter("b")
     wanted = smf.mixedlm("y ~ x", data, groups="unit").fit()
     assert_matches(found.draws(), wanted.params["x"], wanted.bse["x"])
-    assert [notice.level for notice in found.notices if "disagrees" in notice.text] == ["warning"]
+    assert terms_of("y ~ x", data, pooling="partial", cluster=False) == terms_of("y ~ x", data, pooling="partial")
+
+
+@pytest.mark.parametrize(("periods", "added"), [(8, "time effect[1]"), (130, "time average[x]")])
+def test_the_default_is_two_way_fixed_effects_also_with_gaps_and_many_periods(periods, added):
+    shock = noise(periods, 1, seed=5)[0]
+    data = panel_frame(15, periods).assign(x=lambda d: d.x + d.level + shock[d.time])
+    data = data.assign(y=data.x + data.level + shock[data.time] + data.e).sample(frac=0.7, random_state=0)
+    wanted = smf.ols("y ~ x + C(unit) + C(time)", data).fit()
+    assert added in terms_of("y ~ x", data)
+    found = fitted("y ~ x", data, panel=PANEL).ate("y", "x")
+    assert found.mean() == pytest.approx(wanted.params["x"], abs=0.15 * wanted.bse["x"])
+
+
+def test_a_predictor_that_all_units_share_keeps_its_effect_and_the_others_their_protection():
+    common, shock = noise(24, 2, seed=5)
+    data = panel_frame(30, 24).assign(z=lambda d: common[d.time], x=lambda d: d.x + shock[d.time])
+    data = data.assign(y=data.x + data.z + shock[data.time] + data.e)
+    model = fitted("y ~ a*x + b*z", data, panel=PANEL)
+    two_way = smf.ols("y ~ x + C(unit) + C(time)", data).fit()
+    assert model.parameter("a").mean() == pytest.approx(two_way.params["x"], abs=0.15 * two_way.bse["x"])
+    assert any("in step in z" in notice.text for notice in model.built.notices)
+    assert model.parameter("b").mean() == pytest.approx(1, abs=0.3)
+
+
+def test_an_outcome_that_all_units_share_is_not_fitted_exactly_by_period_levels():
+    data = panel_frame(20, 10).assign(y=lambda d: noise(10, 1)[0][d.time])
+    assert "time effect[1]" not in terms_of("y ~ x", data)
+
+
+def test_a_logit_with_few_units_gets_no_free_level_for_each_period():
+    data = panel_frame(5, 60).assign(y=lambda d: flips(d.x))
+    assert "time average[x]" in terms_of("y ~ x", data, families={"y": "bernoulli"})
+
+
+def test_many_period_levels_do_not_spill_their_noise_onto_a_slope():
+    data = panel_frame(25, 80).assign(y=lambda d: d.x + d.e)
+    wanted = smf.ols("y ~ x + C(unit) + C(time)", data).fit()
+    error = max(wanted.bse["x"], wanted.get_robustcov_results("cluster", groups=data.unit).bse[-1])
+    assert fitted("y ~ b*x", data, panel=PANEL).parameter("b").draws().std() == pytest.approx(error, rel=0.12)
+
+
+def test_lags_of_an_input_are_compared_within_units_and_policies_still_run():
+    data = panel_frame(60, 8).assign(x=lambda d: d.x + d.level, before=lambda d: d.groupby("unit").x.shift())
+    data["y"] = data.x + 0.5 * data.before.fillna(0) + 2 * data.level + data.time + 0.3 * data.e
+    model, wanted = (
+        fitted("y ~ a*x + b*lag(x)", data, panel=PANEL),
+        smf.ols("y ~ x + before + C(unit) + C(time)", data).fit(),
+    )
+    assert [model.parameter(name).mean() for name in "ab"] == pytest.approx(wanted.params[["x", "before"]], abs=0.01)
+    high, low = (model.do({"x": value}, simulate_over="time") for value in (1.0, 0.0))
+    assert (high - low).by_time("y")[-1].mean() == pytest.approx(wanted.params[["x", "before"]].sum(), abs=0.02)
+    assert (model.do({"x": 1.0}) - model.do({"x": 0.0})).mean("y") == pytest.approx(wanted.params["x"], abs=0.01)
+    assert not any("average" in name or "effect" in name for name in terms_of("y ~ x + lag(y)", data))
+
+
+def test_an_estimated_adstock_is_compared_within_units():
+    assert any(name.startswith("unit average[adstock") for name in terms_of("y ~ adstock(x)", STICKY))

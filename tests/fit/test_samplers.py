@@ -8,11 +8,12 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 import xarray as xr
 from statsmodels.miscmodels.ordinal_model import OrderedModel
+from scipy import signal
 
 import pathmc_core as pathmc
 from pathmc_core.fit import kernel
 from pathmc_core.fit.cache import MemoryCache
-from pathmc_core.fit.diagnostics import mixing_of
+from pathmc_core.fit.diagnostics import arviz_arrays, mixing_of
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.run import NeedsSlowSampler, fit_model, is_quick
 from pathmc_core.fit.settings import FitSettings
@@ -61,7 +62,7 @@ def built(spec, data=DATA, **options):
     ],
 )
 def test_each_family_gives_the_maximum_likelihood_answer_in_bulk(outcome, family, extra, reference):
-    model, wanted = fitted(f"{outcome} ~ b*x + z {extra}", DATA, families={outcome: family}), reference()
+    model, wanted = fitted(f"{outcome} ~ b*x + z {extra}", DATA, families={outcome: family}, robust=False), reference()
     assert_matches(model.parameter("b").draws(), wanted.params["x"], wanted.bse["x"])
     assert model.subject.fit.reports[0].sampler == "bulk"
 
@@ -104,7 +105,7 @@ GROUPED = {"panel": PANEL, "cluster": False}
     ],
 )
 def test_bulk_and_nuts_agree_on_hierarchies(spec, options):
-    bulk, nuts = (fitted(spec, UNITS, sampler, draws, **options).subject.fit for sampler, draws in RUNS)
+    bulk, nuts = (fitted(spec, UNITS, sampler, draws, robust=False, **options).subject.fit for sampler, draws in RUNS)
     assert [fit.reports[0].sampler for fit in (bulk, nuts)] == ["bulk", "nuts"]
     for name, draws in nuts.params.items():
         for ours, theirs in zip(bulk.params[name].T[:3], draws.T, strict=False):
@@ -207,3 +208,13 @@ def test_the_diagnostics_are_arvizs():
     draws = fitted("event ~ x", DATA, families={"event": "bernoulli"}).idata.posterior["beta_event"]
     wanted = az.ess(draws), az.ess(draws, method="tail", prob=(0.05, 0.95)), az.rhat(draws)
     np.testing.assert_allclose(mixing_of(np.moveaxis(draws.to_numpy(), -1, 0)), wanted, rtol=1e-6)
+
+
+@pytest.mark.parametrize("length", [20, 100, 1000])
+@pytest.mark.parametrize("autocorrelation", [-0.5, 0, 0.9, 0.999])
+def test_the_diagnostics_are_arvizs_for_chains_that_mix_badly_or_tie(length, autocorrelation):
+    draws = signal.lfilter([1], [1, -autocorrelation], RNG.normal(size=(5, 4, length)))
+    draws[0] = draws[0].round()
+    arviz = arviz_arrays()
+    wanted = arviz.ess(draws, method="bulk"), arviz.ess(draws, method="tail", prob=(0.05, 0.95)), arviz.rhat(draws)
+    np.testing.assert_allclose(mixing_of(draws), wanted, rtol=1e-6)

@@ -12,11 +12,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from pathmc_core.errors import ProjectError
+from pathmc_core.fit.run import fit_model
 from pathmc_core.project import archive
 from pathmc_core.project.archive import pack, unpack
 from pathmc_core.project.records import FORMAT_VERSION
 from pathmc_core.project.repeat import repeat
-from pathmc_core.project.workspace import staleness
+from pathmc_core.project.workspace import Workspace, staleness
+from pathmc_core.query.checks.loo import leave_one_out
 from pathmc_core.query.registry import question_from_json
 from tests.project.seeding import SPEC, seed_project
 
@@ -67,6 +69,30 @@ def test_a_project_of_every_format_version_opens_and_answers(workspace, version)
     answer = workspace.answer(project.id, fitted, question_from_json(project.report.pins[0].question))
     design = np.column_stack([frame.x, frame.region == "South", np.ones(len(frame))])
     assert answer.draws.mean() == pytest.approx(np.linalg.lstsq(design, frame.y)[0][0], abs=0.01)
+
+
+def test_a_fit_saved_before_panels_got_their_added_terms_answers_as_it_did_and_is_stale(workspace):
+    project = unpack(workspace, (FIXTURES / "version_1_panel_with_nothing_added.pathmc").read_bytes())
+    fitted = workspace.fitted(project)
+    answer = workspace.answer(project.id, fitted, question_from_json(project.report.pins[0].question))
+    assert fitted.stale == "another version of the app"
+    # As the app that saved it gave them.
+    assert (answer.draws.mean(), answer.draws.std()) == pytest.approx((1.052721984659805, 0.10624640151018858))
+    assert not any("with itself" in notice.text for notice in answer.notices)
+    assert np.isfinite(leave_one_out(fitted.fit, "y").left_out).all()
+
+    inputs = project.inputs()
+    again = fit_model(workspace.model(project.id, inputs.recipe, inputs.data), inputs.settings)
+    workspace.keep_fit(project.id, project.variant().id, inputs, again)
+    assert Workspace(workspace.store).fitted(project).stale is None
+
+
+def test_a_fit_saved_before_widening_does_not_claim_it(workspace):
+    project = unpack(workspace, (FIXTURES / "version_1.pathmc").read_bytes())
+    answer = workspace.answer(
+        project.id, workspace.fitted(project), question_from_json(project.report.pins[0].question)
+    )
+    assert "uneven" not in answer.notices[-1].text
 
 
 def test_a_round_trip_keeps_everything_but_the_id_and_owner(store, workspace, tmp_path):

@@ -78,7 +78,7 @@ def without_noise(fit: Fit, change: Change) -> tuple[Fit, bool]:
 def _judged(
     fit: Fit, change: Change, outcome: Outcome, role: str, patterns: Floats, rng: np.random.Generator
 ) -> tuple[dict[str, Floats], bool]:
-    predictor, sample = outcome.predictors[role], fit.model.sample
+    predictor = outcome.predictors[role]
     own = {name: fit.params[name] for name in (predictor.name, *(effect.name for effect in predictor.units))}
     plain = _patterns(fit, change, predictor, plain_only=True)
     # The draws' covariance must be known well enough to be inverted.
@@ -86,8 +86,8 @@ def _judged(
         own = _shrunk(own, own[predictor.name] @ plain.T, rng)
     sizes = own[predictor.name] @ patterns.T
     is_sure = bool(np.mean(sizes @ sizes.mean(axis=0) > 0) > SURE)
-    # A moderation's scales are estimated as if rows were independent and alike, so here they come out too large.
-    is_loose = len(plain) < len(patterns) and not (sample.clusters is None and sample.weights is None)
+    # A moderation's scales are estimated as if rows were independent and alike, so otherwise they come out too large.
+    is_loose = len(plain) < len(patterns) and any(block.dependence for block in fit.model.blocks)
     if outcome.family and (is_sure or is_loose):
         test = noise_test(fit, outcome, role, patterns.any(axis=0))
         if not test.beyond_noise:
