@@ -7,6 +7,7 @@ import numpy as np
 
 from pathmc_core.model.block import Block
 from pathmc_core.model.families.base import State
+from pathmc_core.model.families.gaussian import Gaussian
 from pathmc_core.model.likelihood import Part
 from pathmc_core.model.ops import Array
 from pathmc_core.stats.arrays import Floats
@@ -43,6 +44,9 @@ def row_derivatives(
     """`blur` averages over that much uncertainty in each row's predictor."""
     names = [parameter.name for parameter in block.scalars]
     entries = [names.index(part.outcome.extras[role]) for role in part.extras]
+    if isinstance(part.family, Gaussian) and blur is None:
+        sigmas = block.scalars[entries[0]].value(position[entries[0]] + STEP * np.array([-1.0, 0.0, 1.0]))
+        return RowDerivatives(entries, *_gaussian(part.response - np.ravel(state["eta"]), sigmas, weights))
     unit = np.eye(1 + len(entries))
     pairs = list(combinations(range(len(unit)), 2))
     diagonals = np.array([unit[i] + unit[j] for i, j in pairs]).reshape(-1, len(unit))
@@ -67,3 +71,17 @@ def row_derivatives(
         curvature[i, j] = curvature[j, i] = (bend - bends[i] - bends[j]) / 2
     gradient = (ahead - behind)[: len(unit)] / (2 * steps[:, None])
     return RowDerivatives(entries, gradient, curvature / np.outer(steps, steps)[:, :, None])
+
+
+def _gaussian(residuals: Floats, sigmas: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """In closed form, since this is a Gaussian fit's only costly pass over the rows. `sigmas` are a step apart."""
+    behind, here, ahead = np.log(sigmas)
+    slope, bend, precision = (ahead - behind) / (2 * STEP), (ahead + behind - 2 * here) / STEP**2, sigmas[1] ** -2
+    gradient, curvature = np.empty((2, len(weights))), np.empty((2, 2, len(weights)))
+    curvature[0, 0] = weights * precision
+    gradient[0] = curvature[0, 0] * residuals
+    squares = gradient[0] * residuals
+    gradient[1] = slope * (squares - weights)
+    curvature[0, 1] = curvature[1, 0] = 2 * slope * gradient[0]
+    curvature[1, 1] = (2 * slope**2 - bend) * squares + bend * weights
+    return gradient, curvature

@@ -12,13 +12,19 @@ from pathmc_core.stats.arrays import Floats
 
 def linear_form(block: Block, part: Part) -> tuple[Floats, Floats]:
     """The predictor as (rows, dense entries) times the scaled position, plus an offset."""
+    slopes, constant = linear_map(block, part)
+    return part.bound.design @ slopes, part.bound.design @ constant
+
+
+def linear_map(block: Block, part: Part) -> tuple[Floats, Floats]:
+    """The same for the predictor's coefficients."""
     each, at = next(pair for pair in block.places() if pair[0].predictor is part.predictor)
     slopes, constant = np.zeros((part.predictor.width, block.dense_size)), each.constant.copy()
     slopes[:, at] = each.root
     for follow, (_, parameter) in zip(each.follow.T, each.pinned, strict=True):
         slopes[:, block.scalars.index(parameter)] += follow * parameter.prior.arguments["sigma"]
         constant += follow * parameter.prior.arguments["mu"]
-    return part.bound.design @ slopes, part.bound.design @ constant
+    return slopes, constant
 
 
 def unit_designs(block: Block, likelihood: Likelihood, part: Part) -> dict[int, sparse.csr_array]:

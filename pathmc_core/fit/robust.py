@@ -8,13 +8,14 @@ worked out in whitened directions, where the model's own covariance is the ident
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from scipy import linalg
 
 from pathmc_core.fit.scores import Rows, all_scales, linearise
 from pathmc_core.fit.serial import serial_noise
 from pathmc_core.model.block import Block
 from pathmc_core.stats.arrays import Floats, Ints
-from pathmc_core.stats.groups import membership
+from pathmc_core.stats.groups import group_sums, membership
 from pathmc_core.stats.sandwich import excess_noise, leverage_gains
 from pathmc_core.stats.tiles import in_parallel
 
@@ -95,9 +96,9 @@ def _row_meat(tiles: list[list[Rows]], whiten: Floats) -> tuple[Floats, int]:
     def on_tile(tile: list[Rows]) -> Floats:
         scores = []
         for each in tile:
-            slopes = each.slopes @ whiten
+            slopes = each.along(whiten)
             leverage = np.einsum("ij,ij->i", slopes, slopes) * each.curvature + each.unit_leverage
-            scores.append(each.scores(whiten, slopes) * leverage_gains(leverage)[:, None])
+            scores.append(each.scores(whiten, slopes, leverage_gains(leverage)))
         if len(tile) == 1:
             return scores[0].T @ scores[0]
         # The equations of one row may scatter together.
@@ -115,12 +116,15 @@ def _row_meat(tiles: list[list[Rows]], whiten: Floats) -> tuple[Floats, int]:
 
 def _cluster_meat(rows: list[Rows], whiten: Floats, codes: Ints) -> tuple[Floats, int]:
     clusters, count = np.concatenate([codes[each.places] for each in rows]), int(codes.max()) + 1
-    members, slopes = membership(clusters, count), [each.slopes @ whiten for each in rows]
-    scores = members @ np.vstack([each.scores(whiten, own) for each, own in zip(rows, slopes, strict=True)])
+    scores = np.zeros((count, whiten.shape[1]))
+    for each in rows:
+        groups, present = pd.factorize(codes[each.places])
+        scores[present] += group_sums(each.scores(whiten, each.along(whiten)), groups)
     if count > FEW_CLUSTERS:
         correction = len(clusters) / max(len(clusters) - whiten.shape[1], 1) * count / (count - 1)
         return scores.T @ scores * correction, count - 1
-    roots = np.vstack([own * np.sqrt(each.curvature)[:, None] for each, own in zip(rows, slopes, strict=True)])
+    roots = np.vstack([each.along(whiten) * np.sqrt(each.curvature)[:, None] for each in rows])
+    members = membership(clusters, count)
     for cluster, at in enumerate(np.split(members.indices, members.indptr[1:-1])):
         own = roots[at] if len(at) <= whiten.shape[1] else np.linalg.qr(roots[at], mode="r")
         _, sizes, directions = np.linalg.svd(own, full_matrices=False)

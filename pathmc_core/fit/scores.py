@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pathmc_core.fit.derivatives import row_derivatives
-from pathmc_core.fit.linear import linear_form, unit_designs, unit_products
+from pathmc_core.fit.linear import linear_map, unit_designs, unit_products
 from pathmc_core.model.block import Block
 from pathmc_core.model.likelihood import Likelihood, Part
 from pathmc_core.model.ops import Params
@@ -32,9 +32,17 @@ class Rows:
     # The leverage that a row has through its unit's own effects.
     unit_leverage: Floats
 
-    def scores(self, whiten: Floats, slopes: Floats) -> Floats:
-        """In the directions of `whiten`, given the slopes in them."""
-        return slopes * self.gradient[0][:, None] + self.gradient[1:].T @ whiten[self.entries]
+    def along(self, directions: Floats) -> Floats:
+        """The slopes in these directions. Column by column in memory, which makes scaling the rows much quicker."""
+        return (directions.T @ self.slopes.T).T
+
+    def scores(self, directions: Floats, slopes: Floats, gains: Floats | float = 1.0) -> Floats:
+        """Given the slopes `along` the directions. Each row's is multiplied by its gain."""
+        gradient = self.gradient * gains
+        scores = slopes.T * gradient[0]
+        for entry, own in zip(self.entries, gradient[1:], strict=True):
+            scores += directions[entry, :, None] * own
+        return scores.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +67,7 @@ def linearise(block: Block, centre: Floats) -> Linearised:
 
     def slopes_of(likelihood: Likelihood) -> list[Floats]:
         if moved is None:
-            return [linear_form(block, part)[0] * scales for part in likelihood.parts]
+            return [((linear_map(block, part)[0] * scales).T @ part.bound.design.T).T for part in likelihood.parts]
         return [(state["eta"][1:] - state["eta"][0]).T / STEP for state in likelihood.states(moved)]
 
     def on_tile(tile: slice) -> tuple[Floats, list[Rows]]:

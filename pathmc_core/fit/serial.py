@@ -29,7 +29,7 @@ def serial_noise(
         weights = np.full(len(weights), weights.mean())
     when, roots = when[order], np.sqrt(weights[order] + 1e-12 * weights.mean())
     residuals = np.concatenate([each.gradient[0] for each in rows])[order] / roots
-    slopes = np.vstack([each.slopes @ whiten for each in rows])[order] * roots[:, None]
+    slopes = np.vstack([each.along(whiten) for each in rows])[order] * roots[:, None]
     shares, directions = np.linalg.eigh(slopes.T @ slopes)
     sizes, directions = np.sqrt(shares[shares > LEAST_SHARE]), directions[:, shares > LEAST_SHARE]
     basis, noise = slopes @ (directions / sizes), np.zeros((count, len(sizes)))

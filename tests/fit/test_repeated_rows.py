@@ -197,11 +197,11 @@ def test_lags_of_an_input_are_compared_within_units_and_policies_still_run():
     data["y"] = data.x + 0.5 * data.before.fillna(0) + 2 * data.level + data.time + 0.3 * data.e
     model, wanted = (
         fitted("y ~ a*x + b*lag(x)", data, panel=PANEL),
-        smf.ols("y ~ x + before + C(unit) + C(time)", data).fit(),
+        smf.ols("y ~ x + before + C(unit) + C(time)", data.dropna()).fit(),
     )
     assert [model.parameter(name).mean() for name in "ab"] == pytest.approx(wanted.params[["x", "before"]], abs=0.01)
     high, low = (model.do({"x": value}, simulate_over="time") for value in (1.0, 0.0))
-    assert (high - low).by_time("y")[-1].mean() == pytest.approx(wanted.params[["x", "before"]].sum(), abs=0.02)
+    assert (high - low).by_time("y")[:, -1].mean() == pytest.approx(wanted.params[["x", "before"]].sum(), abs=0.02)
     assert (model.do({"x": 1.0}) - model.do({"x": 0.0})).mean("y") == pytest.approx(wanted.params["x"], abs=0.01)
     assert not any("average" in name or "effect" in name for name in terms_of("y ~ x + lag(y)", data))
 

@@ -5,7 +5,9 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import special
 
+import pathmc_core as pathmc
 from benchmarks import defaults
+from pathmc_core.fit.derivatives import row_derivatives
 from pathmc_core.present.methods import methods_paragraph
 from pathmc_core.stats.autocorrelation import GRID, correlated_gram, fit_ar1
 from pathmc_core.stats.drift import PRIOR_OF_DRIFT, fit_errors
@@ -133,3 +135,14 @@ def test_crossed_effects_are_those_of_least_squares():
     found = crossed_effects(data[["x"]].to_numpy(), data.time.to_numpy(), 9, data.unit.to_numpy())[:, 0]
     wanted = smf.ols("x ~ C(time) + C(unit)", data).fit().params.filter(like="time")
     np.testing.assert_allclose(found[1:] - found[0], wanted, atol=1e-7)
+
+
+def test_the_gaussians_closed_derivatives_are_those_of_its_log_density():
+    [block] = pathmc.model("y ~ x", chain(50)).built.blocks
+    [likelihood], position, weights = block.likelihoods, np.full(block.size, 0.1), np.linspace(0.5, 2, 50)
+    [part], [state] = likelihood.parts, likelihood.states(block.parameters(position[None]))
+    closed, differenced = (
+        row_derivatives(block, part, state, position, weights, blur) for blur in (None, np.zeros(50))
+    )
+    np.testing.assert_allclose(closed.gradient, differenced.gradient, rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(closed.curvature, differenced.curvature, rtol=1e-4, atol=1e-5)

@@ -7,8 +7,8 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 import xarray as xr
-from statsmodels.miscmodels.ordinal_model import OrderedModel
 from scipy import signal
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import pathmc_core as pathmc
 from pathmc_core.fit import kernel
