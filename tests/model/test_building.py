@@ -94,7 +94,11 @@ def test_a_mistake_is_refused_with_its_cause(spec, options, words):
 )
 def test_terms_give_the_least_squares_coefficient(ours, theirs, name, their_name):
     reference = smf.ols(theirs, DATA).fit()
-    assert_matches(fitted(ours, DATA).parameter(name).draws(), reference.params[their_name], reference.bse[their_name])
+    assert_matches(
+        fitted(ours, DATA, robust=False).parameter(name).draws(),
+        reference.params[their_name],
+        reference.bse[their_name],
+    )
 
 
 def test_origin_and_units_change_nothing_even_under_interactions_and_squares():

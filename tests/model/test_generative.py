@@ -12,7 +12,7 @@ from tests.simulated import PANEL, assert_matches, chain, fitted, noise, panel_f
 
 
 def test_the_fast_posterior_is_that_of_observe_and_sample():
-    model = fitted("x ~ 1; m ~ z; event ~ m + x; x ~~ m", chain(40), families={"event": "bernoulli"})
+    model = fitted("x ~ 1; m ~ z; event ~ m + x; x ~~ m", chain(40), families={"event": "bernoulli"}, robust=False)
     assert {report.sampler for report in model.subject.fit.reports} == {"bulk"}
     with pm.observe(model.pymc_model, model.observed):
         slow = pm.sample(

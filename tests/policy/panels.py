@@ -11,6 +11,7 @@ from pathmc_core.data.examples.generated import greenhouse
 UNITS, PERIODS = 12, 10
 PANEL = {"unit": "plant", "time": "time"}
 SPEC = "stress ~ lag(stress) + lag(water) + heat\ngrowth ~ stress + water + stress:water"
+NOTHING_ADDED = {"intercept": "none", "within": False}
 START = {"water": 0.0, "stress": 0.0}
 RESPONSIVE = pathmc.where(pathmc.previous("stress") > 0.5, 1.0, 0.0)
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import pathmc_core as pathmc
 from pathmc_core.present.presentation import present
 from pathmc_core.query.policy.free_run import FreeRun
-from tests.policy.panels import PERIODS, START, UNITS, brute_force, fit, fitted, frame, posterior, wide
+from tests.policy.panels import NOTHING_ADDED, PERIODS, START, UNITS, brute_force, fit, fitted, frame, posterior, wide
 
 
 def path(model, **options):
@@ -71,7 +71,7 @@ def test_an_adstock_of_a_simulated_variable_remembers_the_simulation():
 
 def test_noise_that_passes_through_a_link_is_integrated():
     data = frame().assign(pests=lambda rows: np.random.default_rng(0).poisson(np.exp(2 * rows.stress)))
-    model = fit("stress ~ lag(water)\npests ~ stress", data, families={"pests": "poisson"})
+    model = fit("stress ~ lag(water)\npests ~ stress", data, families={"pests": "poisson"}, pooling=NOTHING_ADDED)
     s, p, sigma = posterior(model, "beta_stress"), posterior(model, "beta_pests"), posterior(model, "sigma_stress")
     plugged = np.exp(p["1"] + p["stress"] * (s["1"] + s["lag(water)"]))
     exact = (plugged * np.exp((p["stress"] * sigma) ** 2 / 2)).mean()
@@ -137,3 +137,13 @@ def test_the_free_run_keeps_correlated_residuals_together():
     )
     spread = model.ask(FreeRun(outcome="both")).draws.std(axis=(0, 1)).mean()
     assert spread == pytest.approx((data.a + data.b).std() / UNITS**0.5, rel=0.35)
+
+
+def test_a_rule_reads_the_time_as_written_where_periods_have_levels_by_default():
+    model = fit("growth ~ water + lag(water)", frame().assign(time=lambda rows: 2000 + 2 * rows.time))
+    assert any(
+        name.startswith("time effect") for name in model.built.outcomes["growth"].predictors["eta"].coefficient_names
+    )
+    late = pathmc.TreatmentPolicy("late", "water", pathmc.where(pathmc.current("time") >= 2008, 1.0, 0.0))
+    ruled = path(model, policy=late, initial={"water": 0.0}, horizon=PERIODS, n_simulations=4, random_seed=0)
+    assert_allclose(ruled.by_time("water").mean(axis=0), 1.0 * (np.arange(PERIODS) >= 4))

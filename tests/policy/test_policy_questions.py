@@ -24,7 +24,7 @@ from pathmc_core.query.policy.records import (
 from pathmc_core.query.policy.timeline import timeline_of
 from pathmc_core.query.registry import question_from_json, question_to_json
 from pathmc_core.spec.expression_parser import parse_expression
-from tests.policy.panels import RESPONSIVE, START, fit, fitted, frame, run, with_practice
+from tests.policy.panels import NOTHING_ADDED, RESPONSIVE, START, fit, fitted, frame, run, with_practice
 
 SETUP = Setup(treatment="water", outcome="growth", initial=START, simulations=64, seed=7, window=("2", "9"))
 RULE, SCHEDULE = Policy(name="Rule", rule=str(RESPONSIVE)), Policy(name="Schedule", schedule=(1.0, 0.0) * 5)
@@ -65,7 +65,7 @@ def test_a_first_answer_says_that_it_uses_fewer_draws():
 
 
 def test_a_model_with_adstock_compares_schedules_but_refuses_rules():
-    model = fit("growth ~ b*adstock(water, decay=0.5)")
+    model = fit("growth ~ b*adstock(water, decay=0.5)", pooling=NOTHING_ADDED)
     setup, never = replace(SETUP, initial={}, window=None), Policy(name="Never", rule="0")
     answer = model.ask(PolicyContrast(setup=setup, policy=Policy(name="As observed"), baseline=never))
     observed = model.predictions("growth").mean("unit").draws() - model.parameter("growth ~ 1").draws()

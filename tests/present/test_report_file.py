@@ -120,7 +120,7 @@ def test_the_script_gives_the_same_draws(workspace, tmp_path, monkeypatch, capsy
     for position, pin in enumerate(project.report.pins, 1):
         expected = workspace.answer(project.id, workspace.fitted(project), question_from_json(pin.question))
         np.testing.assert_array_equal(made[f"answer_{position}"].draws, expected.draws)
-    assert "more spread than the family assumes" in project_report(workspace, project)
+    assert "Intervals allow for uneven scatter (HC2)" in project_report(workspace, project)
     assert "The chance that the change is above 5 is over 99%" in capsys.readouterr().out
 
 

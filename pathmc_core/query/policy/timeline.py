@@ -75,7 +75,9 @@ class Timeline:
                 f"units times periods can be at most {MOST_CELLS:,}. Keep fewer units, or use longer periods."
             )
         sample, known = self.model.sample, self.panel.unit >= 0
-        column = sample.whole(name) if name in sample.variables else as_numbers(sample.source[name])
+        # A time that only the periods' own terms read is stored as codes, but a rule reads it as it is written.
+        is_stored = name in sample.variables and name != self.model.plan.needs.spare_time
+        column = sample.whole(name) if is_stored else as_numbers(sample.source[name])
         table = np.full((len(self.periods), len(self.panel.unit_labels)), np.nan)
         table[self.panel.period[known], self.panel.unit[known]] = column[known]
         if name in (self.time, self.model.unit):
