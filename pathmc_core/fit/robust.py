@@ -16,7 +16,7 @@ from pathmc_core.fit.serial import serial_noise
 from pathmc_core.model.block import Block
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import group_sums, membership
-from pathmc_core.stats.sandwich import excess_noise, leverage_gains
+from pathmc_core.stats.sandwich import excess_noise, leverage_gains, winsorised
 from pathmc_core.stats.tiles import in_parallel
 
 # Up to this many clusters, each one's score is corrected for its pull on the fit (the CR2 estimator).
@@ -50,7 +50,7 @@ def widen(block: Block, positions: Floats, rng: np.random.Generator) -> Floats:
     if series is not None:
         for part in block.parts:
             noise += serial_noise(part, [each for each in rows if each.part is part], whiten, series, count, rng)
-    noise = noise @ whiten.T
+    noise = winsorised(noise) @ whiten.T
     return positions + np.hstack([noise, -noise @ found.following.T]) * typical / scales
 
 

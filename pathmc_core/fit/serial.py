@@ -33,7 +33,7 @@ def serial_noise(
     shares, directions = np.linalg.eigh(slopes.T @ slopes)
     sizes, directions = np.sqrt(shares[shares > LEAST_SHARE]), directions[:, shares > LEAST_SHARE]
     basis, noise = slopes @ (directions / sizes), np.zeros((count, len(sizes)))
-    level = roots / np.linalg.norm(roots)
+    level = np.full(len(when), len(when) ** -0.5)
     # An outcome's own lag and its errors' autocorrelation can stand in for each other, so the lag is left as fitted.
     has_own_lag = any(name == part.outcome.name for name, _ in part.predictor.keys)
     design = level[:, None] if has_own_lag else basis

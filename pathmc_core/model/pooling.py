@@ -167,11 +167,11 @@ def _unit_means(design: Floats, grouping: Grouping, skipped: list[bool]) -> tupl
 
 
 def adding_to(design: Floats, columns: Floats) -> list[int]:
-    """The columns that a constant, the design and the columns before them do not span."""
+    """The columns that a constant, the design and the columns before them do not span, while rows are left over."""
     both, width = np.column_stack([design, columns]), design.shape[1]
     both -= both.mean(axis=0)
     new = independent(triangle_of(len(both), both.__getitem__), np.linalg.norm(both, axis=0))
-    return [i - width for i in new if i >= width]
+    return [i - width for i in new if i >= width][: max(len(design) - width - 2, 0)]
 
 
 def _first_outcome(predictor: Predictor, grouping: Grouping, setting: Setting) -> Term:

@@ -18,6 +18,8 @@ AUTOCORRELATIONS = (0.6, 0.75, 0.85, 0.92, 0.96, 0.98)
 SHARES = (0.1, 0.25, 0.5, 0.75, 0.92)
 # Small, since a short series can never rule out a faint drift, and would always pay for it.
 PRIOR_OF_DRIFT = 0.04
+# A random walk is at the edge of the grid, where without a share of its own it would be taken for something milder.
+PRIOR_OF_WALK = 0.06
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ def fit_errors(design: Floats, y: Floats, periods: Ints) -> tuple[list[Errors], 
     """Each point of the grid, and their probabilities. The arguments are as for `fit_ar1`."""
     plain, columns = fit_ar1(design, y, periods), np.column_stack([design, y])
     points = [Errors(rho, 1.0, variance) for rho, variance in zip(GRID, plain.variances, strict=True)]
-    evidence = list(plain.log_likelihoods + np.log((1 - PRIOR_OF_DRIFT) / len(GRID)))
+    prior = (1 - PRIOR_OF_DRIFT - PRIOR_OF_WALK) / len(GRID) + PRIOR_OF_WALK * (GRID[-1] == GRID)
+    evidence = list(plain.log_likelihoods + np.log(prior))
     for rho, share in product(AUTOCORRELATIONS, SHARES):
         log_likelihood, variance = _restricted(columns, periods, rho, share)
         points.append(Errors(rho, share, variance))

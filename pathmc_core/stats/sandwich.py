@@ -6,6 +6,8 @@ from pathmc_core.stats.arrays import Floats
 
 FULL_LEVERAGE = 0.95
 LEAST_DF = 3
+# Well outside any interval that is shown.
+TAIL = 0.01
 
 
 def leverage_gains(leverage: Floats) -> Floats:
@@ -20,3 +22,9 @@ def excess_noise(covariance: Floats, df: int, count: int, rng: np.random.Generat
     df = max(df, LEAST_DF)
     excess = np.maximum(ratios * (df / rng.chisquare(df, (count, 1))) - 1, 0)
     return (np.sqrt(excess) * rng.standard_normal(excess.shape)) @ directions.T
+
+
+def winsorised(noise: Floats) -> Floats:
+    """With the farthest draws drawn in. Behind a log link a t has no mean, and a few draws would decide the average."""
+    radii = np.sqrt((noise**2 / (np.mean(noise**2, axis=0) + 1e-300)).sum(axis=1)) + 1e-300
+    return noise * np.minimum(np.quantile(radii, 1 - TAIL) / radii, 1)[:, None]

@@ -208,3 +208,7 @@ def test_lags_of_an_input_are_compared_within_units_and_policies_still_run():
 
 def test_an_estimated_adstock_is_compared_within_units():
     assert any(name.startswith("unit average[adstock") for name in terms_of("y ~ adstock(x)", STICKY))
+
+
+def test_averages_leave_a_tiny_panel_rows_to_fit_with():
+    assert terms_of("y ~ x", panel_frame(2, 2).assign(y=lambda d: d.x + d.e)) == ("1", "x", "time average[x]")

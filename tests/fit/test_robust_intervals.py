@@ -10,7 +10,7 @@ from benchmarks import defaults
 from pathmc_core.fit.derivatives import row_derivatives
 from pathmc_core.present.methods import methods_paragraph
 from pathmc_core.stats.autocorrelation import GRID, correlated_gram, fit_ar1
-from pathmc_core.stats.drift import PRIOR_OF_DRIFT, fit_errors
+from pathmc_core.stats.drift import PRIOR_OF_DRIFT, PRIOR_OF_WALK, fit_errors
 from pathmc_core.stats.groups import crossed_effects
 from tests.simulated import PANEL, assert_matches, chain, fitted, noise, panel_frame
 
@@ -108,7 +108,8 @@ def test_the_posterior_of_a_drift_under_noise_is_that_of_dense_algebra():
         log, fit = restricted_likelihood(design, y, matrix)
         np.testing.assert_allclose(point.covariance(design, GAPPED), fit.scale * design.T @ matrix @ design, rtol=1e-6)
         logs.append(log)
-    prior = np.where(is_plain, (1 - PRIOR_OF_DRIFT) / is_plain.sum(), PRIOR_OF_DRIFT / (~is_plain).sum())
+    prior = np.where(is_plain, (1 - PRIOR_OF_DRIFT - PRIOR_OF_WALK) / len(GRID), PRIOR_OF_DRIFT / (~is_plain).sum())
+    prior[len(GRID) - 1] += PRIOR_OF_WALK
     np.testing.assert_allclose(probabilities, special.softmax(logs + np.log(prior)), atol=1e-8)
 
 
@@ -128,6 +129,15 @@ def test_the_level_of_a_wandering_count_stays_near_the_data():
     data = pd.DataFrame({"time": np.arange(150), "x": rng.normal(size=150), "y": y})
     model = fitted("y ~ x", data, panel=SERIES, families={"y": "poisson"})
     assert model.predictions("y").mean("unit").mean() == pytest.approx(y.mean(), rel=0.25)
+
+
+def test_a_trend_in_a_short_wandering_count_has_its_mean_inside_its_interval():
+    for seed in range(15):
+        rng, time = np.random.default_rng(seed), np.arange(30)
+        y = rng.poisson(np.exp(2 + 0.3 * rng.normal(size=30) + 0.2 * rng.normal(size=30).cumsum()))
+        data = pd.DataFrame({"time": time, "x": time / 30, "y": y})
+        draws = fitted("y ~ x", data, panel=SERIES, families={"y": "poisson"}).ate("y", "x", values=(0, 1)).draws()
+        assert np.quantile(draws, 0.03) < draws.mean() < np.quantile(draws, 0.97)
 
 
 def test_crossed_effects_are_those_of_least_squares():
