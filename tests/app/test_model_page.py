@@ -3,7 +3,7 @@ import re
 import numpy as np
 from playwright.sync_api import expect
 
-from pathmc_core.model.recipe import Panel
+from pathmc_core.model.recipe import Panel, Pooling
 from tests.project.seeding import eventually, sample_frame
 
 
@@ -69,3 +69,16 @@ def test_menus_change_the_model_without_syntax(app):
     press(app, "Earlier versions")
     press(app, "Restore")
     expect(app.editor).to_have_text("# miney ~ x")
+
+
+def test_a_panels_defaults_are_shown_and_can_be_switched_off(app):
+    frame = sample_frame().assign(store=np.arange(120) % 20, year=np.arange(120) // 20)
+    project = app.server.seed(frame, "y ~ x", recipe={"panel": Panel(unit="store", time="year")}, live_fit=False)
+    app.open("model", project)
+    press(app, "Groups and weights", role="tab")
+    expect(app.page.get_by_role("radio", name="Each unit with itself")).to_be_checked()
+    expect(app.page.get_by_role("checkbox", name="Each period has its own level")).to_be_checked()
+    app.page.get_by_text("Each period has its own level").click()
+    eventually(lambda: app.server.saved(project).variant().recipe.pooling == Pooling(intercept="none"))
+    app.settle().page.get_by_text("Within and across units together").click()
+    eventually(lambda: app.server.saved(project).variant().recipe.pooling == Pooling(intercept="none", within=False))
