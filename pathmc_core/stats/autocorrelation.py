@@ -8,7 +8,7 @@ The grid reaches 0.999, where the errors are as good as a random walk.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from pathmc_core.stats.arrays import Floats, Ints
 
@@ -27,6 +27,8 @@ class Ar1Fit:
     # The variance of the errors themselves, not of their innovations.
     variances: Floats
     df: int
+    # Restricted, and up to a constant that depends only on `df`.
+    log_likelihoods: Floats
 
     @property
     def autocorrelation(self) -> float:
@@ -37,6 +39,14 @@ def whitened(columns: Floats, periods: Ints, autocorrelation: float) -> Floats:
     """Each row less what the one before predicts of it, rescaled. `periods` ascend, and may have gaps."""
     kept = np.r_[0.0, autocorrelation ** np.diff(periods)][:, None]
     return (columns - kept * np.roll(columns, 1, axis=0)) / np.sqrt(1 - kept**2)
+
+
+def correlated_gram(columns: Floats, periods: Ints, autocorrelation: float) -> Floats:
+    """X'RX for the AR(1) correlations R, in one recursive pass. `periods` ascend, and may have gaps."""
+    # A row's share of itself and of the rows before it solves a system with two diagonals.
+    bands = np.vstack([np.ones(len(periods)), np.r_[-(autocorrelation ** np.diff(periods)), 0.0]])
+    half = columns.T @ linalg.lapack.dtbtrs(bands, columns, uplo="L")[0]
+    return half + half.T - columns.T @ columns
 
 
 def fit_ar1(design: Floats, y: Floats, periods: Ints) -> Ar1Fit:
@@ -57,6 +67,7 @@ def fit_ar1(design: Floats, y: Floats, periods: Ints) -> Ar1Fit:
         inverses * np.outer(units, units) * (squares / df)[:, None, None],
         squares / df * sizes[-1] ** 2,
         df,
+        evidence - np.log(sizes[:-1]).sum() - df * np.log(sizes[-1]),
     )
 
 
