@@ -12,7 +12,7 @@ from scipy import special
 
 from pathmc_core.designs.cases import Cases
 from pathmc_core.designs.findings import STEP, Found, Plot, Response, Test, points, row_average
-from pathmc_core.designs.shapes import Shapes, require_answerable
+from pathmc_core.designs.shapes import Shapes, require_answerable, require_noise
 from pathmc_core.errors import QueryError
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.estimate import Estimates, Mixture
@@ -53,6 +53,7 @@ def follow_amount(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, F
     lines = moderating * (amount - amount.mean())
     columns = np.hstack([lines, bent])
     first = Regression(controls, columns, cases.y, cases.clusters)
+    require_noise(first, cases)
     controls = shapes.with_trees(controls, [first.residuals, first.partialled[:, 0]])
     widths = sorted({lines.shape[1] + min(count, bent.shape[1]) for count in (0, 1, bent.shape[1])})
     fits = [Regression(controls, columns[:, :width], cases.y, cases.clusters) for width in widths]

@@ -14,7 +14,7 @@ from scipy import special
 
 from pathmc_core.designs.cases import SAMPLE_ROWS, Cases
 from pathmc_core.designs.findings import RARE, Found, Plot, Response, Test, points
-from pathmc_core.designs.shapes import Shapes, require_answerable
+from pathmc_core.designs.shapes import Shapes, require_answerable, require_noise
 from pathmc_core.errors import DataError
 from pathmc_core.model.variables import level_text
 from pathmc_core.stats.arrays import Floats, Ints, Mask
@@ -55,6 +55,7 @@ def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Fl
         # The treatment is a function of the confounders. The overlap test says so, beside the straight-line estimate.
         controls, moderating, moderated = shapes.straight, moderating[:, :0], []
         regression = Regression(controls, indicators, cases.y, cases.clusters)
+    require_noise(regression, cases)
     each_arm = np.eye(count)[:, 1:]
     settings = [arm_columns(arm[None]) for arm in each_arm]
     table = np.hstack([cases.covariates, indicators])

@@ -92,8 +92,12 @@ def require_answerable(regression: Regression, cases: Cases, groupings: Mapping[
             f"'{study.treatment}' can be worked out exactly from {held}, so no rows that are alike differ in it. If "
             "one of those is a copy or a result of it, leave that one out."
         )
+    require_noise(regression, cases)
+
+
+def require_noise(regression: Regression, cases: Cases) -> None:
     if regression.residuals.std() <= 1e-7 * cases.y.std():
         raise DataError(
-            f"'{study.outcome}' can be worked out exactly from the other columns, so there is nothing to estimate. It "
-            "may be a total of them, or a copy of one; leave that one out."
+            f"'{cases.study.outcome}' can be worked out exactly from the other columns, so there is nothing to "
+            "estimate. It may be a total of them, or a copy of one; leave that one out."
         )

@@ -13,8 +13,8 @@ from pathmc_core.designs.shapes import Shapes
 from pathmc_core.designs.timing import Timing
 from pathmc_core.errors import QueryError
 from pathmc_core.stats.arrays import Floats, Ints, Mask
-from pathmc_core.stats.autocorrelation import fit_ar1
-from pathmc_core.stats.estimate import Estimate, Mixture
+from pathmc_core.stats.autocorrelation import fit_series
+from pathmc_core.stats.estimate import Estimate
 from pathmc_core.stats.partialling import Controls, Regression
 
 # With so many periods, the gap's autocorrelation can be estimated.
@@ -91,8 +91,7 @@ def _contrast(gaps: Floats, errors: Floats, loadings: Floats, after: Mask, perio
     scatter = sum(((gaps[phase] - gaps[phase].mean()) ** 2).sum() for phase in phases) / spare
     excess = max(scatter - errors[np.any(phases, axis=0)].mean(), 0) * (loadings @ loadings)
     if len(gaps) >= LONG and excess > found.se**2:
-        fit = fit_ar1(np.column_stack([after, np.ones(len(gaps))]), gaps, periods)
-        return Mixture.over(fit.probabilities, fit.coefficients, fit.covariances, fit.df)[0]
+        return fit_series(np.column_stack([after, np.ones(len(gaps))]), gaps, periods).coefficients[0]
     total = float(found.se**2 + excess)
     return Estimate(
         found.value,

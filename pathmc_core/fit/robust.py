@@ -59,7 +59,11 @@ def _subspaces(block: Block, whiten: Floats) -> Iterator[Floats]:
 
     Each is widened by itself. The levels' share of the sandwich is mostly noise, which would spill onto the slopes.
     """
-    readings, has_levels = [np.eye(len(block.scalars), block.dense_size)], False
+    # No mean depends on the size or the correlations of Gaussian noise, so those go with the levels.
+    noise = {each.name for each in block.extras} if block.gaussian else set()
+    noise |= {each.name for found in block.likelihoods if found.residuals for each in found.residuals.parameters}
+    readings = [np.eye(len(block.scalars), block.dense_size)[[each.name not in noise for each in block.scalars]]]
+    has_levels = False
     designs = {part.predictor: part.bound.design for part in block.parts}
     for each, at in block.places():
         terms = [term for term in each.predictor.terms for _ in range(term.width)]
@@ -71,7 +75,7 @@ def _subspaces(block: Block, whiten: Floats) -> Iterator[Floats]:
             rows, has_levels = np.vstack([rows[others], designs[each.predictor].mean(axis=0) @ rows]), True
         readings.append(np.zeros((len(rows), block.dense_size)))
         readings[-1][:, at] = rows
-    if not has_levels:
+    if not (has_levels or any(each.residuals for each in block.likelihoods)):
         yield np.eye(whiten.shape[1])
         return
     read = np.vstack(readings) @ whiten

@@ -11,7 +11,7 @@ import numpy as np
 from pathmc_core.fit.scores import Rows
 from pathmc_core.model.likelihood import Part
 from pathmc_core.stats.arrays import Floats, Ints
-from pathmc_core.stats.drift import fit_errors
+from pathmc_core.stats.autocorrelation import GRID, fit_series
 from pathmc_core.stats.sandwich import LEAST_DF, excess_noise
 
 # Where the rows give less than this share of the information, a direction is the prior's.
@@ -40,13 +40,13 @@ def serial_noise(
     df = len(when) - design.shape[1]
     if not len(sizes) or df < LEAST_DF:
         return noise @ directions.T
-    errors, probabilities = fit_errors(design, residuals, when)
+    fit = fit_series(design, residuals, when)
     variance = np.sum((residuals - design @ (design.T @ residuals)) ** 2) / df
     on_level = level @ basis
     columns = np.column_stack([basis - np.outer(level, on_level), level])
-    points = rng.choice(len(errors), count, p=probabilities)
+    points = rng.choice(len(GRID), count, p=fit.coefficients.shares)
     for point in np.unique(points):
-        covariance = errors[point].covariance(columns, when) / variance
+        covariance = GRID[point].gram(columns, when) * fit.variances[point] / variance
         # A random walk has no long-run level, so the level is held to be no less certain than one row makes it.
         loadings = np.vstack([np.eye(len(sizes)), on_level * min(1, np.sqrt(len(when) / covariance[-1, -1]))])
         chosen = points == point

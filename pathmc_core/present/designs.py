@@ -18,7 +18,7 @@ from pathmc_core.query.find_effect import EffectAnswer, FindEffect
 from pathmc_core.trust.design_tests import graded
 
 _P_VALUE = "p is how often chance alone would give such a result: the smaller, the more worrying."
-# The share that the curve must have in an amount's estimate, to be spoken of.
+# The share that a curve or a bend must have in an estimate, to be spoken of.
 CURVED = 0.5
 
 
@@ -79,7 +79,7 @@ def why_this_design(answer: EffectAnswer) -> str:
             )
         case "series":
             season = f" and a season of {counted(round(facts['season']), 'period')}" * bool(facts["season"])
-            bent = " The trend itself changed at the start, so the effect grows or fades." * ("bent" in facts)
+            bent = " The trend itself changed at the start, so the effect grows or fades." * (facts["bent"] > CURVED)
             return (
                 f"There is no untreated group at the same time, so {y} is compared with its own course over "
                 f"{counted(int(facts['periods']), 'period')}, allowing for a trend{season}{also}.{bent}"

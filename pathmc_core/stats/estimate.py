@@ -94,6 +94,12 @@ class Mixture(Estimates):
             self.shares, self.each_values @ loadings.T, loadings @ self.each_covariance @ loadings.T, self.df
         )
 
+    def blended(self, other: "Mixture", share: float) -> "Mixture":
+        """With `share` given to the other's models."""
+        shares = np.r_[(1 - share) * self.shares, share * other.shares]
+        values = np.concatenate([self.each_values, other.each_values])
+        return self.over(shares, values, np.concatenate([self.each_covariance, other.each_covariance]), other.df)
+
     def __getitem__(self, index: int) -> Estimate:
         whole, df = super().__getitem__(index), max(self.df, LEAST_DF)
         if not whole.se > 0:

@@ -41,7 +41,5 @@ def disagrees(gap: Estimate, model_sd: float) -> bool:
 
 
 def rests_on_few(found: Found) -> bool:
-    """Whether the effect rests on a few treated units, or on a few periods that all units share."""
-    return found.design in ("synthetic", "two_groups") or (
-        found.design == "series" and found.n_used > found.facts["periods"]
-    )
+    """Whether the effect rests on a few treated units, or on one course of time."""
+    return found.design in ("synthetic", "two_groups", "series")

@@ -64,7 +64,7 @@ _GROUNDS: dict[Design, _Grounds] = {
         "If nothing else changed along with {t}",
         ("Nothing else that moves {y} changed at the same times as {t}.", "{t} does not answer to how {y} is doing."),
         "A regression over time with a trend, any season that the data show, and errors that linger from one period "
-        "to the next (AR(1)), allowing for the doubt about how long they linger.",
+        "to the next, allowing for the doubt about how long they linger.",
     ),
     "two_groups": _Grounds(
         "group_by_period",

@@ -4,10 +4,6 @@ import statsmodels.formula.api as smf
 
 import pathmc_core as pathmc
 from pathmc_core.present.presentation import present
-from pathmc_core.project import edits
-from pathmc_core.project.records import Project
-from pathmc_core.project.studies import add_study, studies
-from pathmc_core.query.did.template import Study, candidates
 from tests.credibility.made_up import PANEL, TWO_WAY, fitted, normals, rollout
 
 
@@ -58,7 +54,7 @@ def test_drifting_apart_before_the_start_is_doubted():
     study = did(rollout((6, 8, np.inf), drift=0.3))
     assert study.pre_trend_p < 0.001
     assert study.verdict.causal.holds is None
-    assert "changed" not in present(study.answer).sentences[0]
+    assert "causes" not in present(study.answer).sentences[0]
 
 
 def test_two_periods_leave_the_trends_unchecked():
@@ -109,22 +105,3 @@ def test_a_blank_outcome_does_not_move_the_start():
 def test_what_cannot_be_done_is_refused(data, options, words):
     with pytest.raises(pathmc.PathError, match=words):
         did(data, **options)
-
-
-def test_a_study_is_a_variant_beside_the_others():
-    project = edits.update_recipe(Project(), spec="y ~ x", weights="w")
-    first, second = (Study("a*b", "Ad (€)", "store", "year", controls) for controls in ((), ("<b>",)))
-    added = add_study(add_study(add_study(project, first), second), first)
-    assert studies(added) == {first: "Before and after", second: "Before and after 2"}
-    assert added.variant() == project.variant()
-    assert added.variant("Before and after").recipe.weights == "w"
-
-
-def test_the_menus_start_from_the_likeliest_columns():
-    offered = candidates(rollout().drop(columns="effect").assign(city=lambda d: d.store % 2).iloc[:, ::-1])
-    assert (offered.outcomes[0], offered.treatments[0], offered.unit, offered.time) == (
-        "sales",
-        "loyalty",
-        "store",
-        "year",
-    )

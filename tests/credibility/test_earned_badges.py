@@ -131,7 +131,7 @@ def test_a_treatment_that_is_constant_within_units(treated, holds, words):
 )
 def test_staggered_adoption_under_two_way_effects_is_doubted(spec, options):
     found = badge(fitted(spec, rollout(), **options), "sales", "loyalty")
-    assert (found.holds, "Before and after" in found.reason) == (None, True)
+    assert (found.holds, "Ask a question" in found.reason) == (None, True)
 
 
 def test_one_start_or_a_treatment_that_comes_and_goes_is_not_staggered():

@@ -9,8 +9,7 @@ import pathmc_core as pathmc
 from benchmarks import defaults
 from pathmc_core.fit.derivatives import row_derivatives
 from pathmc_core.present.methods import methods_paragraph
-from pathmc_core.stats.autocorrelation import GRID, correlated_gram, fit_ar1
-from pathmc_core.stats.drift import PRIOR_OF_DRIFT, PRIOR_OF_WALK, fit_errors
+from pathmc_core.stats.autocorrelation import GRID, PRIOR, fit_series
 from pathmc_core.stats.groups import crossed_effects
 from tests.simulated import PANEL, assert_matches, chain, fitted, noise, panel_frame
 
@@ -87,30 +86,21 @@ def gapped_regression():
     return np.column_stack([np.ones(60), 50 * rng.normal(size=60)]), 7 * defaults.wandering(rng, 90, 0.8)[GAPPED]
 
 
-def test_the_ar1_posterior_is_that_of_dense_algebra():
+def test_the_posterior_over_lingering_errors_is_that_of_dense_algebra():
     design, y = gapped_regression()
-    found = fit_ar1(design, y, GAPPED)
-    logs, fits = zip(*(restricted_likelihood(design, y, correlations(GAPPED, rho)) for rho in GRID), strict=True)
-    np.testing.assert_allclose(found.probabilities, special.softmax(logs), atol=1e-8)
-    np.testing.assert_allclose(found.coefficients, [fit.params for fit in fits], rtol=1e-6)
-    np.testing.assert_allclose(found.covariances, [fit.cov_params() for fit in fits], rtol=1e-6)
+    found = fit_series(design, y, GAPPED)
+    matrices = [
+        each.share * correlations(GAPPED, each.autocorrelation) + (1 - each.share) * np.eye(60) for each in GRID
+    ]
+    logs, fits = zip(*(restricted_likelihood(design, y, matrix) for matrix in matrices), strict=True)
+    np.testing.assert_allclose(found.coefficients.shares, special.softmax(logs + np.log(PRIOR)), atol=1e-8)
+    np.testing.assert_allclose(found.coefficients.each_values, [fit.params for fit in fits], rtol=1e-6)
+    np.testing.assert_allclose(found.coefficients.each_covariance, [fit.cov_params() for fit in fits], rtol=1e-6)
     np.testing.assert_allclose(found.variances, [fit.scale for fit in fits], rtol=1e-6)
-    for rho in (-0.6, 0.999):
-        np.testing.assert_allclose(correlated_gram(design, GAPPED, rho), design.T @ correlations(GAPPED, rho) @ design)
-
-
-def test_the_posterior_of_a_drift_under_noise_is_that_of_dense_algebra():
-    design, y = gapped_regression()
-    points, probabilities = fit_errors(design, y, GAPPED)
-    is_plain, logs = np.array([point.share == 1 for point in points]), []
-    for point in points:
-        matrix = point.share * correlations(GAPPED, point.autocorrelation) + (1 - point.share) * np.eye(60)
-        log, fit = restricted_likelihood(design, y, matrix)
-        np.testing.assert_allclose(point.covariance(design, GAPPED), fit.scale * design.T @ matrix @ design, rtol=1e-6)
-        logs.append(log)
-    prior = np.where(is_plain, (1 - PRIOR_OF_DRIFT - PRIOR_OF_WALK) / len(GRID), PRIOR_OF_DRIFT / (~is_plain).sum())
-    prior[len(GRID) - 1] += PRIOR_OF_WALK
-    np.testing.assert_allclose(probabilities, special.softmax(logs + np.log(prior)), atol=1e-8)
+    for point, matrix in zip(GRID, matrices, strict=True):
+        np.testing.assert_allclose(point.gram(design, GAPPED), design.T @ matrix @ design, rtol=1e-6)
+        white = point.whitened(np.eye(60), GAPPED)
+        np.testing.assert_allclose(white @ matrix @ white.T, np.eye(60), atol=1e-8)
 
 
 @pytest.mark.parametrize("panel", [SERIES, PANEL])
