@@ -146,14 +146,13 @@ def _control(donors: Floats, own: Floats, before: Mask, after: Floats) -> _Contr
     later = everyone[:, after > 0] @ after[after > 0] / after.sum() - levels
     noise, noise_df = _noise(earlier)
     precision = 1 / noise[1:]
-    features = np.column_stack([earlier, levels])
-    features -= precision @ features[1:] / precision.sum()
+    features = earlier - precision @ earlier[1:] / precision.sum()
     roots, centre = np.sqrt(precision), precision @ later[1:] / precision.sum()
 
     # In the singular directions of the donors' earlier periods, every penalty's fit is a product.
     left, singular, right = np.linalg.svd(features[1:] * roots[:, None], full_matrices=False)
     target, count = (later[1:] - centre) * roots, len(donors)
-    penalties = PENALTIES[:, None] * (singular[0] ** 2 + 1e-300)
+    penalties = PENALTIES[:, None] * (singular[0] ** 2 or 1.0)
     kept = singular**2 / (singular**2 + penalties)
     squares = np.maximum(target @ target - kept @ (left.T @ target) ** 2, 1e-300)
     evidence = -(count - 1) / 2 * np.log(squares) + np.log(1 - kept + 1e-300).sum(axis=1) / 2

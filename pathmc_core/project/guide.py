@@ -6,6 +6,7 @@ from itertools import chain, count
 import pandas as pd
 from msgspec import structs
 
+from pathmc_core.designs.cases import has_arms
 from pathmc_core.designs.diagram import asked_study, study_in
 from pathmc_core.designs.writing import recipe_for
 from pathmc_core.errors import PathError
@@ -102,7 +103,7 @@ def guided_question(project: Project, frame: pd.DataFrame) -> FindEffect | None:
     if not set(study.confounders) <= set(frame.columns):
         return None
     name, control = project.drafts.get(_CONTROLS, [None, None])
-    chosen = name == study.treatment and not study.is_amount and control in label_codes(frame[name])[1]
+    chosen = name == study.treatment and has_arms(study, frame[name]) and control in label_codes(frame[name])[1]
     return FindEffect(study=structs.replace(study, control=control) if chosen else study)
 
 

@@ -13,7 +13,7 @@ from pathmc_core.stats.estimate import LEVEL, Estimate
 # In standard errors of the gap: one sound model in a hundred passes this by chance.
 CLEAR = 2.6
 # An interval that is this much narrower than the design's has left out a source of error.
-TOO_NARROW = 2.0
+TOO_NARROW = 1.4
 # The tests of what a model assumes too. Overlap is not among them: a typed model vouches for its own extrapolation.
 SHARED_TESTS: frozenset[TestKind] = frozenset({"pre_trend", "fit_before", "placebo_dates", "no_comparison", "lead"})
 

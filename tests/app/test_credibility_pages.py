@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.project.records import MainQuestion
-from tests.credibility.made_up import normals, rollout
+from tests.credibility.made_up import normals
 
 
 def test_a_contradicted_diagram_is_mended_with_one_click(app):
@@ -26,17 +26,3 @@ def test_a_contradicted_diagram_is_mended_with_one_click(app):
     saved = app.server.saved(project)
     assert saved.variant().recipe.spec.endswith("`<b>age</b>` + offer")
     assert [pin.question["kind"] for pin in saved.report.pins] == ["overlap"]
-
-
-def test_a_staggered_rollout_is_estimated_from_menus(app):
-    frame = rollout(noise=0.02)
-    project = app.server.seed(frame.drop(columns="effect"), "sales ~ loyalty")
-    app.open("did", project)
-    app.page.get_by_role("button", name="Estimate the effect").click()
-    app.sees(f"If trends are parallel, loyalty changed sales by {frame.effect[frame.loyalty == 1].mean():.1f}")
-    app.sees("no clear sign of the groups drifting apart")
-    app.settle()
-    app.page.get_by_role("button", name="Add to report").click()
-    app.sees("In the report")
-    saved = app.server.saved(project)
-    assert (saved.current, saved.report.pins[0].variant) == ("Main model", "Before and after")

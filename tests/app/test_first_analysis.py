@@ -47,7 +47,7 @@ def test_a_typed_model_of_nhefs_gives_three_and_a_half_kilograms_in_the_report(a
     expect(report_offline(app, tmp_path)).to_contain_text(finding)
 
 
-def test_five_answers_lead_to_a_report_without_the_editor(app, tmp_path):
+def test_six_answers_lead_to_a_report_without_the_editor(app, tmp_path):
     upload(app).go("Ask a question")
     pick(app, "What do you want to change", "qsmk")
     pick(app, "What should it affect", "wt82_71")

@@ -47,5 +47,5 @@ def test_staggered_starts_put_the_arrow_and_the_contrast_in_doubt(app):
     project = app.server.seed(frame, "y ~ law", fit=True, recipe=recipe, main_question=MainQuestion("law", "y"))
     for page in ("model", "contrasts"):
         app.open(page, project).sees("In doubt")
-        press(app, "Go to Before and after", "link")
-        expect(app.main.get_by_role("heading", name="Before and after", exact=True)).to_be_visible()
+        press(app, "Go to Ask a question", "link")
+        expect(app.main.get_by_role("heading", name="Ask a question", exact=True)).to_be_visible()
