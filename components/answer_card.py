@@ -31,7 +31,7 @@ _BADGE_LOOKS: dict[str, tuple[Any, str]] = {
     "no": ("orange", ":material/warning:"),
     "neutral": ("gray", ":material/info:"),
 }
-_NAMED_PAGES = {"guide": "Ask a question", "credibility": "Can it be believed"}
+_NAMED_PAGES = {"guide": "Ask a question", "credibility": "Can it be believed", "diagnostics": "Diagnostics"}
 _SAVE_SCRIPT = (
     template_text("save_figure.js")
     + """

@@ -9,7 +9,6 @@ from components.answer_card import show_answer
 from components.diagnostics import show_misfits
 from components.forms import choose
 from components.modelling.status import show_rows
-from pathmc_core.model.build import Model
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.words import value_text
@@ -26,7 +25,7 @@ from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.find_effect import EffectAnswer, FindEffect
 from pathmc_core.query.population import variable_of
 
-_ROWS = {"all": "All rows", "treated": "The treated rows"}
+_ROWS = {"all": "All rows", "treated": "The treated rows", "comparable": "The rows that can be compared"}
 
 
 def landing(frame: pd.DataFrame) -> None:
@@ -77,7 +76,6 @@ def _as_typed(main: MainQuestion) -> bool:
         show_answer(fitted, curve, "guide_curve")
     with doubts, session.showing_errors():
         show_misfits(fitted, [main.outcome])
-    _assumption(model, main)
     show_rows(model)
     if model.dag.lagged:
         session.link("policies", "Compare ways of acting over time")
@@ -92,13 +90,6 @@ def _pick_control(treatment: str, levels: tuple[float | str, ...], now: object) 
     if (control := choose(label, levels, key, start=now, words=value_text, help=explain("control"))) != now:
         session.change(with_control, treatment, control)
         st.rerun()
-
-
-def _assumption(model: Model, main: MainQuestion) -> None:
-    others = model.dag.ancestors([main.outcome]) - model.dag.descendants([main.treatment])
-    if not others and not model.recipe.panel and not model.dag.covariances:
-        words = f"Nothing is named that influences both, so this holds only if {main.treatment} was as good as random."
-        st.warning(escape_markdown(words), icon=":material/warning:")
 
 
 def _next_steps(has_mediators: bool) -> None:

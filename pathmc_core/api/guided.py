@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import pandas as pd
@@ -13,7 +13,7 @@ from pathmc_core.api.results import EstimandResult
 from pathmc_core.designs.writing import recipe_for
 from pathmc_core.errors import ModelError
 from pathmc_core.model.build import with_text_names
-from pathmc_core.model.recipe import Decided
+from pathmc_core.model.recipe import Averaged, Decided
 from pathmc_core.query import find_effect as finding
 from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.subject import Subject
@@ -67,7 +67,7 @@ def find_effect(
     mediators: Names = (),
     unit: str | None = None,
     time: str | None = None,
-    rows: Literal["all", "treated"] = "all",
+    rows: Averaged = "all",
     weights: str | None = None,
     cluster: str | None = None,
     decided: Decided | None = None,
@@ -85,7 +85,7 @@ def find_effect(
     It is the contrast for two values, each arm against the `control` for several, and the slope for an amount.
 
     confounders: what may influence both, and was settled first. mediators: what lies between; they shape `.model` only.
-    unit, time: whose row it is, and when. rows: average over "all" rows or the "treated" ones.
+    unit, time: whose row it is, and when. rows: average over "all" rows, the "treated" or the "comparable".
     decided: "random", "choice", "date", "cutoff" or "nudge". By default, what the data and the next options show.
     score, cutoff: the score whose cut-off decided it. instruments: what nudged it.
     post, start: where `treatment` only names the group, the column that says when, and its first treated value.

@@ -16,7 +16,7 @@ from pathmc_core.query.question import Value
 from pathmc_core.query.registry import answer
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.summary import HDI_PROB, flat_draws, hdi
-from pathmc_core.query.verdict import judge
+from pathmc_core.query.verdict import Reach, judge
 from pathmc_core.query.worlds import Route, Target, World
 from pathmc_core.query.yardsticks import Plausible
 from pathmc_core.spec.expression import Apply, Reference
@@ -73,7 +73,13 @@ def intervene(subject: Subject, values: Mapping[str, Value], kind: str, random_s
     world = World({name: rows.stored(name, value) for name, value in values.items()})
     moved = subject.model.dag.descendants(name for name in values if name in subject.model.dag.graph)
     judged = [name for name in names if name in moved - subject.model.dag.latent] or names[-1:]
-    verdict = judge(subject, judged, list(values), jointly=kind != "mean")
+    verdict = judge(
+        subject,
+        judged,
+        list(values),
+        jointly=kind != "mean",
+        reach=Reach({name: [value] for name, value in values.items()}),
+    )
     if kind == "mean":
         averages = cache(lambda name: flat_draws(answer(subject, Prediction(outcome=name, set=dict(values))))[:, 0])
         return DoResult(names, verdict, fit.settings.chains, averages)

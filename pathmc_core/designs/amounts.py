@@ -31,10 +31,8 @@ PLOT_POINTS = 25
 
 def follow_amount(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Floats]:
     """Also returns the outcome's residuals."""
-    if cases.study.rows == "treated":
-        raise QueryError(
-            f"'{cases.study.treatment}' is an amount, so no rows are the treated ones. Ask about all rows."
-        )
+    if cases.study.rows != "all":
+        raise QueryError(f"'{cases.study.treatment}' is an amount, so its effect is averaged over all rows.")
     amount, weights = cases.t[:, None], cases.weights
     shapes = Shapes(cases, groupings, amount)
     straight = Regression(shapes.straight, amount, cases.y, cases.clusters)

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import special
 
 from pathmc_core.designs.cases import SAMPLE_ROWS, Cases
+from pathmc_core.designs.counterparts import who_lacks
 from pathmc_core.designs.findings import RARE, Found, Plot, Response, Test, points
 from pathmc_core.designs.shapes import Shapes, require_answerable, require_noise
 from pathmc_core.errors import DataError
@@ -72,10 +73,14 @@ def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Fl
     odds = (chances @ wanted)[:, None] / np.maximum(chances, floors)
     # Rows of the wanted arms need no counterpart in their own arm, if there is only one such.
     lacking = (chances < floors)[:, ~wanted if wanted.sum() == 1 else slice(None)].any(axis=1)
+    tests = [_overlap(cases, lacking, target)] if cases.sources else []
+    if cases.study.rows == "comparable":
+        target, odds = target * ~lacking, odds * ~lacking[:, None]
+        if np.bincount(cases.t[~lacking].astype(np.intp), minlength=count).min() < 2:
+            raise DataError(f"Next to no rows have a counterpart under each value of '{cases.study.treatment}'.")
     first = next(iter(groupings.values()), None)
     weighting = _weighting(cases, odds if assignments >= LEAST_TO_WEIGHT else None, target, first)
 
-    tests = [Test("overlap", float(target @ lacking / target.sum()), _names(cases))] if cases.sources else []
     plot = _overlap_plot(cases, chances) if cases.sources else None
     if cases.study.decided == "random" and cases.sources:
         balance, plot = _balance(cases, groupings)
@@ -93,8 +98,12 @@ def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Fl
     return found, regression.residuals
 
 
-def _names(cases: Cases) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(cases.sources))
+def _overlap(cases: Cases, lacking: Mask, target: Floats) -> Test:
+    names, head = tuple(dict.fromkeys(cases.sources)), slice(SAMPLE_ROWS)
+    columns = {name: cases.table[name].iloc[cases.rows[head]] for name in names if lacking.any()}
+    return Test(
+        "overlap", float(target @ lacking / target.sum()), names, who_lacks(columns, lacking[head], target[head])
+    )
 
 
 def _assignments(cases: Cases) -> int:
@@ -109,7 +118,7 @@ def _wanted_arms(cases: Cases) -> Mask:
     """The arms over whose rows the effect is averaged."""
     study, arms = cases.study, np.arange(len(cases.treatment.levels))
     control = 0 if study.control is None else cases.treatment.encode([study.control])[0]
-    return (arms != control) | (study.rows == "all")
+    return (arms != control) | (study.rows != "treated")
 
 
 def _propensities(shapes: Shapes, bent: Floats, assignments: int) -> Floats:

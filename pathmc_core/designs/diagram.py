@@ -50,7 +50,8 @@ def study_in(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame, treatmen
     cluster = recipe.cluster if isinstance(recipe.cluster, str) else None
     order = {name: place for place, name in enumerate(dict.fromkeys([*study.confounders, *dag.order]))}
     held = sorted(
-        {*held, *study.unwritten} - {unit, time, study.post}, key=lambda name: (order.get(name, len(order)), name)
+        {*held, *study.unwritten} - {unit, time, study.post, study.score},
+        key=lambda name: (order.get(name, len(order)), name),
     )
     grouped = treatment in categories_in(spec.equations) or looks_like_code(frame[treatment])
     return replace(

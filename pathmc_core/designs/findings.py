@@ -12,8 +12,8 @@ from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import Estimate, Estimates
 
 type Design = Literal["comparable", "within", "did", "synthetic", "series", "two_groups", "cutoff", "instrument"]
-# Whose effect it is: all rows', the treated rows', those at a cut-off, or those that an instrument moves.
-type Whose = Literal["all", "treated", "cutoff", "moved"]
+# Whose effect it is: that of all rows, the treated, those with a counterpart, those at a cut-off, or those nudged.
+type Whose = Literal["all", "treated", "comparable", "cutoff", "moved"]
 type TestKind = Literal[
     "overlap",
     "explained",
@@ -48,6 +48,8 @@ class Test:
     value: float | None = None
     # The columns that it is about.
     names: tuple[str, ...] = ()
+    # For overlap: rules that describe most of the rows with no counterpart.
+    who: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,22 +36,23 @@ def structural_bias(
         harmful = dropped if identify(dag, treatments, outcome).method else []
     if not harmful:
         return None
-    pairs = listed(f"{left} ~~ {right}" for left, right in harmful)
+    pairs = "; ".join(f"{left} and {right}" for left, right in harmful)
     return (
-        f"The diagram has {pairs}, but a ~~ can only be fitted between Gaussian variables. The equations were "
-        f"fitted as if that hidden cause were absent, which can bias the effect of {listed(treatments)} on {outcome}."
+        f"Something unmeasured drives both {pairs}, but the fit can allow for that only where both have the family "
+        f"gaussian. It was made as if there were no such cause, which can bias the effect of {listed(treatments)} on "
+        f"{outcome}."
     )
 
 
 def joint_bias(dag: Dag, treatments: Sequence[str], outcomes: Sequence[str], unfitted: Collection[Pair]) -> str | None:
     """Why a formula of several outcomes may be biased although each is right alone: it needs their joint scatter."""
     read, moved = dag.ancestors(outcomes) - set(treatments), dag.descendants(treatments)
-    pairs = [f"{a} ~~ {b}" for a, b in unfitted if read.issuperset((a, b)) and not moved.isdisjoint((a, b))]
+    pairs = [f"{a} and {b}" for a, b in unfitted if read.issuperset((a, b)) and not moved.isdisjoint((a, b))]
     if len(outcomes) < 2 or not pairs:
         return None
     return (
-        f"A formula of {listed(outcomes)} depends on how they vary together, but {listed(pairs)} could not be "
-        "fitted. Make the formula a column of the data, and give it an equation of its own."
+        f"A formula of {listed(outcomes)} depends on how they vary together, but the hidden cause of {pairs[0]} could "
+        "not be fitted. Make the formula a column of the data, and give it an equation of its own."
     )
 
 

@@ -102,7 +102,7 @@ def _candidate_graphs(dag: Dag) -> list[tuple[CausalGraph, tuple[str, ...]]]:
     written = {frozenset(pair) for pair in dag.covariances}
     named = named_exogenous(dag)
     if any(frozenset(pair) not in written for pair in combinations(named, 2)):
-        assumption = f"{listed(named)} are related to each other only where a ~~ says so."
+        assumption = f"{listed(named)} are related to each other only where the diagram shows a hidden cause."
         graphs.append((causal_graph(dag, "mostly free"), (assumption,)))
     return graphs
 
@@ -145,7 +145,7 @@ def _by_adjustment(query: _Query, graph: CausalGraph) -> Identification | None:
     if names:
         how = f"comparing rows that are alike in {listed(names)} removes all confounding, and gives {query.effect}"
     else:
-        how = f"nothing confounds {query.effect}, so it needs no adjustment"
+        how = f"nothing confounds {query.effect}, so nothing needs to be held equal"
     return Identification("adjustment", f"{IF_RIGHT}, {how}.", adjust_for=names)
 
 
@@ -156,7 +156,8 @@ def _by_formula(query: _Query, graph: CausalGraph) -> Identification | None:
     steps = graph.ordered(on_paths - {query.outcome})
     how = f"step by step, through {listed(steps)}" if steps else "from the way the other variables are linked"
     return Identification(
-        "formula", f"{IF_RIGHT}, {query.effect} can be worked out {how}, although no single adjustment gives it."
+        "formula",
+        f"{IF_RIGHT}, {query.effect} can be worked out {how}, although holding things equal would not give it.",
     )
 
 
@@ -203,8 +204,8 @@ def _refusal(query: _Query, graph: CausalGraph) -> Identification:
     adjusted = doors.graph.ancestors([*query.treatments, query.outcome, *query.given]) & doors.allowed
     path = open_path(doors.graph, query.treatments, query.outcome, adjusted)
     reason = (
-        f"The data cannot separate {query.effect} from the path {_path_text(graph, path)}, which also links them "
-        "and which no adjustment closes without opening another."
+        f"The data cannot show {query.effect}, because {_other_link(graph, path)}. Holding equal what is measured "
+        "does not remove that."
     )
     if any(isinstance(node, Hidden) and not node.drawn for node in path):
         reason += " Variables with no equation of their own may always be related, even where no link is drawn."
@@ -212,6 +213,15 @@ def _refusal(query: _Query, graph: CausalGraph) -> Identification:
         reason += " There is an instrument, but that only serves where the effect is one straight line."
     names = tuple(node for node in path if isinstance(node, str))
     return Identification(None, reason, open_path=names, to_measure=_to_measure(query, graph, path))
+
+
+def _other_link(graph: CausalGraph, path: Sequence[Node]) -> str:
+    route = f"({_path_text(graph, path)})"
+    if hidden := next((node for node in path if isinstance(node, Hidden)), None):
+        at = path.index(hidden)
+        drives = "drives" if hidden.drawn else "may drive"
+        return f"something unmeasured {drives} both {path[at - 1]} and {path[at + 1]} {route}"
+    return f"the two are also linked in another way {route}"
 
 
 def _path_text(graph: CausalGraph, path: Sequence[Node]) -> str:
@@ -230,16 +240,16 @@ def _to_measure(query: _Query, graph: CausalGraph, path: Sequence[Node]) -> str:
     causes = [node for node in dict.fromkeys(nearby) if node in graph.hidden and getattr(node, "drawn", True)]
     experiment = f"run an experiment on {listed(query.treatments)}"
     if not causes:
-        return f"Measure the hidden causes behind the ~~ links, or {experiment}."
+        return f"Measure the hidden causes that the diagram shows, or {experiment}."
     for cause in causes:
         if has_formula(
             graph.without(list(graph.arrows.out_edges([cause]))), query.treatments, query.outcome, query.given
         ):
             return f"{measure_text(cause)}, or {experiment}."
-    return f"{measure_text(causes[0])}; other paths then still need closing. Or {experiment}."
+    return f"{measure_text(causes[0])}; other links would then still remain. Or {experiment}."
 
 
 def measure_text(cause: Node) -> str:
     if isinstance(cause, Hidden):
-        return f"Measure the common causes of {listed(cause.names)}, and put them in the model in place of their ~~"
+        return f"Measure the common causes of {listed(cause.names)}, and put them in the model"
     return f"Measure {cause}"

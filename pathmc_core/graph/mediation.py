@@ -149,7 +149,7 @@ def _by_slopes(dag: Dag, split: _Split, nonlinear: Collection[str]) -> Identific
         first_stages=tuple(dict.fromkeys(stage for step in found for stage in step.first_stages)),
         assumptions=(
             *dict.fromkeys(assumption for step in found for assumption in step.assumptions),
-            f"Nothing unmeasured affects both a mediator and {split.y}, except where a ~~ says so.",
+            f"Nothing unmeasured affects both a mediator and {split.y}, except where the diagram shows it.",
             "Each step has the same slope for everybody.",
         ),
     )

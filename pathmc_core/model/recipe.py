@@ -30,6 +30,7 @@ class Pooling(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 type Decided = Literal["random", "choice", "date", "cutoff", "nudge"]
+type Averaged = Literal["all", "treated", "comparable"]
 
 
 class Study(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -54,7 +55,7 @@ class Study(Struct, frozen=True, kw_only=True, omit_defaults=True):
     post: str | None = None
     start: float | str | None = None
     instruments: tuple[str, ...] = ()
-    rows: Literal["all", "treated"] = "all"
+    rows: Averaged = "all"
     # The value that the others are compared with; by default the first.
     control: float | str | None = None
     # Whether numbers are groups or an amount; None goes by how many there are.

@@ -31,6 +31,11 @@ def level_text(level: Any) -> str:
     return str(level).removesuffix(" 00:00:00") if isinstance(level, pd.Timestamp) else str(level)
 
 
+def short_text(value: float, digits: int = 4) -> str:
+    """A number to so many significant digits, with no exponent unless it is huge or tiny."""
+    return level_text(float(f"{value:.{digits}g}"))
+
+
 def as_numbers(column: pd.Series) -> Floats:
     """A column of numbers as floats, and a column of dates in years."""
     if kind_of(column) == "date":

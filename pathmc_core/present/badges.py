@@ -55,7 +55,7 @@ def _badge(word: str, flag: Flag, otherwise: str, verdict: Verdict) -> Badge:
 def _undecided(word: str, verdict: Verdict) -> str:
     if not verdict.interventional.holds:
         return "Nothing to identify"
-    if verdict.identifiable.holds is not None:
+    if verdict.identifiable.holds is not None or (word == "causal" and verdict.causal.concerns):
         return "In doubt"
     # Over time the diagram alone cannot settle it, as for a policy.
     return "Causal? Depends on assumptions" if word == "causal" else "Identification not proved"

@@ -23,6 +23,7 @@ _STEP = re.compile(r" ([-+*]) (\d+\.?\d*(?:e[-+]?\d+)?)")
 _WHOSE = {
     "all": "the rows",
     "treated": "the treated rows",
+    "comparable": "the rows that can be compared",
     "cutoff": "the rows at the cut-off",
     "moved": "the rows that the nudge moves",
 }

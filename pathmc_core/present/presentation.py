@@ -9,7 +9,7 @@ import pandas as pd
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.question import Answer
 from pathmc_core.registration import Registry
-from pathmc_core.trust.verdict import Verdict
+from pathmc_core.trust.verdict import Flag, Verdict
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -34,7 +34,8 @@ class Presentation:
     @property
     def warnings(self) -> list[str]:
         """What must be seen without a click. That includes why a causal badge is in doubt."""
-        doubts = [self.verdict.causal.reason] if self.verdict and self.verdict.causal.holds is None else []
+        causal = self.verdict.causal if self.verdict else Flag(False, "")
+        doubts = [causal.reason] if causal.holds is None else [each.text for each in causal.concerns if each.prominent]
         return list(dict.fromkeys([*(notice.text for notice in self.notices if notice.level == "warning"), *doubts]))
 
     @property

@@ -19,7 +19,7 @@ from pathmc_core.project.records import MainQuestion, Project
 from pathmc_core.query.arms import Arms
 from pathmc_core.query.choices import curve_values, starting_values
 from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.credibility.cross_check import design_study
+from pathmc_core.query.credibility.roles import design_study
 from pathmc_core.query.find_effect import FindEffect
 from pathmc_core.query.population import variable_of
 from pathmc_core.query.prediction import Prediction

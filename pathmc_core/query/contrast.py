@@ -12,6 +12,7 @@ from pathmc_core.query.interpret import Interpretation
 from pathmc_core.query.population import Population, variable_of
 from pathmc_core.query.question import Value
 from pathmc_core.query.subject import Subject
+from pathmc_core.query.verdict import Reach
 from pathmc_core.query.worlds import Target, World
 from pathmc_core.query.yardsticks import Units
 from pathmc_core.stats.arrays import Floats
@@ -79,8 +80,8 @@ class Contrast(Varying, frozen=True, kw_only=True):
     values: tuple[Value, Value]
     comparison: str = "diff"
 
-    def spanned(self, model: Model) -> list[tuple[Value, Value]]:
-        return [self.values]
+    def reach(self, model: Model) -> Reach:
+        return Reach({**super().reach(model).values, self.variable: self.values}, [self.values])
 
     def units(self, model: Model) -> Units:
         return Units() if self.comparison == "diff" else Units(None)

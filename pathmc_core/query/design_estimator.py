@@ -9,8 +9,8 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.query.arms import Arms
 from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.credibility.cross_check import design_study
 from pathmc_core.query.credibility.evidence import Effect, failed_tests, structural_model
+from pathmc_core.query.credibility.roles import design_study
 from pathmc_core.query.find_effect import Comparison, EffectAnswer, FindEffect, find_effect
 from pathmc_core.query.question import Formula, Over
 from pathmc_core.query.registry import answers

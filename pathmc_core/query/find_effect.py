@@ -2,28 +2,28 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from pathmc_core.data.structure import suggest_panel
 from pathmc_core.designs.cases import Cases
-from pathmc_core.designs.findings import STEP, Found
+from pathmc_core.designs.findings import Found
 from pathmc_core.designs.redundancy import set_aside_notices
 from pathmc_core.designs.routes import cases_of, estimate
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.recipe import Study
-from pathmc_core.model.variables import Variable, as_numbers, kind_of, level_text
+from pathmc_core.model.variables import Variable, kind_of, level_text
 from pathmc_core.query.contrast import COMPARISONS, Baseline, Contrast
 from pathmc_core.query.described import Described
+from pathmc_core.query.design_changes import change_of, default_pairs, stored
 from pathmc_core.query.observed import Observed
-from pathmc_core.query.question import Formula, Question, Value
+from pathmc_core.query.question import Question, Value
 from pathmc_core.query.slope import Slope
-from pathmc_core.spec.expression import evaluate
-from pathmc_core.spec.expression_parser import parse_expression
-from pathmc_core.stats.arrays import Floats
-from pathmc_core.trust.designs import judge_design
+from pathmc_core.trust.designs import judge_design, overlooked
+from pathmc_core.trust.extrapolation import beyond_the_data
 from pathmc_core.trust.verdict import Concern
 
 # The same on every page, whatever a model's own settings.
@@ -51,7 +51,12 @@ class EffectAnswer(Described):
 
 def find_effect(frame: pd.DataFrame, question: FindEffect, concerns: Iterable[Concern] = ()) -> EffectAnswer:
     cases = cases_of(question.study, frame)
-    return effect_answer(question, cases, estimate(cases), question.values, question.comparison, concerns)
+    study, noted = cases.study, list(concerns)
+    if not (study.unit or study.time or study.cluster) and (panel := suggest_panel(cases.table)):
+        noted += [overlooked(panel)] * {study.treatment, study.outcome, *study.confounders}.isdisjoint(
+            (panel.unit, panel.time)
+        )
+    return effect_answer(question, cases, estimate(cases), question.values, question.comparison, noted)
 
 
 def effect_answer(
@@ -62,14 +67,14 @@ def effect_answer(
     comparison: Comparison = "diff",
     concerns: Iterable[Concern] = (),
 ) -> EffectAnswer:
-    study, pairs = cases.study, compared(cases, found, values)
+    study, pairs = cases.study, [values] if values else default_pairs(cases, found)
     names = {"outcome": study.outcome, "variable": study.treatment}
     asked = Contrast(values=pairs[0], comparison=comparison, **names) if pairs[0] else Slope(**names)  # type: ignore[arg-type]
     changes = np.array([change_of(cases, found, pair) for pair in pairs])
     if comparison == "diff":
         draws = found.response.coefficients.mapped(changes).draws(CHAINS * DRAWS)
     elif pairs[0] and found.response.has_level:
-        baseline = found.response.loadings(_stored(cases, pairs[0][0]))
+        baseline = found.response.loadings(stored(cases, pairs[0][0]))
         both = found.response.coefficients.mapped(np.vstack([changes, baseline])).draws(CHAINS * DRAWS)
         low = both[:, -1:]
         draws = COMPARISONS[comparison][0](low, low + both[:, :-1], Baseline("Ask for the difference."))
@@ -77,11 +82,12 @@ def effect_answer(
         raise QueryError("This design gives a difference, but no baseline to divide it by. Ask for the difference.")
     arms = [pair[1] for pair in pairs if pair] if len(pairs) > 1 else []
     quantity, is_probability = _quantity(cases)
+    beyond = beyond_the_data(cases.treatment, [stored(cases, value) for value in values or ()])
     return EffectAnswer(
         question=question,
         cells=pd.DataFrame({study.treatment: pd.Series(arms, dtype=object)}) if arms else pd.DataFrame(index=[0]),
         draws=draws.reshape(CHAINS, DRAWS, -1),
-        verdict=judge_design(study, found, [*concerns, *_beyond_the_data(cases, values)]),
+        verdict=judge_design(study, found, [*concerns, *beyond]),
         quantity=quantity,
         is_probability=is_probability,
         notices=(*found.notices, *cases.notices(), *set_aside_notices(cases, found), *_notices(cases, found)),
@@ -94,46 +100,6 @@ def effect_answer(
         found=found,
         score=Variable(study.score, kind_of(cases.table[study.score]), high=np.inf) if study.score else None,
     )
-
-
-def compared(cases: Cases, found: Found, values: tuple[Value, Value] | None) -> list[tuple[Value, Value] | None]:
-    """The pairs of values to compare. None stands for the slope."""
-    variable, control = cases.treatment, cases.study.control
-    if values or not variable.levels:
-        return [values]
-    base = int((found.untreated or 0) if control is None else variable.encode([control])[0])
-    return [(variable.levels[base], level) for arm, level in enumerate(variable.levels) if arm != base]
-
-
-def change_of(cases: Cases, found: Found, values: tuple[Value, Value] | None) -> Floats:
-    """The weights of the response's coefficients that give this contrast, or the slope."""
-    if values is None:
-        step = STEP * cases.treatment.sd
-        return found.response.change(cases.t, cases.t + step) / step
-    return found.response.change(*(_stored(cases, value) for value in values))
-
-
-def _stored(cases: Cases, value: Value) -> Floats:
-    if not isinstance(value, Formula):
-        return cases.treatment.encode([value])
-
-    def column(name: str, lag: int = 0) -> Any:
-        if lag or cases.treatment.levels or name != cases.study.treatment:
-            raise QueryError(f"This estimator can move {cases.study.treatment} only by a formula of itself alone.")
-        return as_numbers(cases.table[name])[cases.rows]
-
-    return cases.treatment.encode(np.atleast_1d(evaluate(parse_expression(value.text), column)))
-
-
-def _beyond_the_data(cases: Cases, values: tuple[Value, Value] | None) -> Iterator[Concern]:
-    variable, margin = cases.treatment, 0.25 * cases.treatment.sd
-    for stored in (_stored(cases, value) for value in values or ()):
-        if np.mean((stored < variable.low - margin) | (stored > variable.high + margin)) > 0.1:
-            seen = " to ".join(level_text(float(f"{end:.4g}")) for end in (variable.low, variable.high))
-            yield Concern(
-                f"This sets {variable.name} outside the data ({seen}), where no row can show its effect.", True
-            )
-            return
 
 
 def _quantity(cases: Cases) -> tuple[str, bool]:
@@ -153,9 +119,6 @@ def _raw_means(cases: Cases) -> Observed:
 
 def _notices(cases: Cases, found: Found) -> Iterator[Notice]:
     study = cases.study
-    if found.design == "comparable" and study.decided != "random" and not (study.confounders or found.within):
-        words = f"Nothing is named that influences both, so this holds only if {study.treatment} was as good as random."
-        yield Notice(words, "warning")
     count = 0 if cases.clusters is None else int(cases.clusters.max()) + 1
     if found.cluster and found.design != "synthetic" and count < FEW_CLUSTERS:
         yield Notice(f"There are only {count} values of {found.cluster}, so the interval is wide and rough.", "warning")

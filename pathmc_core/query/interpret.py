@@ -20,7 +20,7 @@ from pathmc_core.query.population import Population, key_text, variable_of
 from pathmc_core.query.question import Answer, Over, Question, Value
 from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject, adjusted_subject
-from pathmc_core.query.verdict import judge, standing_notices
+from pathmc_core.query.verdict import Reach, judge, standing_notices
 from pathmc_core.query.workload import thinning
 from pathmc_core.query.worlds import Target, target_of
 from pathmc_core.query.yardsticks import Plausible, Units
@@ -65,7 +65,12 @@ class Interpretation(Question, frozen=True, kw_only=True):
 
     def verdict(self, subject: Subject, target: Target) -> Verdict:
         outcomes = target.outcomes(subject.model)
-        return judge(subject, outcomes, self.treatments, self.given, pairs=self.spanned(subject.model))
+        return judge(subject, outcomes, self.treatments, self.given, reach=self.reach(subject.model))
+
+    def reach(self, model: Model) -> Reach:
+        values = {**{name: [value] for name, value in self.set.items()}, **self.over.grid}
+        read = [name for name in self.over.grid if name not in self.treatments]
+        return Reach(values, self.spanned(model), read)
 
     def spanned(self, model: Model) -> list[tuple[Value, Value]]:
         """For a number that is set: pairs of its values between which the answer leans on the model's shape."""

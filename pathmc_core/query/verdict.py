@@ -1,23 +1,52 @@
 """The badges of an answer, and the notices that go with every number of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
-from pathmc_core.errors import listed
+from pathmc_core.errors import PathError, listed
+from pathmc_core.fit.result import Fit
 from pathmc_core.graph.consistency import joint_bias, structural_bias, subgroup_bias
 from pathmc_core.graph.identify import IF_RIGHT, Identification, identify
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
-from pathmc_core.query.credibility.cross_check import Pair, cross_check, design_concerns
+from pathmc_core.query.checks.misfits import find_misfits
+from pathmc_core.query.credibility.cross_check import cross_check
 from pathmc_core.query.credibility.evidence import Effect, concerns, structural_model
+from pathmc_core.query.credibility.roles import as_a_control, panel_concerns, role_concerns
+from pathmc_core.query.design_changes import Pair
+from pathmc_core.query.population import fitted_rows
+from pathmc_core.query.question import Formula, Value
 from pathmc_core.query.subject import Subject
 from pathmc_core.trust.designs import NO_INTERFERENCE
-from pathmc_core.trust.verdict import Estimator, Flag, PendingFlag, Verdict, earned
+from pathmc_core.trust.extrapolation import beyond_the_data
+from pathmc_core.trust.verdict import Concern, Estimator, Flag, PendingFlag, Verdict, earned
 
 STANDING_ASSUMPTIONS = (
     "The diagram is right: no common cause and no arrow is missing from it.",
     "Each equation has the right shape, with the curves and interactions that matter.",
     NO_INTERFERENCE,
 )
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far a question takes its variables."""
+
+    # The values that each is set to.
+    values: Mapping[str, Sequence[Value]] = field(default_factory=dict)
+    # Values of the first treatment between which the answer leans on the model's shape.
+    pairs: Sequence[Pair] = ()
+    # Variables that vary in the answer without being set.
+    read: Sequence[str] = ()
+
+    @classmethod
+    def between(cls, name: str, pair: Pair) -> "Reach":
+        return cls({name: pair}, [pair])
+
+
+_misfits: WeakKeyDictionary[Fit, dict[str, list[Concern]]] = WeakKeyDictionary()
 
 
 def not_gaussian(model: Model) -> list[str]:
@@ -41,12 +70,9 @@ def judge(
     given: Sequence[str] = (),
     *,
     jointly: bool = True,
-    pairs: Sequence[Pair] = (),
+    reach: Reach = Reach(),
 ) -> Verdict:
-    """For setting the treatments, within subgroups of `given`. `jointly` is for a formula of several outcomes.
-
-    `pairs` are values of the first treatment between which the answer leans on the model's shape.
-    """
+    """For setting the treatments, within subgroups of `given`. `jointly` is for a formula of several outcomes."""
     model = structural_model(subject)
     # Naming a unit, or a period that has effects of its own, picks rows; it is no intervention in the diagram.
     picking = [name for name in treatments if name not in model.dag.graph or name == model.unit]
@@ -60,7 +86,7 @@ def judge(
         bias = _bias(subject, treatments, found)
         if jointly and not subject.adjustment:
             bias = bias or joint_bias(model.dag, treatments, asked, model.plan.unfitted)
-        verdicts.append(verdict_from(subject, treatments, found, bias, pairs))
+        verdicts.append(verdict_from(subject, treatments, found, bias, reach))
     return verdicts[0] if len(verdicts) == 1 else min(reversed(verdicts), key=_standing)
 
 
@@ -69,16 +95,18 @@ def _standing(verdict: Verdict) -> tuple[bool, int]:
 
 
 def verdict_from(
-    subject: Subject, treatments: Sequence[str], found: Identification, bias: str | None, pairs: Sequence[Pair] = ()
+    subject: Subject, treatments: Sequence[str], found: Identification, bias: str | None, reach: Reach = Reach()
 ) -> Verdict:
     """`bias` is the reason, if there is one, why this estimator does not give what the diagram identifies."""
     identified = found.method is not None
     if not identified:
-        causal = Flag(False, f"The diagram does not identify this effect. {found.to_measure}".strip())
-    elif bias:
-        causal = Flag(False, bias)
+        causal = Flag(
+            False, f"The data cannot tell this effect from what else links the two. {found.to_measure}".strip()
+        )
+    elif reason := bias or as_a_control(structural_model(subject), treatments[0]) or _only_read(reach):
+        causal = Flag(False, reason)
     else:
-        causal = _earned(subject, treatments, found, pairs)
+        causal = _earned(subject, treatments, found, reach)
     return Verdict(
         Flag(True, f"The model was asked what happens when {listed(treatments)} is set, whatever usually decides it."),
         Flag(identified, found.reason),
@@ -88,12 +116,19 @@ def verdict_from(
     )
 
 
+def _only_read(reach: Reach) -> str | None:
+    words = (
+        f"{listed(reach.read)} is not set, only read by the outcome's equation, so the curve shows what goes with it."
+    )
+    return words if reach.read else None
+
+
 def effect_of(subject: Subject, treatments: Sequence[str], outcome: str) -> Effect:
     adjusted_for = subject.adjustment.adjusted_for if subject.adjustment else None
     return Effect(tuple(treatments), outcome, tuple(not_gaussian(structural_model(subject))), adjusted_for)
 
 
-def _earned(subject: Subject, treatments: Sequence[str], found: Identification, pairs: Sequence[Pair]) -> Flag:
+def _earned(subject: Subject, treatments: Sequence[str], found: Identification, reach: Reach) -> Flag:
     """The causal badge of an identified query, once the data have had their say."""
     claim = f"{IF_RIGHT}, " + (
         "nothing would happen: no chain of arrows leads there. That is assumed, not found."
@@ -104,13 +139,43 @@ def _earned(subject: Subject, treatments: Sequence[str], found: Identification, 
     if outcome is None or outcome in treatments:
         return earned(claim, [])
     noted = [
-        *design_concerns(model, treatment, outcome),
+        *role_concerns(model, treatment, outcome, found),
         *concerns(subject, effect_of(subject, treatments, outcome), found),
+        *_extrapolated(subject.model, reach),
     ]
-    # With something in between held still, the whole effect is not what was asked.
-    if any(each.decisive for each in noted) or not model.dag.descendants([treatment]).isdisjoint(others):
-        return earned(claim, noted)
-    return PendingFlag(lambda: earned(claim, [*noted, *cross_check(subject, model, treatment, outcome, pairs)]))
+
+    def settle() -> Flag:
+        # With something in between held still, the whole effect is not what was asked.
+        is_whole = model.dag.descendants([treatment]).isdisjoint(others)
+        checked = cross_check(subject.fit, model, treatment, outcome, reach.pairs) if is_whole else []
+        return earned(claim, [*noted, *checked, *panel_concerns(model, treatment, outcome), *_misfit(subject, outcome)])
+
+    return earned(claim, noted) if found.zero_by_assumption or any(n.decisive for n in noted) else PendingFlag(settle)
+
+
+def _extrapolated(model: Model, reach: Reach) -> Iterator[Concern]:
+    rows = fitted_rows(model)
+    for name, values in reach.values.items():
+        if (name, 0) in rows.values:
+            variable = model.sample.variables[name]
+            with suppress(PathError):
+                own = (rows.stored(name, v) if isinstance(v, Formula) else variable.encode([v]) for v in values)
+                yield from beyond_the_data(variable, own)
+
+
+def _misfit(subject: Subject, outcome: str) -> list[Concern]:
+    known = _misfits.setdefault(subject.fit, {})
+    if outcome not in known:
+        known[outcome] = []
+        with suppress(PathError):
+            known[outcome] = [
+                Concern(
+                    f"The model does not reproduce {outcome} well. {each.text} See the page Diagnostics.",
+                    prominent=True,
+                )
+                for each in find_misfits(subject.fit, outcome).findings[:1]
+            ]
+    return known[outcome]
 
 
 def _bias(subject: Subject, treatments: Sequence[str], found: Identification) -> str | None:
@@ -138,7 +203,7 @@ def _estimator(subject: Subject) -> tuple[Estimator, str]:
     if subject.adjustment is None:
         return "structural", "Worked out through every equation of the model, from the causes to the outcome."
     names = subject.adjustment.adjusted_for
-    adjusted = f"adjusted for {listed(names, 20)}" if names else "which needs no adjustment"
+    adjusted = f"adjusted for {listed(names, 20)}" if names else "with nothing to hold equal"
     return (
         "regression_adjustment",
         f"One regression of {subject.adjustment.outcome} on {subject.adjustment.treatment}, {adjusted}.",

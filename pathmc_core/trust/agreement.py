@@ -8,25 +8,28 @@ import numpy as np
 from scipy import special
 
 from pathmc_core.designs.findings import Found, TestKind
+from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import LEVEL, Estimate
 
 # In standard errors of the gap: one sound model in a hundred passes this by chance.
 CLEAR = 2.6
 # An interval that is this much narrower than the design's has left out a source of error.
 TOO_NARROW = 1.4
+# The same for a panel that may be none, where a handful of groups gives the design an unsteady standard error.
+FAR_TOO_NARROW = 1.7
 # The tests of what a model assumes too. Overlap is not among them: a typed model vouches for its own extrapolation.
 SHARED_TESTS: frozenset[TestKind] = frozenset({"pre_trend", "fit_before", "placebo_dates", "no_comparison", "lead"})
 
 _Z = float(special.ndtri((1 + LEVEL) / 2))
 
 
-def spread(estimate: Estimate) -> float:
-    """The standard error that would give its interval if its errors were normal."""
-    return float(np.ptp(estimate.interval())) / (2 * _Z)
+def sd_of(interval: Floats) -> float:
+    """The standard error that would give this interval if errors were normal."""
+    return float(np.ptp(interval)) / (2 * _Z)
 
 
 def could_disagree(gap: Estimate) -> bool:
-    return abs(gap.value) > spread(gap)
+    return abs(gap.value) > sd_of(gap.interval())
 
 
 def disagrees(gap: Estimate, model_sd: float) -> bool:
@@ -34,10 +37,14 @@ def disagrees(gap: Estimate, model_sd: float) -> bool:
 
     As in Hausman's test, its variance is the difference of the two estimates' own.
     """
-    design_sd = spread(gap)
+    design_sd = sd_of(gap.interval())
     bar = np.hypot(CLEAR * np.sqrt(abs(design_sd**2 - model_sd**2)), min(design_sd, model_sd))
     # A sharper estimate that lies outside the model's interval is reason enough.
     return bool(abs(gap.value) > (min(bar, _Z * model_sd) if model_sd > design_sd else bar))
+
+
+def is_too_sure(gap: Estimate, model_sd: float, rests_on_few: bool) -> bool:
+    return sd_of(gap.interval()) > TOO_NARROW * model_sd if rests_on_few else gap.se > FAR_TOO_NARROW * model_sd
 
 
 def rests_on_few(found: Found) -> bool:

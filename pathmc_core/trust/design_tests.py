@@ -54,6 +54,11 @@ def _p(value: float | None) -> str:
     return "" if value is None else "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
 
 
+def mostly(who: tuple[str, ...]) -> str:
+    """A sentence on the rows with no counterpart, to follow another."""
+    return f" Mostly those are the rows where {', or where '.join(who)}." * bool(who)
+
+
 type _Said = tuple[Grade, str]
 
 
@@ -61,11 +66,15 @@ def _overlap(test: Test, study: Study) -> _Said:
     grade, alike = _grade(test.value, LACKING), listed(test.names, 4)
     if grade == "passed":
         return grade, f"Overlap is good: rows alike in {alike} are seen under each value of {study.treatment}."
-    whom = "the treated rows" if study.rows == "treated" else "the rows"
-    instead = " The effect on the treated rows alone may be better founded." * (study.rows == "all")
+    lacking = (
+        f"for {test.value:.0%} of the {'treated ' * (study.rows == 'treated')}rows, rows alike in {alike} are hardly "
+        f"ever seen under another value of {study.treatment}"
+    )
+    if study.rows == "comparable":
+        return "caution", f"Some rows are left out of the average: {lacking}.{mostly(test.who)}"
     return grade, (
-        f"Overlap is {'poor' if grade == 'doubt' else 'thin'}: for {test.value:.0%} of {whom}, rows alike in {alike} "
-        f"are hardly ever seen under another value of {study.treatment}, so their part is extrapolated.{instead}"
+        f"Overlap is {'poor' if grade == 'doubt' else 'thin'}: {lacking}, so their part is extrapolated."
+        f"{mostly(test.who)} You can ask about the rows that can be compared instead."
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pathmc_core.data.structure import PanelSuggestion
 from pathmc_core.designs.findings import Design, Found
 from pathmc_core.errors import listed
 from pathmc_core.model.recipe import Study
@@ -105,6 +106,15 @@ def parallel_trends(treatment: str, outcome: str, unit: str) -> str:
     return _PARALLEL.format(t=treatment, y=outcome, unit=unit)
 
 
+def nothing_adjusted(treatment: str) -> Concern:
+    words = f"Nothing is named that influences both, so this holds only if {treatment} was as good as random."
+    return Concern(words, prominent=True)
+
+
+def overlooked(panel: PanelSuggestion) -> Concern:
+    return Concern(f"{panel.describe()} This answer treats them as independent.", prominent=True)
+
+
 def judge_design(study: Study, found: Found, others: Iterable[Concern] = ()) -> Verdict:
     """`others` are concerns from outside the design, such as a diagram that the data contradict."""
     grounds = _AT_RANDOM if found.design == "comparable" and study.decided == "random" else _GROUNDS[found.design]
@@ -120,6 +130,8 @@ def judge_design(study: Study, found: Found, others: Iterable[Concern] = ()) -> 
     if held := [name for name in study.confounders if name not in (study.score, study.time, study.unit)]:
         assumptions.append(f"{study.treatment} does not change {listed(held)}.")
     concerns = [*(each for test in found.tests for each in graded(test, study).concerns), *others]
+    if found.design == "comparable" and study.decided != "random" and not (study.confounders or found.within):
+        concerns.append(nothing_adjusted(study.treatment))
     return Verdict(
         Flag(True, f"This is about what happens when {study.treatment} is set, whatever usually decides it."),
         Flag(True, f"It is identified by an assumption that data cannot prove. {assumptions[0]}"),

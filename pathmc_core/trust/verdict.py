@@ -24,6 +24,8 @@ class Concern:
     text: str
     # Whether the evidence is strong enough to put the badge in doubt.
     decisive: bool = False
+    # Whether it must be seen without a click, even though it is not decisive.
+    prominent: bool = False
     # The treatment and the outcome, if other shapes in the model's equations could lift the doubt.
     misshapen: tuple[str, str] | None = None
 

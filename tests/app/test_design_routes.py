@@ -25,7 +25,7 @@ def choose(app, label, *names):
     for name in names:
         app.open_menu(app.settle().page.get_by_role("combobox", name=label))
         app.page.get_by_role("option", name=name, exact=True).click()
-        app.page.keyboard.press("Escape")
+        app.main.locator("h1").click()
     app.settle()
 
 
@@ -77,7 +77,7 @@ def test_by_choice_and_the_same_on_contrasts(app):
 
 
 def test_at_random(app):
-    data, _ = draw("few_clusters")
+    data = draw("few_clusters")[0].astype({"t": int})
     project = start(app, data)
     choose(app, "What might influence both", "c0")
     tick(app, "At random, as in")
@@ -145,7 +145,7 @@ def test_a_refused_question_changes_nothing_and_a_no_stays_a_no(app):
 
 
 def test_a_typed_line_through_a_curve_is_mended_with_one_button(app):
-    data, _ = draw("small_curved")
+    data = draw("treated")[0].assign(t=lambda rows: 1 * (rows.c0**2 + 2 * rows.c1 > 1) ^ (rows.index % 5 == 0))
     project = app.server.seed(data, "y ~ t + c0 + c1", fit=True, main_question=MainQuestion("t", "y"))
     app.open("contrasts", project).sees("In doubt")
     app.sees("clearly disagrees")

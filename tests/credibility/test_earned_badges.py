@@ -36,11 +36,12 @@ def test_a_missing_arrow_into_the_treatment_costs_nothing_if_its_source_is_adjus
     assert badge(adjusted(model)).holds
 
 
-def test_a_trace_of_an_arrow_in_a_large_table_is_mentioned_and_no_more():
+def test_a_trace_of_an_arrow_in_a_large_table_is_a_hint_until_it_moves_the_number():
     x, e1, e2 = normals(20_000, 3)
     found = badge(fitted("m ~ x\ny ~ m", {"x": x, "m": x + e1, "y": 1.05 * x + e1 + e2}))
-    assert found.holds
-    assert "hint at a missing arrow" in found.reason
+    hint, disagreement = (each for each in found.concerns if "Nothing is named" not in each.text)
+    assert ("hint at a missing arrow" in hint.text, hint.decisive) == (True, False)
+    assert ("it finds 1.05" in disagreement.text, disagreement.decisive) == (True, True)
 
 
 @pytest.mark.parametrize(("push", "holds"), [(0.05, None), (1.0, True)])

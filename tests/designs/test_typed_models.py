@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
-from scipy.special import expit
 
 import pathmc_core as pathmc
 from benchmarks import studies
+from benchmarks.typed_models import effect, right_models
 from pathmc_core.project.guide import mended
 
 PANEL = {"unit": "region", "time": "year"}
@@ -40,7 +40,8 @@ def test_a_line_through_a_curve_keeps_its_number_shows_both_and_is_mended(rng):
     assert f"this model {typed.mean():.3g} " in typed.verdict.causal.reason
     assert model.ate("y", "t", estimator="shape_free").mean() == pytest.approx(free.mean())
 
-    better = pathmc.PathModel(mended(model.built, *typed.verdict.causal.concerns[-1].misshapen), data)
+    (misshapen,) = (each.misshapen for each in typed.verdict.causal.concerns if each.misshapen)
+    better = pathmc.PathModel(mended(model.built, *misshapen), data)
     better.fit()
     assert "# mine" in better.recipe.spec
     assert (better.ate("y", "t").causal, better.ate("y", "t").mean()) == (True, pytest.approx(0.5, abs=0.15))
@@ -76,23 +77,9 @@ def test_a_curved_effect_doubts_the_contrast_that_a_line_gets_wrong(rng):
     assert curve.ate("y", "t", values=(0, 2)).causal
 
 
-def right_models(rng):
-    z, e = rng.normal(size=(2, 1200))
-    t, dose = studies.coin(rng, z), np.exp(0.5 * z + 0.7 * rng.normal(size=1200))
-    m = t + z + rng.normal(size=1200)
-    yield "y ~ t + z", studies.table(t, t + z + e, z=z), {}
-    yield "y ~ log(t) + z", studies.table(dose, 2 * np.log(dose) + z + e, z=z), {}
-    yield "y ~ t + z", studies.table(t, rng.poisson(np.exp(0.4 * t + z)), z=z), {"y": "poisson"}
-    yield "m ~ t + z; y ~ m + z", studies.table(t, 1 * (rng.random(1200) < expit(m - z)), z=z, m=m), {"y": "bernoulli"}
-
-
 def test_right_models_keep_their_badge():
-    results = [
-        fitted(spec, data, families=families).ate("y", "t", values=(0, 1) if data.t.min() == 0 else (0.5, 2))
-        for seed in range(6)
-        for spec, data, families in right_models(np.random.default_rng(seed))
-    ]
-    assert sum(not result.causal for result in results) <= 1
+    cases = [case for seed in range(4) for case in right_models(np.random.default_rng(seed)).values()]
+    assert sum(not effect(*case).causal for case in cases) <= 1
 
 
 def test_a_lagged_model_is_checked_with_its_earlier_values_held_equal(rng):

@@ -33,12 +33,12 @@ def as_labels(data):
 
 @cache
 def labelled():
-    return fit(WITH_SHADE, as_labels(table()), families={"water": "bernoulli"})
+    return fit(WITH_SHADE, as_labels(table()), draws=500, families={"water": "bernoulli"})
 
 
 @cache
 def twin():
-    return fit(WITH_SHADE, table(), families={"water": "bernoulli"})
+    return fit(WITH_SHADE, table(), draws=500, families={"water": "bernoulli"})
 
 
 def growth(model, action):

@@ -15,11 +15,9 @@ from pathmc_core.query.credibility.evidence import overlap_is_poor, overlap_is_t
 from pathmc_core.query.credibility.instruments import STRONG_FROM, WEAK_BELOW
 from pathmc_core.query.credibility.overlap import RARE, Support
 from pathmc_core.query.credibility.questions import InstrumentAnswer, InstrumentStrength, Overlap, OverlapAnswer
-from pathmc_core.query.population import key_text
+from pathmc_core.trust.design_tests import mostly
 
 BINS = 20
-# A variable is named as marking the rows with no counterpart from this correlation on.
-TELLING = 0.2
 
 
 @presents(Overlap)
@@ -43,12 +41,11 @@ def present_overlap(answer: OverlapAnswer, threshold: float | None) -> Presentat
             f"Rows like them in {listed(answer.alike_in)} are hardly ever seen at one of the two values. For them, "
             "the answer rests on the shape of the equations."
         )
-    marks = sorted(found.marks, key=lambda key: -found.marks[key])
-    if telling := [key_text(key) for key in marks[:3] if found.marks[key] >= TELLING]:
-        sentences.append(f"They stand out most in {listed(telling)}.")
-    if grade != "good":
-        closer = "" if found.has_levels else ", or compare closer values"
-        sentences.append(f"To be safer, keep only the kinds of row that occur at both{closer}.")
+    sentences += filter(None, [mostly(found.who).strip()])
+    if grade != "good" and found.has_levels and not found.outside:
+        sentences.append("The page Ask a question can answer for the rows that can be compared.")
+    elif grade != "good":
+        sentences.append("To be safer, keep only the kinds of row that occur at both, or compare closer values.")
     table, figure = _by_chance(found, low, high) if found.has_levels else _by_usual_value(found, treatment, low, high)
     method = Notice(
         f"A row has no counterpart if one of the values is {1 / RARE:.0f} times rarer among rows like it than among "

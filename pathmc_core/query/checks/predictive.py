@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.checks import views
-from pathmc_core.query.checks.curves import calibration_findings, curve_findings
-from pathmc_core.query.checks.findings import Finding, all_findings
+from pathmc_core.query.checks.findings import Finding
+from pathmc_core.query.checks.misfits import find_misfits
 from pathmc_core.query.checks.remedies import Remedy
-from pathmc_core.query.checks.replicates import REPLICATES, Replicates, prior_draws, replicate, some_draws
+from pathmc_core.query.checks.replicates import REPLICATES, Replicates, prior_draws, replicate
 from pathmc_core.query.interpret import describe_target
 from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import answers
@@ -56,13 +55,8 @@ class PriorCheck:
 @answers(PredictiveCheck)
 def answer_predictive_check(subject: Subject, question: PredictiveCheck, _: Progress | None = None) -> CheckAnswer:
     fit, outcome = subject.fit, question.outcome
-    data = replicate(fit.model, some_draws(fit), outcome, np.random.default_rng(fit.settings.seed))
-    curves, along_causes = curve_findings(data)
-    shown, findings = [views.distribution(data)], all_findings(data, curves)
-    if data.family.link == "logit":
-        calibrated = _for_calibration(fit, data)
-        shown.append(views.calibration(calibrated))
-        findings = findings or calibration_findings(calibrated)
+    found = find_misfits(fit, outcome)
+    data = found.data
     cells, statistics = _statistics(data)
     return CheckAnswer(
         question=question,
@@ -72,8 +66,8 @@ def answer_predictive_check(subject: Subject, question: PredictiveCheck, _: Prog
         quantity=_quantity(fit.model, outcome),
         is_probability=fit.model.event(outcome) is not None,
         notices=(*standing_notices(subject), *_scope(data)),
-        views=(*shown, *along_causes),
-        findings=tuple(findings),
+        views=found.views,
+        findings=found.findings,
     )
 
 
@@ -93,14 +87,6 @@ def check_priors(model: Model, outcome: str) -> PriorCheck:
 
 def _quantity(model: Model, outcome: str) -> str:
     return describe_target(model, target_of(model, outcome, None))[0]
-
-
-def _for_calibration(fit: Fit, data: Replicates) -> Replicates:
-    """Pooled units' averaged predictions have seen their own rows and look miscalibrated. A single draw's do not."""
-    if not fit.model.outcomes[data.outcome].predictors["eta"].units:
-        return data
-    one = {name: np.repeat(value[-1:], REPLICATES, axis=0) for name, value in fit.params.items()}
-    return replicate(fit.model, one, data.outcome, np.random.default_rng(fit.settings.seed))
 
 
 def _statistics(data: Replicates) -> tuple[pd.DataFrame, Floats]:

@@ -1,7 +1,9 @@
 """What the data have to say against one identified query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+import networkx as nx
 
 from pathmc_core.errors import listed
 from pathmc_core.graph.dag import Dag
@@ -15,6 +17,7 @@ from pathmc_core.query.credibility.repeats import repeat_concerns
 from pathmc_core.query.credibility.rows import per_model
 from pathmc_core.query.credibility.subgroups import subgroup_concerns
 from pathmc_core.query.subject import Subject
+from pathmc_core.trust.design_tests import mostly
 from pathmc_core.trust.verdict import Concern
 
 # Judging whether a failure matters takes several passes over the graph.
@@ -88,13 +91,27 @@ def _suspects(model: Model, effect: Effect) -> list[Tested]:
 
 def failed_tests(model: Model, effect: Effect) -> Iterator[Concern]:
     if test := next((test for test in _suspects(model, effect) if _matters(model, test.claim, effect)), None):
-        decisive = _is_decisive(model.dag, test, effect)
-        yield Concern(
-            f"The data {'contradict the diagram' if decisive else 'hint at a missing arrow'}. The diagram says that "
-            f"{claim_text(test.claim)}, but they go together, and this answer depends on it. See the page Can it be "
-            "believed.",
-            decisive,
-        )
+        yield _contradiction(test, _is_decisive(model.dag, test, effect))
+
+
+def contradictions_over_time(model: Model, treatments: Sequence[str]) -> Iterator[Concern]:
+    """A run passes every variable on to later periods, so any missing link to what the treatments move matters."""
+    moved = {
+        name for each in treatments if each in model.dag.over_time for name in nx.descendants(model.dag.over_time, each)
+    }
+    effect = Effect(tuple(treatments), "", (), None)
+    for test in diagram_tests(model).failures:
+        if _is_decisive(model.dag, test, effect) and not (moved - {*treatments}).isdisjoint(test.claim[:2]):
+            yield _contradiction(test, decisive=True)
+
+
+def _contradiction(test: Tested, decisive: bool) -> Concern:
+    return Concern(
+        f"The data {'contradict the diagram' if decisive else 'hint at a missing arrow'}. The diagram says that "
+        f"{claim_text(test.claim)}, but they go together, and this answer depends on it. See the page Can it be "
+        "believed.",
+        decisive,
+    )
 
 
 def _weak_instruments(model: Model, found: Identification) -> Iterator[Concern]:
@@ -131,7 +148,7 @@ def _poor_overlap(model: Model, treatment: str, identified: Identification) -> I
     values = "every value" if len(found.values) > 2 else "both values" if found.has_levels else "low and high values"
     yield Concern(
         f"Overlap is {'poor' if poor else 'thin'}: for {found.share:.0%} of all rows, rows alike in "
-        f"{listed(alike_in, 4)} are hardly ever seen at {values} of {treatment}. There the answer rests on the "
-        "equations' shape, not on a comparison.",
+        f"{listed(alike_in, 4)} are hardly ever seen at {values} of {treatment}.{mostly(found.who)} There the answer "
+        "rests on the equations' shape, not on a comparison.",
         poor,
     )

@@ -6,16 +6,21 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from pathmc_core.designs.counterparts import who_lacks
 from pathmc_core.designs.findings import RARE
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
 from pathmc_core.query.credibility.rows import MOST_ROWS, Rows, all_rows, keys_of, per_model
+from pathmc_core.query.population import key_text
 from pathmc_core.stats import regression
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.dictionary import Dictionary
 from pathmc_core.stats.groups import changes_within
+from pathmc_core.stats.partialling import Controls
 
 MOST_ARMS = 8
 MOST_COLUMNS = 300
+MOST_EDGES = 8
 WORK = 2e8
 
 
@@ -33,8 +38,8 @@ class Support:
     lacking: np.ndarray
     # The share of a number's variation that the other variables account for.
     explained: float
-    # For each of those variables, how the rows that lack a counterpart differ: a correlation.
-    marks: dict[Key, float]
+    # Rules that describe most of the rows that lack a counterpart.
+    who: tuple[str, ...]
     # Whether one of the values lies beyond all of the model's rows.
     outside: bool
 
@@ -57,6 +62,7 @@ def support(
     independent, explained = _independent_rows(rows, received), 0.0
     if has_levels:
         values = values or tuple(sorted(pd.Series(received).value_counts().index[:MOST_ARMS]))
+        basis = _with_edges(basis, rows, keys, received == values[-1])
         chances = [_chance(basis, received == values[-1], rows.weights, independent)]
         two = len(rows.variables[treatment].levels) == 2
         chances += [
@@ -67,10 +73,27 @@ def support(
     else:
         values = values or tuple(np.quantile(received, [0.25, 0.75], weights=rows.weights, method="inverted_cdf"))
         expected, lacking, explained = _for_a_number(basis, received, rows.weights, independent, values)
+    dates = {name for name, variable in rows.variables.items() if variable.kind == "date"}
     outside = min(values) < rows.variables[treatment].low or max(values) > rows.variables[treatment].high
     lacking |= outside
-    marks = {key: _mark(rows, key, lacking) for key in keys}
-    return Support(values, has_levels, received, rows.weights, expected, lacking, explained, marks, bool(outside))
+    columns = {key_text(key): pd.Series(rows.variables[key[0]].decode(rows.values[key])) for key in keys}
+    who = who_lacks({name: each for name, each in columns.items() if name not in dates}, lacking, rows.weights)
+    return Support(values, has_levels, received, rows.weights, expected, lacking, explained, who, bool(outside))
+
+
+def _with_edges(basis: Floats, rows: Rows, keys: list[Key], is_value: np.ndarray) -> Floats:
+    """With the steps and products that foretell the value, since eligibility often has a sharp edge."""
+    parts = [rows.columns(key) for key in keys]
+    if not parts or not np.ptp(is_value * 1):
+        return basis
+    sources = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+    dictionary = Dictionary(np.hstack(parts), sources)
+    terms = dictionary.select(is_value * 1.0, Controls.of(dictionary.sample, rows.weights), rows.clusters, MOST_EDGES)
+    return (
+        regression.basis_of(np.hstack([basis, dictionary.evaluator(dictionary.sample)(terms)]), rows.weights)
+        if terms
+        else basis
+    )
 
 
 def _independent_rows(rows: Rows, received: Floats) -> float:
@@ -114,11 +137,3 @@ def _for_a_number(
     wanted = np.interp(values, distinct, scale)[:, None]
     log_ratio = (wanted**2 - (wanted - usual) ** 2 / left - np.log(left)) / 2
     return np.interp(usual, scale, distinct), (log_ratio < np.log(RARE)).any(axis=0), 1 - left
-
-
-def _mark(rows: Rows, key: Key, lacking: np.ndarray) -> float:
-    if lacking.all() or not lacking.any():
-        return 0.0
-    y = lacking - np.average(lacking, weights=rows.weights)
-    rest = regression.unexplained(y, regression.basis_of(rows.columns(key, bend=True), rows.weights), rows.weights)
-    return float(np.sqrt(max(1 - rows.weights @ rest**2 / (rows.weights @ y**2), 0)))

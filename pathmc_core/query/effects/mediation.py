@@ -26,7 +26,7 @@ from pathmc_core.query.population import Population
 from pathmc_core.query.question import Value
 from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
-from pathmc_core.query.verdict import not_gaussian, verdict_from
+from pathmc_core.query.verdict import Reach, not_gaussian, verdict_from
 from pathmc_core.query.worlds import Target, World
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.trust.verdict import Verdict
@@ -69,7 +69,9 @@ class Routed(Varying, frozen=True, kw_only=True):
             for name in (self.outcome, *self.between)
         )
         found = self.identification(model.dag, given, curved)
-        split = verdict_from(subject, self.treatments, found, next(filter(None, biases), None), [self.values])
+        split = verdict_from(
+            subject, self.treatments, found, next(filter(None, biases), None), Reach.between(self.variable, self.values)
+        )
         # A moderator that is set needs its own effect to be identified too.
         return whole if self.treatments[1:] and split.causal.holds and not whole.causal.holds else split
 

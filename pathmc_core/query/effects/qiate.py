@@ -25,7 +25,7 @@ from pathmc_core.query.question import Answer, Over, Question
 from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.summary import hdi
-from pathmc_core.query.verdict import judge
+from pathmc_core.query.verdict import Reach, judge
 from pathmc_core.query.workload import thinning
 from pathmc_core.query.worlds import target_of
 from pathmc_core.stats.arrays import Floats
@@ -125,7 +125,9 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
     evidence = np.diff(ends if job is careful else _ends(careful, is_flat, progress)[2])
     read = _kept_variables(subject.model, change) if not is_flat else []
     fewer = [Notice(f"To be quick on this many rows, the curve uses {job.fit.n_draws:,} of the draws.")] * (step > 1)
-    verdict = judge(subject, [question.outcome], [question.variable], read, pairs=[question.values])
+    verdict = judge(
+        subject, [question.outcome], [question.variable], read, reach=Reach.between(question.variable, question.values)
+    )
     return QiateAnswer(
         question=question,
         cells=pd.DataFrame({"level": levels}),

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.model.notice import Notice
+from pathmc_core.query.credibility.evidence import contradictions_over_time
 from pathmc_core.query.policy.labels import (
     coding_sentence,
     has_two_labels,
@@ -14,7 +15,7 @@ from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.timeline import timeline_of
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.verdict import descriptive, judge
-from pathmc_core.trust.verdict import Flag, Verdict
+from pathmc_core.trust.verdict import Flag, PendingFlag, Verdict, earned
 
 ASSUMPTIONS = (
     "Sequential exchangeability: in every period, the model holds all that drives both treatment and later outcomes.",
@@ -40,22 +41,29 @@ def require_structural(subject: Subject) -> None:
 
 
 def verdict_over_time(subject: Subject, treatments: Sequence[str]) -> Verdict:
-    """Never a plain "causal". The same-period check can only count against it."""
+    """Never a plain "causal". The evidence on the diagram and on each period's effects can only count against it."""
     dag = subject.dag
     verdict = replace(
         descriptive(subject),
         interventional=Flag(True, f"The model was run through time with {listed(treatments)} decided as stated."),
         identifiable=Flag(
             None,
-            "A back-door check on one period does not prove identification over time. That takes more assumptions.",
+            "That nothing hidden distorts one period does not show the same over time. That takes more assumptions.",
         ),
         causal=Flag(None, _ONLY_IF),
         assumptions=ASSUMPTIONS,
     )
     outcomes = [name for name in dag.endogenous if name not in {*treatments, *dag.latent}]
-    if dag.covariances and outcomes and not (static := judge(subject, outcomes, treatments)).causal.holds:
-        return replace(verdict, causal=static.causal)
-    return verdict
+    static = [judge(subject, [name], treatments).causal for name in outcomes]
+    if refused := next((flag for flag in static if dag.covariances and flag.is_settled and flag.holds is False), None):
+        return replace(verdict, causal=refused)
+
+    def settle() -> Flag:
+        found = [*contradictions_over_time(subject.model, treatments), *(c for flag in static for c in flag.concerns)]
+        doubts = [each for each in found if each.decisive][:1]
+        return earned(_ONLY_IF, doubts) if doubts else verdict.causal
+
+    return replace(verdict, causal=PendingFlag(settle))
 
 
 def scenario_notices(scenario: Scenario) -> list[Notice]:

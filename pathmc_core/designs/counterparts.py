@@ -1,0 +1,59 @@
+"""Who the rows with no counterpart are, as a rule or two that a person can read."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.model.variables import kind_of, label_codes, level_text, short_text
+from pathmc_core.stats.arrays import Floats, Mask
+
+MOST_RULES = 2
+# Of the rows that a rule names, so many must lack a counterpart; and the rules together must name so many of those.
+LEAST_PRECISION, LEAST_RECALL = 0.7, 0.6
+LEAST_ADDED = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class _Rule:
+    words: str
+    rows: Mask
+    # The weight of the rows that it names rightly, less that of those it names wrongly.
+    gain: float
+
+
+def who_lacks(columns: Mapping[str, pd.Series], lacking: Mask, weights: Floats) -> tuple[str, ...]:
+    """Such as "age is 60 or more". Nothing if no simple rule describes them."""
+    found: list[str] = []
+    named, total = np.zeros(len(lacking), bool), weights @ lacking
+    while len(found) < MOST_RULES and 0 < total < weights.sum():
+        worth = np.where(lacking, weights, -weights) * ~named
+        rules = (rule for name, column in columns.items() for rule in _rules(name, column, worth))
+        best = max(rules, key=lambda rule: rule.gain, default=None)
+        if best is None or best.gain < LEAST_ADDED * total:
+            break
+        if weights @ (best.rows & lacking) < LEAST_PRECISION * (weights @ best.rows):
+            break
+        found.append(best.words)
+        named |= best.rows
+    return tuple(found) if weights @ (named & lacking) >= LEAST_RECALL * total else ()
+
+
+def _rules(name: str, column: pd.Series, worth: Floats) -> Iterator[_Rule]:
+    """The column's best category, or its best upper and lower end."""
+    if kind_of(column) == "labels" or column.nunique() <= 2:
+        codes, levels = label_codes(column)
+        gains = np.bincount(codes, worth)
+        yield _Rule(f"{name} is {level_text(levels[gains.argmax()])}", codes == gains.argmax(), gains.max())
+        return
+    codes, values = pd.factorize(column, sort=True)
+    gains = np.bincount(codes, worth)
+    is_date = kind_of(column) == "date"
+    for sums, sign, words in (
+        (gains.cumsum(), -1, ("less", "earlier")),
+        (gains[::-1].cumsum()[::-1], 1, ("more", "later")),
+    ):
+        at = int(sums.argmax())
+        value = level_text(values[at]) if is_date else short_text(values[at], 4 if abs(values[at]) >= 1000 else 3)
+        yield _Rule(f"{name} is {value} or {words[is_date]}", sign * (codes - at) >= 0, sums[at])

@@ -1,0 +1,59 @@
+"""What the analyst has said of the columns' roles, and has left unsaid, for a causal claim."""
+
+from collections.abc import Iterator
+
+from pathmc_core.data.structure import PanelSuggestion, suggest_panel
+from pathmc_core.designs.diagram import asked_study, study_in
+from pathmc_core.graph.identify import Identification
+from pathmc_core.model.build import Model
+from pathmc_core.model.recipe import Study
+from pathmc_core.query.credibility.rows import per_model
+from pathmc_core.trust.designs import nothing_adjusted, overlooked
+from pathmc_core.trust.verdict import Concern
+
+
+def design_study(model: Model, treatment: str, outcome: str) -> Study | None:
+    return study_in(model.recipe, model.spec, model.dag, model.sample.source, treatment, outcome)
+
+
+def as_a_control(model: Model, name: str) -> str | None:
+    """Why a variable that a question's model only holds equal has no causal reading."""
+    study = model.recipe.study
+    if study is None or name == study.treatment or name not in model.dag.exogenous:
+        return None
+    if name not in (*study.confounders, study.score, study.post, study.time, study.unit):
+        return None
+    return (
+        f"{name} is in the model only to be held equal, for the effect of {study.treatment}. Nothing was said of "
+        f"what influences {name}, or of what it changes. For its effect, make it the first answer on the page "
+        "Ask a question."
+    )
+
+
+@per_model
+def _likely_panel(model: Model) -> PanelSuggestion | None:
+    return None if model.recipe.panel or model.recipe.cluster is not None else suggest_panel(model.sample.source)
+
+
+def overlooked_panel(model: Model, treatment: str, outcome: str) -> PanelSuggestion | None:
+    """The units or periods that the rows seem to have, where the analyst has said nothing of that."""
+    found = None if asked_study(model.recipe, treatment, outcome) else _likely_panel(model)
+    acting = model.dag.descendants([treatment]) | {treatment}
+    return found if found and acting.isdisjoint((found.unit, found.time)) else None
+
+
+def role_concerns(model: Model, treatment: str, outcome: str, found: Identification) -> Iterator[Concern]:
+    study = asked_study(model.recipe, treatment, outcome)
+    if study and (study.score or study.post):
+        how = f"by a cut-off on {study.score}" if study.score else f"by group and by {study.post}"
+        words = f"{treatment} was decided {how}, so this model's number need not be its effect."
+        yield Concern(f"{words} The page Ask a question gives that.", decisive=True)
+    alone = found.method == "adjustment" and not found.zero_by_assumption and treatment in model.dag.exogenous
+    others = model.dag.ancestors([outcome]) - model.dag.descendants([treatment])
+    if alone and not (others or model.dag.lagged or model.recipe.panel or (study and study.decided == "random")):
+        yield nothing_adjusted(treatment)
+
+
+def panel_concerns(model: Model, treatment: str, outcome: str) -> Iterator[Concern]:
+    if panel := overlooked_panel(model, treatment, outcome):
+        yield overlooked(panel)

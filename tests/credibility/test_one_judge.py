@@ -1,0 +1,126 @@
+"""Evidence that every kind of answer must heed."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pathmc_core as pathmc
+from benchmarks import studies
+from pathmc_core.present.badges import causal_badge
+from pathmc_core.present.presentation import present
+from pathmc_core.query.credibility.questions import Overlap
+from pathmc_core.query.policy.records import Policy, PolicyRuns, Setup
+from pathmc_core.query.prediction import Prediction
+from pathmc_core.query.question import Over
+from tests.credibility.made_up import normals
+
+
+def fitted(spec, data, **options):
+    model = pathmc.model(spec, pd.DataFrame(data), **options)
+    model.fit(draws=300)
+    return model
+
+
+def warnings(result):
+    return " ".join(present(result.answer).warnings)
+
+
+def test_a_curve_that_is_only_read_is_not_causal_because_something_else_is_set():
+    z, hidden, price, e = normals(600, 4)
+    data = {"z": z, "ads": z + hidden, "price": price, "sales": hidden - price + e}
+    model = fitted("ads ~ z; sales ~ ads + price; ads ~~ sales", data)
+    curve = Prediction(outcome="sales", set={"price": 0.0}, over=Over(grid={"ads": (-1.0, 1.0)}))
+    assert model.ask(curve).verdict.causal.holds is False
+    assert model.predictions("sales", set={"price": 0.0}).causal
+
+
+def test_a_control_is_not_a_treatment():
+    income, e1, e2 = normals(900, 3)
+    arm = np.digitize(income + e1, [-0.6, 0.6])
+    data = studies.table(np.array(["none", "email", "call"])[arm], 2 * arm - 0.3 * income + e2, income=income)
+    model = pathmc.find_effect(data, "t", "y", confounders="income").model
+    slope = model.slopes("y", "income")
+    assert (slope.causal, "only to be held equal" in slope.verdict.causal.reason) == (False, True)
+    assert model.ate("y", "t", values=("none", "call"), conditional={"income": 0.0}).causal
+
+
+def test_values_beyond_the_data_get_no_plain_green():
+    rng = np.random.default_rng(0)
+    age, dose = rng.uniform(20, 70, 500), rng.uniform(5, 20, 500)
+    model = fitted("y ~ dose + age", {"age": age, "dose": dose, "y": age + dose + rng.normal(size=500)})
+    now = pathmc.current("dose")
+    beyond = [
+        model.ate("y", "age", values=(80, 130)),
+        model.ate("y", "dose", values=(0, 10)),
+        model.ate("y", "dose", values=(now, now * 2)),
+        model.ate("y", "dose", values=(6, 10), conditional={"age": 95}),
+        model.slopes("y", "dose", conditional={"age": [40, 95]}),
+        model.predictions("y", set={"age": 100}),
+        model.do(set={"dose": 0}),
+    ]
+    assert [each.verdict.causal.holds for each in beyond] == [None] * 7
+    assert "beyond the data (20" in beyond[0].verdict.causal.reason
+    assert model.ate("y", "age", values=(20, 70)).causal
+    assert model.ate("y", "dose", values=(now, now * 1.05)).causal
+
+
+def test_a_contrast_warns_of_a_failed_check_and_of_nothing_held_equal():
+    rng = np.random.default_rng(0)
+    t = rng.integers(0, 2, 800)
+    found = fitted("y ~ t", {"t": t, "y": (rng.random(800) < 0.5) * rng.gamma(1, 10 + t)}).ate("y", "t")
+    assert found.causal
+    assert "does not reproduce y well" in warnings(found)
+    assert "Nothing is named that influences both" in warnings(found)
+
+
+@pytest.mark.parametrize("confounded", [False, True])
+def test_a_panel_that_was_not_allowed_for_is_named_and_doubted_if_it_matters(confounded):
+    rng = np.random.default_rng(0)
+    level = confounded * rng.normal(size=(40, 1))
+    price = level + rng.normal(size=(40, 8))
+    data = studies.panel(price, 4 * level - price + rng.normal(size=(40, 8)), -1).data
+    found = fitted("y ~ t", data).slopes("y", "t")
+    assert found.causal is not confounded
+    assert "The rows look like 40 units (region) over 8 periods" in warnings(found)
+    assert ("it finds -1" in warnings(found) or "it finds -0.9" in warnings(found)) is confounded
+    assert "The rows look like 40 units" in warnings(pathmc.find_effect(data, "t", "y"))
+
+
+@pytest.mark.parametrize(("spec", "label"), [("", "In doubt"), (" + t", "Causal? Depends on assumptions")])
+def test_a_policy_heeds_a_contradicted_diagram(spec, label):
+    rng = np.random.default_rng(0)
+    t = rng.integers(0, 2, (80, 10))
+    stress = -2 * t + rng.normal(size=(80, 10))
+    data = studies.panel(
+        t, -0.5 * t - stress + 0.3 * np.roll(t, 1, axis=1) + rng.normal(size=(80, 10)), 0, stress=stress
+    ).data
+    model = fitted(f"stress ~ 1{spec}; y ~ t + stress + lag(t)", data, panel={"unit": "region", "time": "year"})
+    setup = Setup(treatment="t", outcome="y", initial={"t": 0.0}, simulations=8)
+    answer = model.ask(PolicyRuns(setup=setup, policies=(Policy(name="Always", rule="1"),)))
+    assert causal_badge(answer.verdict).label == label
+
+
+def test_reasons_are_in_a_laypersons_words():
+    x, e = normals(300, 2)
+    verdict = fitted("y ~ x; x ~~ y", {"x": x, "y": x + e}).ate("y", "x").verdict
+    assert "something unmeasured drives both x and y" in verdict.identifiable.reason
+    assert not [word for word in ("~~", "adjustment") if word in verdict.identifiable.reason + verdict.causal.reason]
+
+
+@pytest.mark.parametrize(("column", "words"), [("age", "where age is 60"), ("area", "where area is West")])
+def test_overlap_finds_all_who_have_no_counterpart_says_who_and_can_leave_them_out(column, words):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"age": rng.integers(20, 80, 3000), "area": rng.choice(["East", "North", "West"], 3000)})
+    lacking = data.age >= 60 if column == "age" else data.area == "West"
+    data["t"] = 1 * (~lacking & (rng.random(3000) < 0.5))
+    data["y"] = data.t + 2 * lacking + data.age / 20 + rng.normal(size=3000)
+    model = fitted("y ~ t + age + area", data)
+    assert model.overlap("y", "t").share == pytest.approx(lacking.mean(), abs=0.02)
+    assert words in " ".join(present(model.ask(Overlap(outcome="y", treatment="t"))).sentences)
+
+    everyone, some = (
+        pathmc.find_effect(data, "t", "y", confounders=["age", "area"], rows=r) for r in ("all", "comparable")
+    )
+    assert (everyone.causal, words in warnings(everyone)) == (False, True)
+    assert (some.causal, some.mean()) == (True, pytest.approx(1, abs=0.15))
+    assert "the rows that can be compared" in present(some.answer).sentences[0]
