@@ -109,7 +109,8 @@ def show_rows(model: Model) -> None:
         return
     reasons = {"left out as incomplete": lost, "serve only as a start for lags": model.sample.n_starting}
     rest = "".join(f"; {count:,} {reason}" for reason, count in reasons.items() if count)
-    st.caption(f"{model.n_used:,} of {counted(total, 'row')} used{rest}.")
+    whole = f"{total:,} people" if model.recipe.counts else counted(total, "row")
+    st.caption(f"{model.n_used:,} of {whole} used{rest}.")
 
 
 def show_notices(model: Model) -> None:

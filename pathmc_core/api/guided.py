@@ -69,6 +69,7 @@ def find_effect(
     time: str | None = None,
     rows: Literal["all", "treated"] = "all",
     weights: str | None = None,
+    counts: str | None = None,
     cluster: str | None = None,
     decided: Decided | None = None,
     score: str | None = None,
@@ -86,6 +87,7 @@ def find_effect(
 
     confounders: what may influence both, and was settled first. mediators: what lies between; they shape `.model` only.
     unit, time: whose row it is, and when. rows: average over "all" rows or the "treated" ones.
+    weights: sampling weights. counts: how many people each row stands for.
     decided: "random", "choice", "date", "cutoff" or "nudge". By default, what the data and the next options show.
     score, cutoff: the score whose cut-off decided it. instruments: what nudged it.
     post, start: where `treatment` only names the group, the column that says when, and its first treated value.
@@ -95,7 +97,14 @@ def find_effect(
     """
     data = with_text_names(data)
     roles = {"treatment": str(treatment), "outcome": str(outcome), "unit": unit, "time": time, "rows": rows}
-    roles |= {"weights": weights, "cluster": cluster, "decided": decided, "score": score, "post": post}
+    roles |= {
+        "weights": weights,
+        "counts": counts,
+        "cluster": cluster,
+        "decided": decided,
+        "score": score,
+        "post": post,
+    }
     lists = {"confounders": confounders, "mediators": mediators, "instruments": instruments}
     numbers = {"cutoff": cutoff, "start": start, "control": control}
     study = (

@@ -107,8 +107,13 @@ def model(
     pooling: str | Mapping[str, Any] | None = None,
     cluster: str | bool | None = None,
     weights: str | None = None,
+    counts: str | None = None,
     robust: bool = True,
 ) -> PathModel:
-    """A path model. Without data it has its diagram and its identification, and no numbers."""
+    """A path model. Without data it has its diagram and its identification, and no numbers.
+
+    weights: a column of sampling weights. counts: a column that says how many people each row stands for.
+    """
     options = {"families": families, "latent": latent, "priors": priors, "panel": panel, "pooling": pooling}
-    return PathModel(as_recipe(spec, options | {"cluster": cluster, "weights": weights, "robust": robust}), data)
+    options |= {"cluster": cluster, "weights": weights, "counts": counts}
+    return PathModel(as_recipe(spec, options | {"robust": robust}), data)

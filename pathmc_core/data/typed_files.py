@@ -101,6 +101,8 @@ def _with_labels(codes: pd.Series, labels: dict[Any, str], ordinal: bool) -> tup
     used = sorted(code for code in codes.dropna().unique() if code != "")
     if used and all(code in labels for code in used):
         levels = list(dict.fromkeys(labels[code] for code in used))
+        if kind_of(codes) == "number" and len(levels) > 2 and (ordinal or scale_ranks(levels)):
+            levels = _declared_scale(labels, used)
         ranks = scale_ranks(levels)
         levels = [level for _, level in sorted(zip(ranks, levels, strict=True))] if ranks else levels
         return pd.Categorical(codes.map(labels), levels, ordered=ordinal or bool(ranks)), []
@@ -114,9 +116,19 @@ def _with_labels(codes: pd.Series, labels: dict[Any, str], ordinal: bool) -> tup
     ]
 
 
+def _declared_scale(labels: dict[Any, str], used: list[Any]) -> list[str]:
+    """With the answers that nobody gave: all of a known scale's, and otherwise those between the ones given."""
+    unmissing = (code for code, label in labels.items() if not re.match(MISSING, label))
+    answers = sorted({*used, *(code for code in unmissing if isinstance(code, int | float))})
+    between = [code for code in answers if used[0] <= code <= used[-1]]
+    known = (codes for codes in (answers, between, used) if scale_ranks([labels[code] for code in codes]))
+    return list(dict.fromkeys(labels[code] for code in next(known, between)))
+
+
 def _conventional(series: pd.Series) -> tuple[Any, list[str]]:
     if isinstance(series.dtype, pd.CategoricalDtype):
-        labels = as_labels(series).remove_unused_categories()
+        # An ordered scale keeps the places of answers that nobody gave.
+        labels = as_labels(series) if series.cat.ordered else as_labels(series).remove_unused_categories()
         return labels if len(labels.categories) > 2 else labels.as_unordered(), []
     content = pd.api.types.infer_dtype(series)
     if content in ("datetime64", "datetime", "date"):

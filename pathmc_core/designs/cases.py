@@ -207,6 +207,7 @@ def _sample(study: Study, frame: pd.DataFrame, confounders: list[str]) -> Sample
         memory=0,
         spare_time=None,
         amounts=(),
+        counts=study.counts,
     )
     return take_sample(frame, needs)
 

@@ -60,6 +60,7 @@ def study_in(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame, treatmen
         unit=unit,
         time=time,
         weights=recipe.weights,
+        counts=recipe.counts,
         cluster=None if cluster == unit or (asked and cluster == time != asked.cluster) else cluster,
         decided=None if study.decided == "date" and not time else study.decided,
         is_amount=not grouped and recipe.families.get(treatment) != "ordinal",

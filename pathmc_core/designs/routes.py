@@ -19,6 +19,7 @@ from pathmc_core.designs.timing import Timing, adopted_arm, timing_of
 from pathmc_core.designs.two_groups import group_by_period
 from pathmc_core.errors import QueryError
 from pathmc_core.model.build import with_text_names
+from pathmc_core.model.counts import a_row_a_person
 from pathmc_core.model.recipe import Study
 from pathmc_core.model.variables import label_codes
 from pathmc_core.stats.groups import changes_within
@@ -28,7 +29,9 @@ FEW_TREATED, ENOUGH_DONORS, ENOUGH_BEFORE = 4, 10, 5
 
 
 def cases_of(study: Study, frame: pd.DataFrame) -> Cases:
-    frame = with_text_names(frame)
+    roles = {study.treatment, study.outcome, *study.confounders, *study.mediators, *study.instruments}
+    roles |= {name for name in (study.unit, study.time, study.weights, study.cluster, study.score, study.post) if name}
+    frame = a_row_a_person(with_text_names(frame), study.counts, roles)
     study = completed(study, frame)
     if study.post and study.treatment != study.post and not study.unit:
         study = structs.replace(study, unit=study.treatment)

@@ -71,6 +71,7 @@ def recipe_for(study: Study, frame: pd.DataFrame) -> Recipe:
         pooling=rows.pooling,
         cluster=study.cluster or rows.cluster,
         weights=study.weights,
+        counts=study.counts,
         study=replace(study, unwritten=tuple(unwritten)),
     )
     # The effect needs no model, so one that cannot be built is left for the Model page to explain.

@@ -12,13 +12,14 @@ import pandas as pd
 from pathmc_core.errors import DataError, ModelError, listed
 from pathmc_core.graph.dag import Dag, build_dag
 from pathmc_core.model.block import Block
+from pathmc_core.model.counts import a_row_a_person
 from pathmc_core.model.equations import Made, make_latent, make_observed
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.parameters import Register
 from pathmc_core.model.partition import make_blocks
 from pathmc_core.model.plan import Plan, make_plan
-from pathmc_core.model.recipe import Recipe
+from pathmc_core.model.recipe import Panel, Recipe
 from pathmc_core.model.sample import Sample, take_sample
 from pathmc_core.model.variables import level_text
 from pathmc_core.spec.check import check_spec
@@ -85,6 +86,7 @@ def build_model(
     spec, dag = read_diagram(recipe, list(frame.columns))
     if not spec.equations:
         raise ModelError("The model has no equation yet. Write one, such as: outcome ~ cause")
+    frame = rows_of_people(recipe, dag, frame)
     plan = replace(make_plan(recipe, spec, dag, frame), saved_labels=saved_labels or {})
     sample = take_sample(frame, plan.needs)
     uses = Counter(term.label for equation in spec.equations for term in equation.terms if term.label)
@@ -101,6 +103,17 @@ def build_model(
     outcomes = {each.outcome.name: each.outcome for each in made}
     blocks = tuple(make_blocks(made, plan, sample, register, recipe.robust))
     return Model(recipe, spec, dag, plan, sample, outcomes, blocks, tuple(dict.fromkeys(notices)))
+
+
+def rows_of_people(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> pd.DataFrame:
+    """The table as the model reads it: with counts, a row a person."""
+    panel = recipe.panel or Panel()
+    if recipe.counts and panel.time:
+        raise ModelError(
+            f"A row that stands for several people cannot be one period's only row. Name no time column and add "
+            f"{panel.time} to the equations, or, if each row is a group's average, use '{recipe.counts}' as weights."
+        )
+    return a_row_a_person(frame, recipe.counts, {*dag.order, panel.unit, recipe.weights, str(recipe.cluster)})
 
 
 def with_text_names(frame: pd.DataFrame) -> pd.DataFrame:

@@ -72,6 +72,25 @@ def priors_on_scale(model: Model, outcome: str) -> set[str]:
     return names | set(model.outcomes[outcome].extras.values())
 
 
+def term_prior_names(predictor: str, term: Term) -> set[str]:
+    """Every name under which a prior on the term's coefficients, or on a parameter inside it, can be set."""
+    inside = [*term.parameters, *(parameter for basis in term.bases for parameter in basis.scale_parameters)]
+    names = {f"{predictor} ~ {name}" for name in (term.text, *term.names)} | {parameter.name for parameter in inside}
+    return names | {term.label} if term.label else names
+
+
+def prior_meanings(model: Model) -> dict[str, str]:
+    """For every name under which a prior can be set, what it would be a prior of: which numbers, in which family."""
+    found: dict[str, set[str]] = {name: set() for name in prior_names(model)}
+    for each in quantities(model):
+        for name in {each.name, each.label} & found.keys():
+            found[str(name)].add(each.meaning)
+    for outcome, family in model.plan.families.items():
+        for name in priors_on_scale(model, outcome) & found.keys():
+            found[name].add(f"{outcome} as {family}")
+    return {name: "; ".join(sorted(meanings)) for name, meanings in found.items()}
+
+
 def _of_block(block: Block) -> Iterator[Quantity]:
     for each in block.coefficients:
         yield from _coefficients(each)

@@ -89,9 +89,17 @@ class Coefficients:
 
 
 def make_coefficients(
-    predictor: Predictor, design: Floats, setting: Setting, rows: Ints, defaults: Mapping[int, Parameter]
+    predictor: Predictor,
+    design: Floats,
+    setting: Setting,
+    rows: Ints,
+    defaults: Mapping[int, Parameter],
+    may_saturate: bool = False,
 ) -> Coefficients:
-    """`design` is the predictor on the sample's `rows`. `defaults` pins coefficients unless the user does."""
+    """`design` is the predictor on the sample's `rows`. `defaults` pins coefficients unless the user does.
+
+    `may_saturate` allows a coefficient for every row, as when each row sums up many trials.
+    """
     terms = [term for term in predictor.terms for _ in range(term.width)]
     moving = [bool(term.parameters) or not term.keys <= setting.sample.values.keys() for term in terms]
     pinned = _pinned(predictor, setting, defaults)
@@ -106,7 +114,12 @@ def make_coefficients(
     triangle = triangle_of(
         len(design), lambda at: np.column_stack([design[at, order], setting.scale.centre - design[at] @ constant])
     )
-    _refuse_collinear(triangle[:, :-1], len(design), [predictor.coefficient_names[j] for j in order], predictor)
+    if len(order) >= len(design) + may_saturate:
+        raise DataError(
+            f"The equation of {predictor.text} has {len(order):,} coefficients but only {len(design):,} rows. "
+            "Remove some terms, or merge rare categories."
+        )
+    _refuse_collinear(triangle[:, :-1], [predictor.coefficient_names[j] for j in order], predictor)
     inverse = linalg.solve_triangular(triangle[:size, :size], np.eye(size))
     constant[default] = inverse @ triangle[:size, -1]
     width = PRIOR_WIDTH * np.sqrt(setting.scale.spread**2 + np.sum(triangle[size:, -1] ** 2) / len(design))
@@ -156,13 +169,8 @@ def _pinned(predictor: Predictor, setting: Setting, defaults: Mapping[int, Param
     return pinned
 
 
-def _refuse_collinear(triangle: Floats, rows: int, names: list[str], predictor: Predictor) -> None:
+def _refuse_collinear(triangle: Floats, names: list[str], predictor: Predictor) -> None:
     """From the R of the columns' QR factors, names the columns that the data cannot tell apart."""
-    if len(names) >= rows:
-        raise DataError(
-            f"The equation of {predictor.text} has {len(names):,} coefficients but only {rows:,} rows. "
-            "Remove some terms, or merge rare categories."
-        )
     sizes = np.linalg.norm(triangle, axis=0)
     for j in np.flatnonzero(np.abs(np.diag(triangle)) <= COLLINEAR * sizes):
         shares = np.abs(linalg.solve_triangular(triangle[:j, :j], triangle[:j, j])) * sizes[:j]

@@ -73,7 +73,8 @@ def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> 
     for piece in pieces:
         predictor, setting, rows, own = built[piece.role]
         bound = _bind(predictor, sample, rows)
-        coefficients = make_coefficients(predictor, bound.design, setting, rows, {})
+        grouped = outcome.trials is not None and bool(sample.values[outcome.trials].max() > 1)
+        coefficients = make_coefficients(predictor, bound.design, setting, rows, {}, may_saturate=grouped)
         _refuse_exact_fit(piece, bound, coefficients)
         part = Part(outcome, predictor, piece.family, own, bound, piece.response)
         made.append(Made(outcome, coefficients, part, rows, piece.role in by_period))
@@ -177,7 +178,8 @@ def _family(name: str, plan: Plan, sample: Sample) -> Family:
         tuple(map(level_text, variable.levels)),
         f"The family {family.name} needs {family.needs}, but '{name}'",
     )
-    if variable.low == variable.high:
+    trials = trials_of(plan.equations[name]["eta"])
+    if variable.low == variable.high and not (trials and variable.low > 0):
         raise DataError(f"'{name}' is the same in every row used, so there is nothing to explain.")
     counts = {"bernoulli": range(2, 3), "ordinal": range(3, MOST_ANSWERS + 1)}.get(family.name)
     if counts and len(labels) not in counts:
@@ -193,7 +195,7 @@ def _family(name: str, plan: Plan, sample: Sample) -> Family:
         raise DataError(f"{start} has others, such as {example}, in {where}. The family {suited} would suit it.")
     if family.name == "hurdle_gamma" and min(np.sum(y == 0), np.sum(y > 0) - 2) < 1:
         raise DataError(f"A hurdle needs both zeros and amounts in '{name}'. Without zeros, the family gamma suits it.")
-    if trials := trials_of(plan.equations[name]["eta"]):
+    if trials:
         _check_trials(y, sample.values[trials], name, trials[0], sample)
     return Ordinal.of(y, variable.numbers, labels) if isinstance(family, Ordinal) else family
 

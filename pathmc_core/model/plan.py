@@ -217,5 +217,7 @@ def _needs(
         recipe.weights,
         max((int(option(call, "l_max", LONGEST_MEMORY)) for call in stocks), default=0),
         spare_time,
+        recipe.counts,
+        1 if set(families.values()) == {"binomial"} else 3,
     )
     return needs, notices

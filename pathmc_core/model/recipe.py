@@ -42,6 +42,7 @@ class Study(Struct, frozen=True, kw_only=True, omit_defaults=True):
     unit: str | None = None
     time: str | None = None
     weights: str | None = None
+    counts: str | None = None
     # By default, the unit.
     cluster: str | None = None
     # None leaves it to what the data show.
@@ -72,7 +73,9 @@ class Recipe(Struct, frozen=True, kw_only=True):
     pooling: Pooling | None = None
     # None clusters by the panel's unit, if there is one; False never clusters.
     cluster: str | bool | None = None
+    # Sampling weights, whose scale means nothing; and how many people each row stands for.
     weights: str | None = None
+    counts: str | None = None
     # Widen intervals to uneven scatter, and in a single series to autocorrelation. False gives the family's own.
     robust: bool = True
     # The question from which the model was written, if it was. It holds what a diagram cannot say.

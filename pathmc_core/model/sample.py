@@ -37,6 +37,10 @@ class Needs:
     memory: int
     # The time column, where it is read only in case periods need effects of their own.
     spare_time: str | None
+    # The table has a row a person already, so this only marks rows whose count is blank.
+    counts: str | None = None
+    # With trials behind each row, two rows can be plenty.
+    least_rows: int = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +99,7 @@ def take_sample(frame: pd.DataFrame, needs: Needs) -> Sample:
     clusters = pd.factorize(frame[needs.cluster])[0] if needs.cluster else None
 
     complete = np.ones(len(frame), bool) if weights is None else weights > 0
+    complete &= frame[needs.counts].notna().to_numpy() if needs.counts else True
     for codes in (clusters, *((panel.unit, panel.period) if panel else ())):
         complete &= True if codes is None else codes >= 0
     used = complete.copy()
@@ -104,7 +109,7 @@ def take_sample(frame: pd.DataFrame, needs: Needs) -> Sample:
         if lag == 0:
             complete &= ~np.isnan(column)
     rows = np.flatnonzero(used)
-    _require_rows(len(rows), columns)
+    _require_rows(len(rows), needs.least_rows, columns)
 
     values = {key: column[rows] for key, column in values.items()}
     weights = None if weights is None else weights[rows] / weights[rows].mean()
@@ -161,8 +166,8 @@ def _weights(frame: pd.DataFrame, name: str | None) -> Floats | None:
     return weights
 
 
-def _require_rows(count: int, columns: Mapping[str, Floats]) -> None:
-    if count >= 3:
+def _require_rows(count: int, least: int, columns: Mapping[str, Floats]) -> None:
+    if count >= least:
         return
     blanks = {name: int(np.isnan(column).sum()) for name, column in columns.items()}
     worst = [f"'{name}' ({n:,})" for name, n in sorted(blanks.items(), key=lambda item: -item[1]) if n]
@@ -178,13 +183,15 @@ def _describe(
     weights: Floats | None,
     needs: Needs,
 ) -> Variable:
-    """The variable's record. Label codes in `values` are renumbered to leave out levels that no used row has."""
+    """The variable's record. Levels that no used row has are left out, and label codes in `values` renumbered."""
     keys = [key for key in values if key[0] == name and key[1] != HISTORY]
     variable = Variable(name, kind_of(original), is_category=name in needs.categories)
     column = values[min(keys)]
     if levels is not None:
         present = np.unique(np.concatenate([pd.unique(values[key]) for key in keys]))
-        numbers = np.arange(len(present), dtype=float) + needs.labels.get(name, 0)
+        # A rating's scores are places on its declared scale, whoever chose what.
+        places = present if name in needs.ratings else np.arange(len(present), dtype=float)
+        numbers = places + needs.labels.get(name, 0)
         kept = tuple(levels[int(code)] for code in present)
         if name in needs.ratings and np.array(kept).dtype == float and (np.diff(np.array(kept)) > 0).all():
             numbers = np.array(kept)

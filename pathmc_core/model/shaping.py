@@ -10,7 +10,7 @@ from msgspec import structs
 
 from pathmc_core.errors import ModelError, unknown
 from pathmc_core.model import tails
-from pathmc_core.model.build import build_model, read_diagram
+from pathmc_core.model.build import build_model, read_diagram, rows_of_people
 from pathmc_core.model.catalog import prior_names, priors_on_scale
 from pathmc_core.model.equations import MOST_COEFFICIENTS, MOST_DESIGN_CELLS
 from pathmc_core.model.families import FAMILIES
@@ -53,6 +53,7 @@ def shaped(recipe: Recipe, frame: pd.DataFrame, outcomes: Sequence[str], treatme
     spec, dag = read_diagram(recipe, list(frame.columns))
     for name in set(outcomes) - set(dag.endogenous):
         raise ModelError(unknown("outcome", name, dag.endogenous))
+    frame = rows_of_people(recipe, dag, frame)
     plan = make_plan(recipe, spec, dag, frame)
     sample, families, changed = take_sample(frame, plan.needs), dict(plan.families), {}
     # In causal order: whether a mediator has a logarithm depends on the family that it ends with.

@@ -51,7 +51,7 @@ def label_codes(column: pd.Series) -> tuple[Ints, list[Level]]:
 
 def rows_text(frame_index: Iterable[Any]) -> str:
     """Rows as a spreadsheet's user counts them, from 1."""
-    labels = [label + 1 if isinstance(label, int | np.integer) else label for label in frame_index]
+    labels = [label + 1 if isinstance(label, int | np.integer) else label for label in dict.fromkeys(frame_index)]
     return f"row{'s' * (len(labels) > 1)} {listed(labels, 5)}"
 
 
@@ -69,6 +69,12 @@ class Variable:
     sd: float = 1.0
     # The mean, or the commonest level, as stored.
     typical: float = 0.0
+
+    @property
+    def score_text(self) -> str:
+        """What the mean of a rating with labels measures."""
+        low, high = (f"{level_text(self.numbers[end])} = {self.levels[end]}" for end in (0, -1))
+        return f"score of {self.name} ({low}, {high})"
 
     def encode(self, values: Iterable[Any]) -> Floats:
         """The user's values as they are stored."""

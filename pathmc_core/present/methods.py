@@ -37,12 +37,14 @@ def methods_paragraph(fit: Fit) -> str:
 def rows_used(model: Model) -> list[str]:
     sample = model.sample
     lines = [f"The model uses {model.n_used:,} of the table's {counted(len(sample.source), 'row')}."]
+    if counts := model.recipe.counts:
+        lines = [f"The model uses {model.n_used:,} people, as counted by {counts}, and gives each a row."]
     if sample.n_starting:
         lines.append(f"Rows with no earlier period serve only as starting points: {sample.n_starting:,}.")
     if model.n_incomplete:
         weights = model.recipe.weights
         lines.append(f"Left out for a blank cell{' or a weight of zero' * bool(weights)}: {model.n_incomplete:,}.")
-        needed = [*sample.variables, *filter(None, [weights, model.plan.needs.cluster])]
+        needed = [*sample.variables, *filter(None, [weights, model.recipe.counts, model.plan.needs.cluster])]
         lines += missing_report(sample.source, needed).lines()[1:]
     return lines
 
@@ -97,6 +99,7 @@ def _design(fit: Fit) -> list[str]:
         (pooling.periods or f"{time} effect" in added) and "Each period had its own level.",
         f"{time} average" in added and "The periods' averages of the predictors stood in for levels of their own.",
         weights and f"Rows were weighted by {weights}.",
+        model.recipe.counts and f"Each person counted in {model.recipe.counts} was one row.",
         _intervals(fit),
     ]
     return [str(sentence) for sentence in sentences if sentence]

@@ -1,6 +1,7 @@
 """Keeps a recipe's families, latent variables, slopes and priors in step with its text.
 
 A choice for something that the text no longer has would stop the build. It is set aside, and comes back with it.
+So is a prior whose name has come to mean something else.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -13,8 +14,8 @@ from msgspec.structs import asdict, replace
 
 from pathmc_core.errors import PathError
 from pathmc_core.graph.dag import Dag
-from pathmc_core.model.build import Model, read_diagram
-from pathmc_core.model.catalog import prior_names
+from pathmc_core.model.build import Model, read_diagram, rows_of_people
+from pathmc_core.model.catalog import prior_meanings
 from pathmc_core.model.recipe import Pooling, Recipe
 from pathmc_core.model.straight_line import worse_than_a_line
 from pathmc_core.model.suggest import suggest_in_spec
@@ -31,6 +32,8 @@ class Aside(Struct, frozen=True, kw_only=True):
     recipe: Recipe = field(default_factory=Recipe)
     # The families that were filled in, not chosen. They follow the text and the data until they are changed.
     suggested: dict[str, str] = {}
+    # What each prior, in force or set aside, was a prior of when it was set.
+    meanings: dict[str, str] = {}
 
 
 type Choices = tuple[Recipe, Aside]
@@ -62,11 +65,11 @@ def in_step(recipe: Recipe, aside: Aside, frame: pd.DataFrame, build: Callable[[
     with suppress(PathError):
         recipe, aside = latent_in_step(recipe, aside)
         spec, dag = read_diagram(recipe, list(frame.columns))
-        recipe, aside = _families(recipe, aside, spec, dag, frame)
+        recipe, aside = _families(recipe, aside, spec, dag, rows_of_people(recipe, dag, frame))
         recipe, aside = _slopes(recipe, aside, dag)
         if set(aside.suggested.values()) - {"gaussian"}:
             recipe, aside = _straightened(recipe, aside, build(replace(recipe, priors={})))
-        if recipe.priors or aside.recipe.priors:
+        if recipe.priors or aside.recipe.priors or aside.meanings:
             recipe, aside = _priors(recipe, aside, build(replace(recipe, priors={})))
     return recipe, aside
 
@@ -103,8 +106,14 @@ def _slopes(recipe: Recipe, aside: Aside, dag: Dag) -> Choices:
 
 
 def _priors(recipe: Recipe, aside: Aside, bare: Model) -> Choices:
-    kept, rest = _split(aside.recipe.priors | recipe.priors, prior_names(bare))
-    return replace(recipe, priors=kept), _with(aside, priors=rest)
+    """A prior is in force only while its name means what it did: the same arrow, and the same family."""
+    priors, now = aside.recipe.priors | recipe.priors, prior_meanings(bare)
+    # One that is both in force and set aside has just been set anew.
+    renewed = recipe.priors.keys() & aside.recipe.priors.keys()
+    known = now | {name: meaning for name, meaning in aside.meanings.items() if name not in renewed}
+    meant = {name: known[name] for name in priors if name in known}
+    kept, rest = _split(priors, [name for name in meant if meant[name] == now.get(name)])
+    return replace(recipe, priors=kept), replace(_with(aside, priors=rest), meanings=meant)
 
 
 def _split[T](choices: Mapping[str, T], present: Collection[str]) -> tuple[dict[str, T], dict[str, T]]:

@@ -53,12 +53,12 @@ def compared_values(project: Project, model: Model, name: str) -> tuple[float | 
 
 
 def written_for(project: Project, study: Study, frame: pd.DataFrame) -> Recipe:
-    """The current variant's weights and named cluster describe the rows, so they carry over."""
+    """The current variant's weights, counts and named cluster describe the rows, so they carry over."""
     current = project.variant().recipe
     # A cluster that a question's model took up by itself is no choice of the analyst's.
     automatic = current.study and current.cluster == current.study.time != current.study.cluster
     cluster = current.cluster if isinstance(current.cluster, str) and not automatic else None
-    return recipe_for(structs.replace(study, weights=current.weights, cluster=cluster), frame)
+    return recipe_for(structs.replace(study, weights=current.weights, counts=current.counts, cluster=cluster), frame)
 
 
 def with_question(project: Project, recipe: Recipe) -> Project:

@@ -52,7 +52,9 @@ def answer_described(subject: Subject, question: Interpretation, progress: Progr
         asked=question,
         variables=model.sample.variables,
         unit=model.unit if model.unit in model.sample.variables else None,
-        row_weights=None if answer.per_row is None else rows_for(model, over, subject.newdata).weights,
+        row_weights=None
+        if answer.per_row is None
+        else rows_for(model, over, subject.newdata).by_trials(question.outcome, question.part).weights,
         observed=observed_means(model, question, over.grid) if has_data and subject.newdata is None else None,
         below_zero=not answer.is_probability and _is_relative_to_negative(subject, question),
         moderators=_moderators(model),

@@ -141,7 +141,7 @@ def _quantity(cases: Cases) -> tuple[str, bool]:
     if len(levels) == 2:
         return f"chance that {name} is {level_text(levels[1])}", True
     if levels and levels != cases.outcome.numbers:
-        return f"score of {name} (1 = {levels[0]}, {len(levels)} = {levels[-1]})", False
+        return cases.outcome.score_text, False
     return name, False
 
 
@@ -165,4 +165,5 @@ def _notices(cases: Cases, found: Found) -> Iterator[Notice]:
         *["one period following from the last"] * (found.design == "series"),
         *[f"the weights in {study.weights}"] * bool(study.weights),
     ]
-    yield Notice(f"It rests on {found.n_used:,} rows, and its interval allows for {listed(alike)}.")
+    rows = f"people, as counted by {study.counts}" if study.counts else "rows"
+    yield Notice(f"It rests on {found.n_used:,} {rows}, and its interval allows for {listed(alike)}.")

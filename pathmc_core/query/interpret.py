@@ -117,7 +117,7 @@ def rows_of(subject: Subject, question: Interpretation) -> tuple[Target, Populat
         for key in model.outcomes[name].keys
         if key[0] not in {*question.set, *question.over.grid}
     }
-    return target, *rows.with_units(read)
+    return target, *rows.by_trials(question.outcome, question.part).with_units(read)
 
 
 @answers(Interpretation)
@@ -169,10 +169,7 @@ def describe_target(model: Model, target: Target) -> tuple[str, bool]:
         return f"chance that {target.name} is {event}", True
     variable = variable_of(model, target.name)
     if variable.kind == "labels" and variable.levels != variable.numbers:
-        return (
-            f"score of {target.name} (1 = {variable.levels[0]}, {len(variable.levels)} = {variable.levels[-1]})",
-            False,
-        )
+        return variable.score_text, False
     return target.name, False
 
 

@@ -40,6 +40,7 @@ def observed_means(
             np.flatnonzero(rows.values[model.unit, 0] == rows.stored(model.unit, question.set[model.unit]))
         )
     outcome = _outcome(rows, target_of(model, question.outcome, question.part))
+    rows = rows.by_trials(question.outcome, question.part)
     if outcome is None or any((name, 0) not in rows.values for name in grid):
         return None
     variables = [model.sample.variables[name] for name in grid]
@@ -67,6 +68,8 @@ def _outcome(rows: Population, target: Target) -> Floats | None:
         return values
     if part in ("positive", "mean_positive"):
         return np.where(values > 0, 1.0, 0.0) if part == "positive" else np.where(values > 0, values, np.nan)
+    if trials := rows.model.outcomes[target.name].trials:
+        return values / np.where(rows.values[trials] > 0, rows.values[trials], np.nan)
     if isinstance(family := rows.model.outcomes[target.name].family, Ordinal):
         score = family.scores[family.labels.index(part.partition("=")[2])]
         return (values >= score if part.startswith(">") else values == score).astype(float)

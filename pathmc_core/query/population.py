@@ -86,6 +86,14 @@ class Population:
             raise QueryError(f"{value.text} has no value in {where}. Look for blanks, or a division by zero.")
         return variable.encode(pd.Series(found))
 
+    def by_trials(self, outcome: str, part: str | None) -> "Population":
+        """For the chance in one trial, each row counts by its trials. Rows that do not give theirs count alike."""
+        trials = self.model.outcomes[outcome].trials if part == "rate" else None
+        if trials is None or trials not in self.values:
+            return self
+        # Never quite zero, so that a subgroup with no trials still has an average.
+        return replace(self, weights=self.weights * np.maximum(self.values[trials], 1e-12))
+
     def with_units(self, keys: Iterable[Key]) -> tuple["Population", Ints]:
         """If units matter and none is named, each row once for every unit. Also each new row's origin."""
         unit, origins = (self.model.unit or "", 0), np.arange(len(self))
@@ -137,8 +145,8 @@ def new_rows(model: Model, table: pd.DataFrame) -> Population:
     unasked = (lags | {key for key in model.sample.values if key[0] in open_names}) - set(given)
     held = {key: np.repeat(row, len(table), axis=0) for key, row in typical_values(model).items() if key in unasked}
     weights = np.ones(len(table))
-    if model.recipe.weights and model.recipe.weights in table.columns:
-        weights = Variable(model.recipe.weights, "number").encode(table[model.recipe.weights])
+    for name in (name for name in (model.recipe.weights, model.recipe.counts) if name and name in table.columns):
+        weights = weights * Variable(name, "number").encode(table[name])
     return replace(Population(model, weights, values, table, np.arange(len(table))).holding(held), held=frozenset(held))
 
 

@@ -15,7 +15,7 @@ from pathmc_core.data.structure import looks_like_code
 from pathmc_core.model.build import Model
 from pathmc_core.model.terms.assemble import stands_for
 from pathmc_core.spec.functions import TERM_FUNCTIONS
-from pathmc_core.spec.inspect import factor_text, quote_name, term_text, variables
+from pathmc_core.spec.inspect import factor_text, quote_name, term_key, term_text, variables
 from pathmc_core.spec.nodes import Call, Equation, Factor, Name, Term
 
 # A product of factors, in the order of their text, in which a factor may repeat. The empty one is a constant.
@@ -28,6 +28,9 @@ class ReducedForm:
     treatment: str
     outcome: str
     adjusted_for: frozenset[str]
+    # After `spec`: the terms whose coefficients mean what they did, by part, and whether that is all of them.
+    unchanged: dict[str, list[Term]] = field(default_factory=dict)
+    is_same: bool = True
     _bent: bool = False
     _expanded: dict[str, list[Product]] = field(default_factory=dict)
 
@@ -45,11 +48,37 @@ class ReducedForm:
         # A name outside the diagram is an earlier value, which the adjustment set spells "lag(x)".
         lacking = [name for name in (self.treatment, *sorted(self.adjusted_for)) if (name, 0) not in alone]
         texts = [self._text(Term((Name(name),))) if name in self.model.dag.graph else name for name in lacking]
-        texts += [self._text(term) for term in terms]
+        unchanged = self.unchanged[equation.part] = self._unchanged(equation, kept, lacking)
+        stated = {term_key(term): term for term in unchanged if self._is_stated(term)}
+        texts += [_as_written(stated[key]) if (key := term_key(term)) in stated else self._text(term) for term in terms]
+        is_same = not lacking and len(unchanged) == len(equation.terms)
+        self.is_same &= is_same
+        texts = ["0", *texts] if is_same and not equation.intercept else texts
         curve, values = f"hsgp({quote_name(self.treatment)}", self.model.sample.values[self.treatment, 0]
         if self._bent and not self._is_category(Name(self.treatment)) and not any(t.startswith(curve) for t in texts):
             texts += [f"{curve})"] if len(pd.unique(values)) > 2 else []
         return f"{left} ~ {' + '.join(dict.fromkeys(texts))}"
+
+    def _unchanged(self, equation: Equation, kept: set[str], added: list[str]) -> list[Term]:
+        """The terms to which no mediator, no added variable and no omitted one hands on a share of its effect."""
+        dag = self.model.dag
+        moved = dag.descendants([self.treatment]) - {self.treatment}
+        names = {term: {name for name, lag in variables(term) if not lag} for term in equation.terms}
+        mediated = set().union(*(each for each in names.values() if each & moved))
+        touched = {*mediated, *dag.ancestors(mediated & moved), *added}
+        found = [term for term, each in names.items() if each <= kept and not each & touched]
+        if not equation.intercept and (added or len(found) < len(names)):
+            return []
+        # The adjustment set vouches for the treatment's coefficient alone, once another cause is left out.
+        omits = any(not each <= kept | moved for each in names.values()) or bool(mediated & moved & dag.latent)
+        return [term for term in found if self.treatment in names[term]] if omits or added else found
+
+    def _is_stated(self, term: Term) -> bool:
+        """Whether the analyst said something of its coefficient: a value, an equality or a prior."""
+        every = (other for each in self.model.spec.equations for other in each.terms)
+        is_shared = term.label is not None and sum(other.label == term.label for other in every) > 1
+        named = (name.partition(" ~ ")[2].partition("[")[0] or name for name in self.model.recipe.priors)
+        return term.fixed is not None or is_shared or not {term.label, term_text(term)}.isdisjoint(named)
 
     def _text(self, term: Term) -> str:
         """Each variable stays what it was in the structural model, be that categories or a number."""
@@ -106,6 +135,11 @@ class ReducedForm:
                 found += [factor] * int(digit)
                 factor = Call("square", (factor,))  # noqa: PLW2901
         return tuple(found)
+
+
+def _as_written(term: Term) -> str:
+    before = quote_name(term.label) if term.label else None if term.fixed is None else repr(term.fixed)
+    return f"{before}*{term_text(term)}" if before else term_text(term)
 
 
 def _plain(term: Term) -> Iterator[Term]:

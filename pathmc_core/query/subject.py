@@ -1,11 +1,11 @@
 """What a question is put to: the structural fit, or the one regression that adjusts for a treatment's confounders."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 from msgspec import structs
 
-from pathmc_core.errors import QueryError, unknown
+from pathmc_core.errors import QueryError, listed, unknown
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.run import fit_model
 from pathmc_core.fit.settings import Progress
@@ -13,7 +13,10 @@ from pathmc_core.graph.adjustment import optimal_adjustment_set
 from pathmc_core.graph.dag import Dag
 from pathmc_core.graph.identify import identify
 from pathmc_core.model.build import Model, build_model
+from pathmc_core.model.catalog import prior_names, priors_on_scale, term_prior_names
+from pathmc_core.model.notice import Notice
 from pathmc_core.query.reduced_form import ReducedForm
+from pathmc_core.spec.inspect import term_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +66,10 @@ def make_adjustment(model: Model, treatment: str, outcome: str) -> Adjustment:
         raise QueryError(
             f"No set of measured variables is enough to adjust for. {found.reason} {found.to_measure}".strip()
         )
-    pooling = model.recipe.pooling
+    pooling, form = model.recipe.pooling, ReducedForm(model, treatment, outcome, frozenset(names))
     recipe = structs.replace(
         model.recipe,
-        spec=ReducedForm(model, treatment, outcome, frozenset(names)).spec(),
+        spec=form.spec(),
         families={outcome: model.plan.families[outcome]},
         latent=(),
         priors={},
@@ -75,4 +78,31 @@ def make_adjustment(model: Model, treatment: str, outcome: str) -> Adjustment:
     )
     # The same rows, so that the two estimators differ only in method. Lags need the rows before them too.
     frame = model.sample.source if dag.lagged else model.frame
-    return Adjustment(treatment, outcome, tuple(sorted(names)), model, build_model(recipe, frame))
+    regression = _with_priors(build_model(recipe, frame), form)
+    return Adjustment(treatment, outcome, tuple(sorted(names)), model, regression)
+
+
+def _with_priors(bare: Model, form: ReducedForm) -> Model:
+    """The regression with each of the analyst's priors whose parameter means the same in it. It names the others."""
+    parent = form.model
+    if not parent.recipe.priors:
+        return bare
+    same = prior_names(bare)
+    if not form.is_same:
+        heads = {"mean": form.outcome, "gate": f"gate({form.outcome})"}
+        texts = {(heads[part], term_text(term)) for part, terms in form.unchanged.items() for term in terms}
+        predictors = (each for each in bare.outcomes[form.outcome].predictors.values())
+        terms = [(each.text, term) for each in predictors for term in each.terms if (each.text, term.text) in texts]
+        same &= {name for predictor, term in terms for name in term_prior_names(predictor, term)}
+    kept = {name: prior for name, prior in parent.recipe.priors.items() if name in same}
+    regression = build_model(structs.replace(bare.recipe, priors=kept), bare.sample.source) if kept else bare
+    # Priors on what leads up to the treatment never bear on its effect.
+    on_the_way = parent.dag.descendants([form.treatment]) & parent.dag.ancestors([form.outcome]) - {form.treatment}
+    bearing = set().union(*(priors_on_scale(parent, name) for name in on_the_way))
+    if not (lost := [name for name in parent.recipe.priors if name in bearing and name not in kept]):
+        return regression
+    words = (
+        f"The regression has no parameter that means the same as {listed(lost)}, so it does without your "
+        f"prior{'s' * (len(lost) > 1)} there. The structural model uses every prior."
+    )
+    return replace(regression, notices=(*regression.notices, Notice(words, "warning")))

@@ -159,4 +159,5 @@ def standing_notices(subject: Subject, cluster: str | None = None) -> tuple[Noti
     else:
         rows = "treat the rows as independent, with the scatter that the family expects"
     rows += f", and for the weights in {weights}" if weights else ""
+    rows += f". Each person counted in {model.recipe.counts} is a row" if model.recipe.counts else ""
     return (*failed, *model.notices, Notice(f"Intervals {rows}."))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 
 from pathmc_core.model.terms import MAKERS
 from pathmc_core.model.terms.base import Factor, Setting, Term, option, refusal
@@ -33,18 +34,42 @@ def make_terms(equation: nodes.Equation, setting: Setting) -> Iterator[Term]:
         present.add(frozenset())
         yield Term(INTERCEPT, indicator=True)
     for term in equation.terms:
-        if stands_for(term, "trials"):
-            continue
-        factors = tuple(_factors(term, present, replace(setting, term=term_text(term))))
-        if len(factors) == 1 and isinstance(factors[0], Category):
-            present.add(frozenset())
-        fixed = 1.0 if stands_for(term, "exposure") else term.fixed
-        made = Term(term_text(term), factors, term.label, fixed, all(_indicates(f, setting) for f in factors))
-        if (term.label or fixed is not None) and (made.width > 1 or made.shrunk):
-            raise refusal(
-                term, f"{made.text} has {made.width} coefficients, so one label or value cannot stand for it."
-            )
+        if not stands_for(term, "trials"):
+            yield from _without_overlap(term, present, setting)
+
+
+def _without_overlap(term: nodes.Term, present: set[frozenset[str]], setting: Setting) -> Iterator[Term]:
+    """The term, after any margin that it needs in order to repeat nothing in `present`, to which it adds its span.
+
+    A category that keeps all its levels also spans the term without it. So the cells of a:b span a, b and the
+    intercept, and beside an intercept they are written as a, and then b within a.
+    """
+    made = _term(term, present, setting)
+    coded = () if made.shrunk else zip(term.factors, made.factors, strict=False)
+    full = [node for node, factor in coded if isinstance(factor, Category) and factor.labels == factor.levels]
+    left_out = (some for count in range(1, len(full) + 1) for some in combinations(full, count))
+    spanned = {_margin(_without(term, *some)) for some in left_out}
+    if spanned & present:
+        margin = nodes.Term(_without(term, full[-1]), span=term.span)
+        yield from _without_overlap(margin, present, setting)
+        present.add(_margin(margin.factors))
+        yield from _without_overlap(term, present, setting)
+    else:
+        present.update(spanned)
         yield made
+
+
+def _term(term: nodes.Term, present: set[frozenset[str]], setting: Setting) -> Term:
+    factors = tuple(_factors(term, present, replace(setting, term=term_text(term))))
+    fixed = 1.0 if stands_for(term, "exposure") else term.fixed
+    made = Term(term_text(term), factors, term.label, fixed, all(_indicates(f, setting) for f in factors))
+    if (term.label or fixed is not None) and (made.width > 1 or made.shrunk):
+        raise refusal(term, f"{made.text} has {made.width} coefficients, so one label or value cannot stand for it.")
+    return made
+
+
+def _without(term: nodes.Term, *left_out: nodes.Factor) -> tuple[nodes.Factor, ...]:
+    return tuple(node for node in term.factors if all(node is not other for other in left_out))
 
 
 def _margin(factors: tuple[nodes.Factor, ...]) -> frozenset[str]:
@@ -55,7 +80,7 @@ def _margin(factors: tuple[nodes.Factor, ...]) -> frozenset[str]:
 
 def _factors(term: nodes.Term, present: set[frozenset[str]], setting: Setting) -> Iterator[Factor]:
     for node in term.factors:
-        rest = _margin(tuple(other for other in term.factors if other is not node))
+        rest = _margin(_without(term, node))
         # As in R: a category leaves out a level only if the term without it is in the equation too.
         yield make_factor(node, replace(setting, contrasts=rest in present or bool(term.label or term.fixed)))
         if isinstance(node, nodes.Call) and (by := option(node, "by")):

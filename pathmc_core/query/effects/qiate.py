@@ -108,6 +108,7 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
     subject = subject_for(subject, question.contrast, progress)
     _check(subject.model, question)
     whole, rows = answer_described(subject, question.contrast), rows_for(subject.model, Over(), subject.newdata)
+    rows = rows.by_trials(question.contrast.outcome, question.contrast.part)
     plain = question.contrast.job(subject, target_of(subject.model, question.outcome), rows, {})
     before, after = (float(world.set[question.variable][0]) for world in plain.worlds)
     change = Change(question.variable, question.outcome, (before, after))
