@@ -90,7 +90,7 @@ def is_suggested(outcome: str) -> bool:
 
 
 @contextmanager
-def _refusal_as_toast() -> Iterator[None]:
+def refusal_as_toast() -> Iterator[None]:
     """A callback has no place on the page for its message."""
     try:
         save_typing()
@@ -101,13 +101,13 @@ def _refusal_as_toast() -> Iterator[None]:
 
 def choose(**fields: Any) -> None:
     """A callback that sets fields of the recipe."""
-    with _refusal_as_toast():
+    with refusal_as_toast():
         session.change(edits.update_recipe, **fields)
 
 
 def rewrite(edit: Callable[..., str], *arguments: Any) -> None:
     """A callback that replaces the text by `edit(text, *arguments)`."""
-    with _refusal_as_toast():
+    with refusal_as_toast():
         session.change(edits.update_recipe, spec=edit(recipe().spec, *arguments))
 
 
@@ -122,7 +122,7 @@ def saved(
     key = f"{edition}_{st.session_state[edition]}"
 
     def changed() -> None:
-        with _refusal_as_toast():
+        with refusal_as_toast():
             save(st.session_state[key])
 
     if "options" not in look:

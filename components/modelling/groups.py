@@ -11,6 +11,7 @@ from components.data_panel import likely_panel
 from components.modelling.draft import Draft, built, choose, columns, recipe, saved, saved_column
 from pathmc_core.designs.writing import MOST_PERIOD_EFFECTS
 from pathmc_core.errors import PathError
+from pathmc_core.model.counts import looks_like_counts
 from pathmc_core.model.plan import within_by_default
 from pathmc_core.model.recipe import Panel, Pooling
 from pathmc_core.present.escape import escape_markdown
@@ -20,6 +21,10 @@ _LEVELS = {
     "none": "No level of its own",
     "partial": "Its own level, drawn towards the others (partial pooling)",
     "fixed": "Its own level, freely (fixed effects)",
+}
+_WEIGHTS = {
+    "weights": "How much a row matters: each row is one observation (sampling weights)",
+    "counts": "How many people gave exactly this row's values (counts)",
 }
 _WITHIN = {"within": "Each unit with itself", "across": "Within and across units together"}
 
@@ -56,15 +61,38 @@ def group_settings(draft: Draft) -> None:
     with left:
         _cluster(panel)
     with right:
-        _column("Weights", recipe().weights, "weights", explain("weights"))
+        _weights()
+
+
+def _weights() -> None:
+    """The two kinds give the same estimate and very different intervals, so the analyst says which."""
+    current, kind = recipe().counts or recipe().weights, "counts" if recipe().counts else "weights"
+
+    def save(name: str | None, kind: str) -> None:
+        choose(**{"weights": None, "counts": None, kind: name})
+
+    def pick(name: str | None) -> None:
+        frame, panel = session.table().frame, recipe().panel or Panel()
+        is_tally = name in frame.columns and not panel.time and looks_like_counts(frame, str(name))
+        save(name, "counts" if is_tally else "weights")
+
+    saved_column("Weights", current, pick, "weights", columns(), explain("weights"))
+    if current:
+        saved(
+            st.radio,
+            f"What does {escape_markdown(current)} say?",
+            kind,
+            lambda chosen: save(current, chosen),
+            "weights_kind",
+            options=list(_WEIGHTS),
+            format_func=_WEIGHTS.get,
+            help="A row that counts 1,000 people is 1,000 observations. A row with a survey weight of 1,000 is one.",
+        )
 
 
 def _column(label: str, current: str | None, field: str, explanation: str) -> None:
     def save(name: str | None) -> None:
-        if field == "weights":
-            choose(weights=name)
-        else:
-            _set_panel(replace(recipe().panel or Panel(), **{field: name}))
+        _set_panel(replace(recipe().panel or Panel(), **{field: name}))
 
     saved_column(label, current, save, field, columns(), explanation)
 

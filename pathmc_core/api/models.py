@@ -115,5 +115,5 @@ def model(
     weights: a column of sampling weights. counts: a column that says how many people each row stands for.
     """
     options = {"families": families, "latent": latent, "priors": priors, "panel": panel, "pooling": pooling}
-    options |= {"cluster": cluster, "weights": weights, "counts": counts}
-    return PathModel(as_recipe(spec, options | {"robust": robust}), data)
+    about_rows = {"cluster": cluster, "weights": weights, "counts": counts, "robust": robust}
+    return PathModel(as_recipe(spec, options | about_rows), data)

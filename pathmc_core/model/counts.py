@@ -1,6 +1,7 @@
 """Rows that count people, written out as a row a person, so that nothing downstream needs to know of counts."""
 
 from collections.abc import Collection
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,14 @@ from pathmc_core.model.variables import as_numbers, kind_of, rows_text
 MOST_PEOPLE = 5_000_000
 # People times the table's columns, to bound the memory.
 MOST_CELLS = 100_000_000
+
+
+def looks_like_counts(frame: pd.DataFrame, name: str) -> bool:
+    """Whether the table is a tally: whole numbers, beside one row for most combinations of the other columns."""
+    if kind_of(frame[name]) != "number" or (frame[name].dropna() % 1 != 0).any() or frame.shape[1] < 2:
+        return False
+    others = frame.drop(columns=name)
+    return prod(map(int, others.nunique())) <= 2 * len(frame) and not others.duplicated().any()
 
 
 def a_row_a_person(frame: pd.DataFrame, counts: str | None, used: Collection[str | None] = ()) -> pd.DataFrame:

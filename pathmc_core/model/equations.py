@@ -10,6 +10,7 @@ from pathmc_core.model.coefficients import PRIOR_WIDTH, Coefficients, make_coeff
 from pathmc_core.model.families import FAMILIES
 from pathmc_core.model.families.base import Family, Piece, Scale
 from pathmc_core.model.families.ordinal import MOST_ANSWERS, Ordinal
+from pathmc_core.model.impossible import refuse_impossible_priors
 from pathmc_core.model.likelihood import Part
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Key
@@ -76,6 +77,7 @@ def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> 
         grouped = outcome.trials is not None and bool(sample.values[outcome.trials].max() > 1)
         coefficients = make_coefficients(predictor, bound.design, setting, rows, {}, may_saturate=grouped)
         _refuse_exact_fit(piece, bound, coefficients)
+        refuse_impossible_priors(coefficients, bound.design, piece.family.link, setting)
         part = Part(outcome, predictor, piece.family, own, bound, piece.response)
         made.append(Made(outcome, coefficients, part, rows, piece.role in by_period))
     return made, notices

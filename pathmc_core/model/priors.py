@@ -112,6 +112,20 @@ def frozen(chosen: Prior) -> Any:
     return DISTRIBUTIONS[chosen.distribution].frozen(stats, *_arguments(chosen))
 
 
+def prior_between(distribution: str, low: float, high: float, share: float) -> Prior:
+    """The normal, Student t, uniform or lognormal prior whose middle `share` runs from low to high."""
+    if distribution == "lognormal":
+        if low <= 0:
+            raise ModelError("This shape allows only a rise, so its low end must be a rise too.")
+        return Prior(distribution, prior_between("normal", math.log(low), math.log(high), share).arguments)
+    middle, half = (low + high) / 2, (high - low) / 2
+    if distribution == "uniform":
+        return prior(distribution, lower=middle - half / share, upper=middle + half / share)
+    tails = {"nu": 4.0} if distribution == "studentt" else {}
+    reach = frozen(prior(distribution, mu=0, sigma=1, **tails)).interval(share)[1]
+    return prior(distribution, mu=middle, sigma=half / reach, **tails)
+
+
 def prior_text(chosen: Prior) -> str:
     kind = DISTRIBUTIONS[chosen.distribution]
     return f"{kind.pymc_name}({', '.join(f'{name}={chosen.arguments[name]:.4g}' for name in kind.arguments)})"

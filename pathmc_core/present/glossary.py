@@ -80,7 +80,7 @@ GLOSSARY = {
     "pooling": "Each unit gets its own level, drawn towards the others' when it has little data.",
     "fixed effects": "Each unit gets its own level, so that it is compared only with itself.",
     "cluster": "A group of rows that are alike, such as one store's. Allowing for it widens the intervals.",
-    "weights": "How much each row counts, as in a survey where some people stand for more than others.",
+    "weights": "How much each row counts: a survey's weight, or the number of people that the row stands for.",
     # The fit
     "draw": "One plausible set of values for the model's numbers. Thousands of them show the uncertainty.",
     "chain": "One independent run of the sampler. Runs that agree are a sign that the fit worked.",

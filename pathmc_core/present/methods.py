@@ -8,8 +8,10 @@ from pathmc_core.data.table import counted
 from pathmc_core.errors import listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
+from pathmc_core.model.catalog import Quantity
 from pathmc_core.model.priors import prior_text
-from pathmc_core.model.recipe import Pooling
+from pathmc_core.model.recipe import Pooling, Prior
+from pathmc_core.present.prior_scale import prior_scale
 from pathmc_core.present.words import LEVEL
 
 SAMPLERS = {"bulk": "independence Metropolis", "nuts": "NUTS"}
@@ -65,11 +67,18 @@ def diagnostics_table(fit: Fit) -> pd.DataFrame:
 
 def priors_table(fit: Fit) -> pd.DataFrame:
     chosen = fit.model.recipe.priors.keys()
+
+    def setter(quantity: Quantity, prior: Prior) -> str:
+        if not chosen & {quantity.name, quantity.label}:
+            return "default"
+        scale = prior_scale(fit.model, quantity)
+        return f"the analyst. {scale.sentence(prior)}" if scale else "the analyst"
+
     return pd.DataFrame(
         {
             "Parameter": name,
             "Prior": prior_text(quantity.prior),
-            "Set by": "the analyst" if chosen & {name, quantity.label} else "default",
+            "Set by": setter(quantity, quantity.prior),
         }
         for name, quantity in fit.quantities.items()
         if quantity.prior

@@ -3,12 +3,15 @@
 import numpy as np
 import plotly.graph_objects as go
 
+from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import Quantity
 from pathmc_core.model.priors import DISTRIBUTIONS, frozen, prior
 from pathmc_core.model.recipe import Prior
+from pathmc_core.present.prior_scale import PriorScale, link_remark, prior_scale
 from pathmc_core.present.theme import colour, line_style, new_figure, translucent
 from pathmc_core.present.words import LEVEL, interval
 from pathmc_core.query.summary import HDI_PROB
+from pathmc_core.stats.arrays import Floats
 
 
 def prior_range(chosen: Prior) -> str:
@@ -17,17 +20,26 @@ def prior_range(chosen: Prior) -> str:
     return interval(low, high)
 
 
-def prior_sentence(quantity: Quantity, chosen: Prior) -> str:
-    return f"Before seeing the data, this gives a {LEVEL} chance that {quantity.name} is from {prior_range(chosen)}."
+def prior_sentence(model: Model, quantity: Quantity, chosen: Prior) -> str:
+    if scale := prior_scale(model, quantity):
+        return scale.sentence(chosen)
+    words = f"Before seeing the data, this gives a {LEVEL} chance that {quantity.name} is from {prior_range(chosen)}."
+    return " ".join(filter(None, [words, link_remark(model, quantity)]))
 
 
-def prior_figure(quantity: Quantity, chosen: Prior) -> go.Figure:
+def prior_figure(quantity: Quantity, chosen: Prior, scale: PriorScale | None = None) -> go.Figure:
     distribution = frozen(chosen)
     values, middle = (np.linspace(low, high, 200) for low, high in map(distribution.interval, (0.996, HDI_PROB)))
-    figure = new_figure(quantity.meaning, "Plausibility", height=240)
-    figure.add_scatter(x=values, y=distribution.pdf(values), line=line_style(0), hoverinfo="x")
+
+    def curve(at: Floats) -> dict[str, Floats]:
+        shown = scale.shown(at) if scale else at
+        with np.errstate(divide="ignore"):
+            return {"x": shown, "y": distribution.pdf(at) / np.gradient(shown, at)}
+
+    figure = new_figure(scale.unit if scale else quantity.meaning, "Plausibility", height=240)
+    figure.add_scatter(**curve(values), line=line_style(0), hoverinfo="x")
     shade = {"fill": "tozeroy", "fillcolor": translucent(colour(0), 0.2), "mode": "none", "hoverinfo": "skip"}
-    figure.add_scatter(x=middle, y=distribution.pdf(middle), **shade)
+    figure.add_scatter(**curve(middle), **shade)
     return figure.update_layout(showlegend=False, yaxis={"showticklabels": False, "rangemode": "tozero"})
 
 

@@ -64,14 +64,17 @@ class ReducedForm:
         dag = self.model.dag
         moved = dag.descendants([self.treatment]) - {self.treatment}
         names = {term: {name for name, lag in variables(term) if not lag} for term in equation.terms}
-        mediated = set().union(*(each for each in names.values() if each & moved))
-        touched = {*mediated, *dag.ancestors(mediated & moved), *added}
-        found = [term for term, each in names.items() if each <= kept and not each & touched]
+        mediators = dag.ancestors(set().union(*names.values()) & moved) & moved
+        handing_on = [term for term, each in names.items() if each & moved]
+        handing_on += [term for each in self.model.spec.equations if each.outcome in mediators for term in each.terms]
+        touched = {key for term in handing_on for key in variables(term)}
+        touched |= {(name, 0) for name in (*dag.ancestors(mediators), *added)}
+        found = [term for term, each in names.items() if each <= kept and touched.isdisjoint(variables(term))]
         if not equation.intercept and (added or len(found) < len(names)):
             return []
         # The adjustment set vouches for the treatment's coefficient alone, once another cause is left out.
-        omits = any(not each <= kept | moved for each in names.values()) or bool(mediated & moved & dag.latent)
-        return [term for term in found if self.treatment in names[term]] if omits or added else found
+        omits = any(not each <= kept | moved for each in names.values())
+        return [term for term in found if self.treatment in names[term]] if omits else found
 
     def _is_stated(self, term: Term) -> bool:
         """Whether the analyst said something of its coefficient: a value, an equality or a prior."""

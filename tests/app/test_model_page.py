@@ -1,6 +1,8 @@
 import re
 
 import numpy as np
+import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from pathmc_core.model.recipe import Panel, Pooling
@@ -82,3 +84,34 @@ def test_a_panels_defaults_are_shown_and_can_be_switched_off(app):
     eventually(lambda: app.server.saved(project).variant().recipe.pooling == Pooling(intercept="none"))
     app.settle().page.get_by_text("Within and across units together").click()
     eventually(lambda: app.server.saved(project).variant().recipe.pooling == Pooling(intercept="none", within=False))
+
+
+def test_weights_are_asked_about_and_priors_are_entered_as_the_page_says(app):
+    frame = pd.DataFrame({"arm": [0, 0, 1, 1], "bought": [0, 1, 0, 1], "people": [9000, 1000, 8800, 1200]})
+    project = app.server.seed(frame, "bought ~ arm", live_fit=False)
+    app.open("model", project)
+    press(app, "Groups and weights", role="tab")
+    pick(app, re.compile("Weights$"), "people")
+    app.sees("20,000 of 20,000 people used")
+    app.page.get_by_text("How much a row matters").click()
+    app.sees("4 of 4 rows used")
+    app.settle().page.get_by_text("How many people gave exactly").click()
+    app.sees("20,000 of 20,000 people used")
+
+    press(app, "Priors", "tab")
+    app.page.get_by_role("spinbutton", name="Low end (odds ratio)").fill("0")
+    app.page.get_by_role("spinbutton", name="High end (odds ratio)").fill("2")
+    press(app, "Set this prior")
+    app.sees("Both ends of the odds ratio must be above 0")
+    app.page.get_by_role("spinbutton", name="Low end (odds ratio)").fill("0.5")
+    press(app, "Set this prior")
+    app.sees("The average chance of 11% would become 5.82% to 19.8%")
+    recipe = app.server.saved(project).variant().recipe
+    assert (recipe.counts, recipe.weights) == ("people", None)
+    assert recipe.priors["bought ~ arm"].arguments == pytest.approx({"mu": 0, "sigma": np.log(2) / 1.8808}, abs=1e-4)
+
+    press(app, "Outcomes", "tab")
+    pick(app, "Family of bought", "gaussian")
+    press(app, "Priors", "tab")
+    app.sees("Not in use")
+    assert app.server.saved(project).variant().recipe.priors == {}

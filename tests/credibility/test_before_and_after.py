@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
@@ -105,3 +106,29 @@ def test_a_blank_outcome_does_not_move_the_start():
 def test_what_cannot_be_done_is_refused(data, options, words):
     with pytest.raises(pathmc.PathError, match=words):
         did(data, **options)
+
+
+def growing_towns(lift, seed=1):
+    """Treated towns grow. The rate differs by town, and the law adds `lift` to it."""
+    rng, (store, year) = np.random.default_rng(seed), np.indices((60, 8)).reshape(2, -1)
+    people = np.round(rng.uniform(500, 1500, 60)[store] * np.where(store < 30, 1.15**year, 1))
+    loyalty = 1 * ((store < 30) & (year >= 4))
+    sales = rng.binomial(people.astype(int), rng.uniform(0.05, 0.2, 60)[store] + lift * loyalty)
+    return pd.DataFrame({"store": store, "year": year, "loyalty": loyalty, "people": people, "sales": sales})
+
+
+@pytest.mark.parametrize(("size", "family"), [("exposure", "poisson"), ("trials", "binomial")])
+def test_with_an_exposure_it_compares_rates_and_answers_in_counts(size, family):
+    data = growing_towns(0.02)
+    study = did(data, f"sales ~ loyalty + {size}(people)", **TWO_WAY, families={"sales": family})
+    untreated, treated = data[data.loyalty == 0], data[data.loyalty == 1]
+    peer = smf.wls("I(sales / people) ~ C(store) + C(year)", untreated, weights=untreated.people).fit()
+    assert study.mean() == pytest.approx((treated.sales - treated.people * peer.predict(treated)).mean())
+    assert study.hdi()[0] < 0.02 * treated.people.mean() < study.hdi()[1]
+    assert "sales divided by people" in notices(study)
+
+
+def test_rows_with_a_blank_control_are_named():
+    data = rollout().assign(price=normals(720, 1, 3)[0])
+    data.loc[::50, "price"] = np.nan
+    assert "blanks in price (15)" in notices(did(data, "sales ~ loyalty + price"))

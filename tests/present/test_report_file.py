@@ -124,6 +124,17 @@ def test_the_script_gives_the_same_draws(workspace, tmp_path, monkeypatch, capsy
     assert "The chance that the change is above 5 is over 99%" in capsys.readouterr().out
 
 
+def test_counts_reach_the_script_and_the_report(workspace, tmp_path, monkeypatch):
+    frame = sample_frame().assign(n=np.arange(120) % 4)
+    project = seed_project(workspace, frame, fit=True, pins=[EFFECT], recipe={"counts": "n"})
+    (tmp_path / "data.csv").write_bytes(as_csv(frame))
+    monkeypatch.chdir(tmp_path)
+    exec(project_script(workspace, project), made := {})
+    expected = workspace.answer(project.id, workspace.fitted(project), EFFECT)
+    np.testing.assert_array_equal(made["answer_1"].draws, expected.draws)
+    assert "180 people, as counted by n" in project_report(workspace, project)
+
+
 def test_fitted_variants_are_ranked_among_those_tried(workspace):
     project = seed_project(workspace, fit=True)
     project = workspace.store.change(
