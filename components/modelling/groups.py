@@ -80,7 +80,7 @@ def _weights() -> None:
     if current:
         saved(
             st.radio,
-            f"What does {escape_markdown(current)} say?",
+            escape_markdown(f"What kind of weight is '{current}'?"),
             kind,
             lambda chosen: save(current, chosen),
             "weights_kind",

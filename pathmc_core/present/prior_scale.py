@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from pathmc_core.errors import ModelError
+from pathmc_core.errors import ModelError, listed
 from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import Quantity, priors_on_scale
 from pathmc_core.model.families.ordinal import Ordinal
@@ -159,10 +159,13 @@ def _step(model: Model, quantity: Quantity, terms: tuple[Term, ...]) -> tuple[fl
     assert term is not None
     text = quantity.name.removeprefix(f"{quantity.predictor} ~ ")
     others = [other for other in terms if other is not term and not other.added and other.keys & term.keys]
-    held = f" and no change in {', '.join(other.text for other in others)}" * bool(others)
+    held = f", apart from what comes through {listed(other.text for other in others)}" if others else ""
     if term.indicator and len(term.factors) == 1:
-        has_baseline = not term.bases or term.width < len(model.sample.variables[min(term.keys)[0]].levels)
-        return 1.0, f"for {text}" + (" against its baseline" if term.bases else " against none") * has_baseline + held
+        variable = model.sample.variables[min(term.keys)[0]]
+        if term.bases:
+            return 1.0, f"for {text}{' against its baseline' * (term.width < len(variable.levels))}{held}"
+        low, high = map(value_text, variable.levels)
+        return variable.numbers[1] - variable.numbers[0], f"when {text} goes from {low} to {high}{held}"
     if len(term.factors) == 1 and isinstance(factor := term.factors[0], Log):
         return log(1.1), f"for 10% more {factor.text}{held}"
     spread = 1.0

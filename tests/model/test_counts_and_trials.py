@@ -57,6 +57,16 @@ def test_the_model_written_for_a_question_keeps_the_counts():
     assert ours.model.adjustment_model("t -> y").n_used == 1500
 
 
+def test_variants_of_a_table_of_counts_are_compared_as_its_people_are():
+    def scores(data, **options):
+        data = data.assign(m=data.m.mask((data.z == 0) & (data.y == 3)))
+        models = {terms: fitted(f"y ~ {terms}", data, draws=250, **options) for terms in ("z", "z + m")}
+        return pathmc.compare(models, "y", common_rows=True).elpd.to_numpy()
+
+    table, people = tallied()
+    assert scores(table, counts="n") == pytest.approx(scores(people))
+
+
 def test_new_rows_are_averaged_by_their_counts():
     model, new = fitted("bought ~ arm", TEST, counts="people"), pd.DataFrame({"arm": [0, 1], "people": [1, 3]})
     assert model.ask(Prediction(outcome="bought"), new).draws.mean() == pytest.approx(0.115, abs=0.001)
