@@ -8,8 +8,10 @@ from pathmc_core.data.table import counted
 from pathmc_core.errors import listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
+from pathmc_core.model.catalog import Quantity
 from pathmc_core.model.priors import prior_text
-from pathmc_core.model.recipe import Pooling
+from pathmc_core.model.recipe import Pooling, Prior
+from pathmc_core.present.prior_scale import prior_scale
 from pathmc_core.present.words import LEVEL
 
 SAMPLERS = {"bulk": "independence Metropolis", "nuts": "NUTS"}
@@ -37,12 +39,14 @@ def methods_paragraph(fit: Fit) -> str:
 def rows_used(model: Model) -> list[str]:
     sample = model.sample
     lines = [f"The model uses {model.n_used:,} of the table's {counted(len(sample.source), 'row')}."]
+    if counts := model.recipe.counts:
+        lines = [f"The model uses {model.n_used:,} people, as counted by {counts}, and gives each a row."]
     if sample.n_starting:
         lines.append(f"Rows with no earlier period serve only as starting points: {sample.n_starting:,}.")
     if model.n_incomplete:
         weights = model.recipe.weights
         lines.append(f"Left out for a blank cell{' or a weight of zero' * bool(weights)}: {model.n_incomplete:,}.")
-        needed = [*sample.variables, *filter(None, [weights, model.plan.needs.cluster])]
+        needed = [*sample.variables, *filter(None, [weights, model.recipe.counts, model.plan.needs.cluster])]
         lines += missing_report(sample.source, needed).lines()[1:]
     return lines
 
@@ -63,11 +67,18 @@ def diagnostics_table(fit: Fit) -> pd.DataFrame:
 
 def priors_table(fit: Fit) -> pd.DataFrame:
     chosen = fit.model.recipe.priors.keys()
+
+    def setter(quantity: Quantity, prior: Prior) -> str:
+        if not chosen & {quantity.name, quantity.label}:
+            return "default"
+        scale = prior_scale(fit.model, quantity)
+        return f"the analyst. {scale.sentence(prior)}" if scale else "the analyst"
+
     return pd.DataFrame(
         {
             "Parameter": name,
             "Prior": prior_text(quantity.prior),
-            "Set by": "the analyst" if chosen & {name, quantity.label} else "default",
+            "Set by": setter(quantity, quantity.prior),
         }
         for name, quantity in fit.quantities.items()
         if quantity.prior
@@ -97,6 +108,7 @@ def _design(fit: Fit) -> list[str]:
         (pooling.periods or f"{time} effect" in added) and "Each period had its own level.",
         f"{time} average" in added and "The periods' averages of the predictors stood in for levels of their own.",
         weights and f"Rows were weighted by {weights}.",
+        model.recipe.counts and f"Each person counted in {model.recipe.counts} was one row.",
         _intervals(fit),
     ]
     return [str(sentence) for sentence in sentences if sentence]

@@ -74,7 +74,7 @@ def test_what_goes_beyond_the_arrows_is_stated():
     found = identify(dag_of("y ~ x; x ~~ a; b ~~ y"), ["x"], "y")
     assert (found.method, found.assumptions) == ("adjustment", ())
     found = identify(dag_of("y ~ x + b; x ~~ a; b ~~ y"), ["x"], "y")
-    assert "related to each other only where a ~~ says so" in found.reason
+    assert "related to each other only where the diagram shows a hidden cause" in found.reason
 
 
 def test_latent_variables():
@@ -170,14 +170,14 @@ def test_a_confounded_mediator_shows_the_link():
 def test_unfitted_covariances(text, nonlinear, biased):
     dag = dag_of(text)
     reason = structural_bias(dag, ["x"], "y", dag.covariances, nonlinear=set(nonlinear))
-    assert " ~~ ".join(dag.covariances[0]) in reason if biased else reason is None
+    assert "drives both " + " and ".join(dag.covariances[0]) in reason if biased else reason is None
     assert structural_bias(dag, ["x"], "y", []) is None
 
 
 def test_an_instrument_is_lost_with_its_unfitted_covariance():
     dag = dag_of("x ~ w; y ~ x + w; x ~~ y; z ~~ x")
     assert identify(dag, ["x"], "y").instruments == ("z",)
-    assert "z ~~ x" in structural_bias(dag, ["x"], "y", [("z", "x")])
+    assert "drives both z and x" in structural_bias(dag, ["x"], "y", [("z", "x")])
 
 
 def test_claims_and_what_rests_on_them():
