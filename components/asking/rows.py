@@ -33,7 +33,7 @@ def pick_others(key: str, start: Others) -> Others:
 
 
 def pick_total(key: str) -> bool:
-    words = "Adds the outcome up over the rows that the model uses."
+    words = "Adds the outcome up over the rows that the model uses, with what lags and adstock carry over."
     return st.checkbox("Total, not average", key=f"{key}-total", help=words, persist_state="session")
 
 

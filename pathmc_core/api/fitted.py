@@ -27,6 +27,7 @@ from pathmc_core.query.parameter import Parameter
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.question import Answer, Formula, Over, Question
 from pathmc_core.query.registry import answer
+from pathmc_core.query.remarks import derived_notices
 from pathmc_core.query.slope import Slope
 from pathmc_core.query.subject import Adjustment, Subject
 from pathmc_core.query.verdict import standing_notices
@@ -133,7 +134,7 @@ class Fitted:
         average_by: str | None = "all",
         **options: Any,
     ) -> Any:
-        """Options: newdata, part, among (a condition on rows), total and estimator."""
+        """Options: newdata, part, among (a condition on rows), total, in_all (with carry-over) and estimator."""
         variable = self._treatment(variable)
         values = default_values(self.built, variable) if contrast is None else as_pair(contrast)
         question = Contrast(outcome=self._outcome(outcome), variable=variable, values=values, comparison=comparison)
@@ -183,14 +184,17 @@ class Fitted:
         part: str | None = None,
         among: Expression | str | None = None,
         total: bool = False,
+        in_all: bool = False,
         estimator: str | None = None,
     ) -> Result:
         values, grid = as_settings(conditional)
         if not isinstance(average_by, str | None):
             raise QueryError('average_by takes "all", None or the name of one column.')
         by = None if average_by == "all" else average_by
-        over = Over(grid=grid, by=by, among=None if among is None else Formula(str(among)), total=total)
+        over = Over(grid=grid, by=by, among=None if among is None else Formula(str(among)), total=total, in_all=in_all)
         question = structs.replace(question, set=values, part=part, over=over)
+        if average_by is None and in_all:
+            raise QueryError("What carries over is given for averages and totals. Set average_by.")
         if average_by is None and grid:
             raise QueryError("Several conditional values give one average each. Set average_by, or give one value.")
         if designed := self._by_design(question, estimator, averaged=average_by is not None and newdata is None):
@@ -218,11 +222,11 @@ class Fitted:
         job = question.job(subject, target, rows, {})
         job.check()
         by_row = job.by_row if len(origins) == origins[-1] + 1 else _over_units(job, origins)
-        plausible = question.plausible(job)
+        plausible, derived = question.plausible(job), derived_notices(subject.model, target, question.treatments)
         return InterpretResult(
             question.outcome,
             question.verdict(subject, target),
-            (*question.notices(subject, target), *standing_notices(subject)),
+            (*question.notices(subject, target), *derived, *standing_notices(subject)),
             subject.fit.settings.chains,
             lambda reduce: by_row(lambda draws: reduce(plausible(draws))),
             lambda: EstimandResult(answer(subject, question)),

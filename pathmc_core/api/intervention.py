@@ -9,6 +9,7 @@ import numpy as np
 
 from pathmc_core.api.results import Badged, as_dataset, weaker
 from pathmc_core.errors import QueryError, unknown
+from pathmc_core.model.derived import flow_of
 from pathmc_core.query.population import fitted_rows
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.propagate import Integration, Tile
@@ -71,7 +72,7 @@ def intervene(subject: Subject, values: Mapping[str, Value], kind: str, random_s
         raise QueryError(unknown("kind", kind, ("mean", "predictive")))
     fit, rows, names = subject.fit, fitted_rows(subject.model), subject.model.dag.endogenous
     world = World({name: rows.stored(name, value) for name, value in values.items()})
-    moved = subject.model.dag.descendants(name for name in values if name in subject.model.dag.graph)
+    moved = flow_of(subject.model).after(values)
     judged = [name for name in names if name in moved - subject.model.dag.latent] or names[-1:]
     verdict = judge(subject, judged, list(values), jointly=kind != "mean")
     if kind == "mean":

@@ -7,14 +7,14 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from pathmc_core.errors import listed
+from pathmc_core.errors import QueryError, listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.present import phrases
 from pathmc_core.present.dates import with_dates
 from pathmc_core.present.layout import answer_figure, answer_table
 from pathmc_core.present.predictions import cell_estimates, present_prediction
 from pathmc_core.present.presentation import Presentation, presents
-from pathmc_core.present.scales import Scale, level_scale, scale_of
+from pathmc_core.present.scales import Scale, beside, level_scale, scale_of
 from pathmc_core.present.spread import ALIKE, spread_over_rows
 from pathmc_core.present.words import value_text
 from pathmc_core.query.arms import Arms
@@ -23,6 +23,7 @@ from pathmc_core.query.described import Described
 from pathmc_core.query.estimators import BothEstimators
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.ratings import Ratings
+from pathmc_core.query.remarks import carry_over_notice
 from pathmc_core.query.slope import Slope
 from pathmc_core.stats.arrays import Floats
 
@@ -55,15 +56,38 @@ def present_change(answer: Described, threshold: float | None) -> Presentation:
     else:
         sentences = list(_several(answer, draws, scale))
     spread_sentences, spread_figures = spread_over_rows(answer, scale, axis)
+    in_all, later = _in_all(answer, scale)
+    said = [] if in_all is None else [carry_over_notice(included=False, is_total=False)]
+    notices = [notice for notice in answer.notices if notice not in said]
     return Presentation(
         title=_title(answer),
-        sentences=(*sentences, *spread_sentences, *_caution(answer)),
+        sentences=(sentences[0], *later, *sentences[1:], *spread_sentences, *_caution(answer)),
         figures=spread_figures or (answer_figure(answer, scale, axis, threshold),),
-        table=answer_table(answer, scale, threshold),
+        table=_with_in_all(answer_table(answer, scale, threshold), in_all, scale),
         table_first=threshold is not None and len(answer.cells) > 1,
         verdict=answer.verdict,
-        notices=(*phrases.held_notices(answer), *_remarks(answer), *answer.notices),
+        notices=(*phrases.held_notices(answer), *_remarks(answer), *notices),
     )
+
+
+def _in_all(answer: Described, scale: Scale) -> tuple[Floats | None, list[str]]:
+    """The draws with what carries over, and their sentence."""
+    if answer.in_all is None:
+        return None, []
+    try:
+        draws = scale.draws(replace(answer, draws=answer.in_all()))
+    except QueryError as error:
+        return None, [f"What carries over to later periods cannot be added. {error}"]
+    told = scale.estimate(draws[:, 0]) if answer.cells.columns.empty else cell_estimates(answer, draws, scale)
+    opening = "In all, with the change made in every period and counting what carries over up to the last row"
+    return draws, [f"{opening}, the {'ratio' if scale.null else 'change'} is {told}."]
+
+
+def _with_in_all(table: pd.DataFrame, draws: Floats | None, scale: Scale) -> pd.DataFrame:
+    if draws is None:
+        return table
+    numbers = scale.table(pd.DataFrame(), draws, None).iloc[:, :3]
+    return beside(table, numbers.rename(columns=lambda name: f"{name}, in all"))
 
 
 @presents(Ratings)
@@ -102,11 +126,13 @@ def present_arms(answer: Described, threshold: float | None) -> Presentation:
         f"Of the arms compared with {control}, {arms[ranked[0]]} comes highest: {told[0]}{phrases.scope(answer)}."
     ]
     sentences += [f"{phrases.capitalised(each)}." for each in told[1:]]
+    in_all, later = _in_all(answer, scale)
+    table = _with_in_all(answer_table(answer, scale, threshold), in_all, scale)
     return replace(
         shown,
         title=f"{_title(answer, by=False)}: every arm against {control}",
-        sentences=(*sentences, *_caution(answer)),
-        table=_with_raw_means(answer, answer_table(answer, scale, threshold), [control, *arms]),
+        sentences=(*sentences, *later, *_caution(answer)),
+        table=_with_raw_means(answer, table, [control, *arms]),
         table_first=True,
     )
 

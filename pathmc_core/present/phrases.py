@@ -104,6 +104,8 @@ def scope(answer: Described) -> str:
         parts[0] += f" in {answer.unit} {value_text(asked.set[answer.unit])}"
     if settings := [_setting(name, value) for name, value in asked.set.items() if name != answer.unit]:
         parts.append(f"with {listed(settings)}")
+    if answer.carried is not None:
+        parts.append("counting what carries over to later periods" if answer.carried else "in the same period")
     return "".join(f", {part}" for part in parts)
 
 

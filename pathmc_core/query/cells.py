@@ -13,8 +13,8 @@ from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.build import Model
 from pathmc_core.model.variables import Level, as_numbers, kind_of, label_codes
 from pathmc_core.query.engine import Job
-from pathmc_core.query.population import Population, fitted_rows, new_rows, typical_row, variable_of
-from pathmc_core.query.question import Over
+from pathmc_core.query.population import Population, fitted_rows, new_rows, typical_row, variable_of, weight_scale
+from pathmc_core.query.question import Over, Value
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import membership
 from pathmc_core.stats.tiles import spans
@@ -32,27 +32,40 @@ type Maker = Callable[[Population, Mapping[str, Floats]], Job]
 @dataclass(frozen=True, eq=False)
 class Cells:
     rows: Population
-    # Each row's subgroup and its weight there.
+    # Each row's subgroup.
     groups: Ints
-    weights: Floats
     grid: pd.DataFrame
     subgroups: pd.DataFrame
+    # For totals, what takes the rows' weights to their own scale; None for averages.
+    scale: float | None = None
+    # Whether a grid of units picks each unit's own rows.
+    own_rows: bool = False
 
     @property
     def table(self) -> pd.DataFrame:
         return self.grid.merge(self.subgroups, how="cross", suffixes=("", " (observed)"))
 
-    def batches(self, make: Maker) -> Iterator[tuple[Job, sparse.csr_array]]:
+    @property
+    def count(self) -> float:
+        """As many rows as one cell adds up, at most."""
+        return float(self.scale * self.rows.weights.sum()) if self.scale else 1.0
+
+    def batches(self, make: Maker, most_rows: int = ROWS_PER_BATCH) -> Iterator[tuple[Job, sparse.csr_array]]:
         """Jobs with their weights, which between them give the cells in order."""
         count, width, model = len(self.rows), len(self.subgroups), self.rows.model
         stored = {name: variable_of(model, name).encode(self.grid[name]) for name in self.grid}
-        for at in spans(len(self.grid), ROWS_PER_BATCH // count):
+        for at in spans(len(self.grid), most_rows // count):
             points = at.stop - at.start
             origins = np.tile(np.arange(count), points)
             rows = self.rows.take(origins) if points > 1 else self.rows
             cells = np.repeat(np.arange(points) * width, count) + self.groups[origins]
-            job = make(rows, {name: np.repeat(values[at], count) for name, values in stored.items()})
-            yield job, membership(cells, points * width, self.weights[origins])
+            grid, weights = {name: np.repeat(values[at], count) for name, values in stored.items()}, rows.weights
+            if self.own_rows and model.unit in grid:
+                weights = weights * (rows.values[model.unit, 0] == grid[model.unit])
+            if not (sizes := np.bincount(cells, weights, points * width)).all() and self.own_rows:
+                raise QueryError(f"Not every {model.unit} has rows in each of those groups. Ask about one at a time.")
+            weights = weights * self.scale if self.scale else weights / sizes[cells]
+            yield make(rows, grid), membership(cells, points * width, weights)
 
     def outside(self) -> np.ndarray:
         """Which cells have a grid value beyond the data."""
@@ -64,10 +77,12 @@ class Cells:
         return np.repeat(found, len(self.subgroups))
 
 
-def rows_for(model: Model, over: Over, newdata: pd.DataFrame | None) -> Population:
+def rows_for(model: Model, over: Over, newdata: pd.DataFrame | None, unit: Value | None = None) -> Population:
+    """Naming a unit picks its own fitted rows, or its own typical values."""
     if over.others == "typical" and (over.by or over.among or over.total):
         raise QueryError("Subgroups and totals are taken over rows, so they cannot be had for one typical row.")
-    rows = typical_row(model) if over.others == "typical" else fitted_rows(model)
+    own = None if unit is None or newdata is not None else fitted_rows(model).of_unit(unit)
+    rows = typical_row(model, own) if over.others == "typical" else own or fitted_rows(model)
     rows = rows if newdata is None else new_rows(model, newdata)
     if over.among:
         chosen = rows.formula(over.among)
@@ -85,9 +100,10 @@ def cells_for(rows: Population, over: Over) -> Cells:
     )
     if prod(map(len, over.grid.values())) * len(subgroups) > MOST_CELLS:
         raise QueryError(f"That asks for more than {MOST_CELLS:,} numbers. Use fewer grid values or subgroups.")
-    # A total counts each row as its weight says, and the weights average 1.
-    weights = rows.weights if over.total else rows.weights / np.bincount(groups, rows.weights)[groups]
-    return Cells(rows, groups, weights, combinations(over.grid), subgroups)
+    scale = (weight_scale(rows.model) if rows.are_fitted else 1.0) if over.total else None
+    return Cells(
+        rows, groups, combinations(over.grid), subgroups, scale, rows.are_fitted and rows.model.unit in over.grid
+    )
 
 
 def _subgroups(rows: Population, name: str) -> tuple[Ints, pd.DataFrame]:

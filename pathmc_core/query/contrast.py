@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from pathmc_core.errors import QueryError, listed, unknown
 from pathmc_core.model.build import Model
@@ -78,6 +79,8 @@ class Varying(Interpretation, frozen=True, kw_only=True):
 class Contrast(Varying, frozen=True, kw_only=True):
     values: tuple[Value, Value]
     comparison: str = "diff"
+
+    follows_periods: ClassVar[bool] = True
 
     def spanned(self, model: Model) -> list[tuple[Value, Value]]:
         return [self.values]

@@ -1,10 +1,12 @@
 """Predictions, contrasts and slopes, with what their sentences and figures need to know of the model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from pathmc_core.designs.findings import Whose
 from pathmc_core.errors import QueryError, listed
@@ -13,7 +15,7 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.variables import Variable
 from pathmc_core.query.cells import rows_for
 from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.interpret import Interpretation, answer_interpretation, subject_for
+from pathmc_core.query.interpret import Interpretation, answer_interpretation, can_carry, carries_over, subject_for
 from pathmc_core.query.observed import Observed, observed_means
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.question import Answer, Over
@@ -40,6 +42,10 @@ class Described(Answer):
     moderators: frozenset[str] = frozenset()
     # A design may give the effect on some rows only.
     whose: Whose = "all"
+    # Whether the draws include what lags and adstock pass on to later rows; None if they pass nothing on.
+    carried: bool | None = None
+    # For a change within one period: the draws with all that carries over, which are worked out when asked for.
+    in_all: Callable[[], Floats] | None = None
 
 
 def answer_described(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Described:
@@ -47,15 +53,20 @@ def answer_described(subject: Subject, question: Interpretation, progress: Progr
     _require_in_regression(subject, question)
     answer, model, over = answer_interpretation(subject, question, progress), subject.model, question.over
     has_data = isinstance(question, Prediction) and over.grid and not (over.by or over.total)
+    carried, unit = carries_over(subject, question), question.unit(model)
+    in_all = structs.replace(question, over=structs.replace(over, in_all=True, each_row=False))
+    has_more = carried is False and can_carry(subject, question) and not isinstance(question, Prediction)
     return Described(
         **{field.name: getattr(answer, field.name) for field in fields(Answer)},
         asked=question,
         variables=model.sample.variables,
         unit=model.unit if model.unit in model.sample.variables else None,
-        row_weights=None if answer.per_row is None else rows_for(model, over, subject.newdata).weights,
+        row_weights=None if answer.per_row is None else rows_for(model, over, subject.newdata, unit).weights,
         observed=observed_means(model, question, over.grid) if has_data and subject.newdata is None else None,
         below_zero=not answer.is_probability and _is_relative_to_negative(subject, question),
         moderators=_moderators(model),
+        carried=carried,
+        in_all=cache(lambda: answer_interpretation(subject, in_all).draws) if has_more else None,
     )
 
 
@@ -98,7 +109,9 @@ def joined(parts: Sequence[Described], name: str, labels: Sequence[float | str],
     first, size = parts[0], len(parts[0].cells)
     cells = first.cells.iloc[np.tile(np.arange(size), len(parts))].reset_index(drop=True)
     cells.insert(cells.shape[1], name, np.repeat(np.array(labels, object), size), allow_duplicates=True)
+    later = [part.in_all for part in parts if part.in_all]
     together = {
+        "in_all": (lambda: np.concatenate([each() for each in later], axis=-1)) if len(later) == len(parts) else None,
         "cells": cells,
         "draws": np.concatenate([part.draws for part in parts], axis=-1),
         "extrapolated": None if first.extrapolated is None else np.tile(first.extrapolated, len(parts)),

@@ -74,7 +74,7 @@ class Job:
         if self.measure.of_averages and len(self.worlds) > 1:
             parts = (replace(self, worlds=[world], measure=Measure(), factor=1.0) for world in self.worlds)
             shares = (share_of(progress, i, len(self.worlds)) for i in range(len(self.worlds)))
-            return _finite(
+            return finite(
                 self.measure.compute(*(job.sums(weights, share) for job, share in zip(parts, shares, strict=True)))
             )
         total: Array = np.zeros((self.fit.n_draws, weights.shape[0]))
@@ -84,7 +84,7 @@ class Job:
                 total += self._tiles(rows, rows.stop - rows.start, by_row[:, rows].tocsr())[0].mean(
                     self.fit.params, slice(None)
                 )
-            return _finite(total)
+            return finite(total)
         first, inverse = self._distinct
         by_row = (weights @ membership(inverse, len(first)).T).tocsc()
         for rows in self._row_spans(len(first), progress):
@@ -92,7 +92,7 @@ class Job:
             cells = np.flatnonzero(np.diff(tile.indptr))
             summing = tile[cells].toarray() if len(cells) <= 32 else tile[cells]
             total[:, cells] += self._stream(first[rows], partial(_summed, summing))
-        return _finite(total)
+        return finite(total)
 
     def by_row(
         self, reduce: Callable[[Floats], Floats] = lambda draws: draws, progress: Progress | None = None
@@ -103,7 +103,7 @@ class Job:
         if np.ptp(factor):
             first, inverse = distinct_rows([inverse, factor], len(inverse))
         spread = self._row_spans(len(first), progress, most=512)
-        parts = [reduce(_finite(self._stream(first[at], lambda found: found) * factor[first[at]])) for at in spread]
+        parts = [reduce(finite(self._stream(first[at], lambda found: found) * factor[first[at]])) for at in spread]
         return np.concatenate(parts, axis=-1)[..., inverse]
 
     def by_draw(self, reduce: Callable[[Floats], Floats], progress: Progress | None = None) -> Floats:
@@ -114,7 +114,7 @@ class Job:
 
         def work(draws: slice) -> Floats:
             found = np.hstack([self._measured(bound, draws, count) for bound, count in tiles])
-            return reduce(_finite(found[:, inverse] * self.factor))
+            return reduce(finite(found[:, inverse] * self.factor))
 
         parts = []
         for done, part in enumerate(in_parallel(work, batches), 1):
@@ -158,7 +158,7 @@ def _summed(weights: Array, found: Floats) -> Floats:
     return found @ weights.T
 
 
-def _finite(found: Floats) -> Floats:
+def finite(found: Floats) -> Floats:
     if not np.isfinite(found).all():
         raise QueryError("The answer is too large to compute, or undefined. Ask about values nearer to the data.")
     return found

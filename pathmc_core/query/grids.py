@@ -8,10 +8,12 @@ import pandas as pd
 
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of
 from pathmc_core.model.ops import HISTORY
 from pathmc_core.model.variables import kind_of
 from pathmc_core.query.cells import combinations
-from pathmc_core.query.population import key_text, typical_values, variable_of
+from pathmc_core.query.population import key_text, new_rows, typical_values, variable_of
+from pathmc_core.stats.derived import following
 
 
 def datagrid(frame: pd.DataFrame, /, **axes: Any) -> pd.DataFrame:
@@ -26,7 +28,10 @@ def model_grid(model: Model, axes: Mapping[str, Any]) -> pd.DataFrame:
     """The same from the fitted rows, knowing which numbers are codes. With no unit given, units are averaged over."""
     typical = {key: value for key, value in typical_values(model).items() if key[1] != HISTORY}
     held = {key_text(key): model.sample.variables[key[0]].decode(value)[0] for key, value in typical.items()}
-    return _grid(held | {name: None for name in axes if name == model.unit}, axes)
+    grid = _grid(held | {name: None for name in axes if name == model.unit}, axes)
+    for name in following(flow_of(model).derived, axes):
+        grid[name] = new_rows(model, grid).values[name, 0]
+    return grid
 
 
 def axis_values(model: Model, name: str, count: int = 50) -> tuple[float | str, ...]:
@@ -57,4 +62,6 @@ def _grid(held: Mapping[str, Any], axes: Mapping[str, Any]) -> pd.DataFrame:
     for name in axes.keys() - held.keys():
         raise QueryError(unknown("column", name, held))
     grid = combinations({name: list(values) if np.ndim(values) else [values] for name, values in axes.items()})
-    return pd.DataFrame({name: grid[name] if name in axes else value for name, value in held.items()}, index=grid.index)
+    grid = pd.DataFrame({name: grid[name] if name in axes else value for name, value in held.items()}, index=grid.index)
+    grid.attrs["axes"] = [str(name) for name in axes]
+    return grid

@@ -1,24 +1,28 @@
 """What predictions, contrasts and slopes share: from a question's rows and worlds to its answer."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import ceil
+from typing import ClassVar
 
 import numpy as np
+from scipy import sparse
 
-from pathmc_core.errors import QueryError
+from pathmc_core.errors import QueryError, listed
 from pathmc_core.fit.settings import Progress, share_of
 from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import HISTORY
-from pathmc_core.model.variables import level_text
+from pathmc_core.query.carry_over import Walk, carried, carried_keys
 from pathmc_core.query.cells import Cells, cells_for, rows_for
 from pathmc_core.query.checks.prior_sensitivity import prior_notices
 from pathmc_core.query.engine import Job
 from pathmc_core.query.population import Population, key_text, variable_of
-from pathmc_core.query.question import Answer, Over, Question, Value
+from pathmc_core.query.question import Answer, Formula, Over, Question, Value
 from pathmc_core.query.registry import answers
+from pathmc_core.query.remarks import carry_over_notice, derived_notices, outside_notices, total_notices
 from pathmc_core.query.subject import Subject, adjusted_subject
 from pathmc_core.query.verdict import judge, standing_notices
 from pathmc_core.query.workload import thinning
@@ -27,11 +31,14 @@ from pathmc_core.query.yardsticks import Plausible, Units
 from pathmc_core.spec.expression import references
 from pathmc_core.spec.expression_parser import parse_expression
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import membership
 from pathmc_core.trust.verdict import Verdict
 
 # Past this many numbers, a curve is drawn from fewer draws, though never from fewer than LEAST_DRAWS.
 CURVE_WORK = 300_000_000
 LEAST_DRAWS = 400
+# The same for a walk through the periods.
+WALK_WORK = 60_000_000
 
 
 class Interpretation(Question, frozen=True, kw_only=True):
@@ -45,6 +52,9 @@ class Interpretation(Question, frozen=True, kw_only=True):
     # To answer by regression adjustment: the treatment that the regression is built for.
     adjusted_for: str | None = None
 
+    # Whether its worlds can be kept up from one period to the next.
+    follows_periods: ClassVar[bool] = False
+
     @property
     def treatments(self) -> list[str]:
         """All that the question sets."""
@@ -53,6 +63,15 @@ class Interpretation(Question, frozen=True, kw_only=True):
     @abstractmethod
     def job(self, subject: Subject, target: Target, rows: Population, grid: Mapping[str, Floats]) -> Job:
         """`grid` has each grid variable's stored value in each row."""
+
+    def carried_job(self, subject: Subject, target: Target, rows: Population, grid: Mapping[str, Floats]) -> Job:
+        """The same, with the change made in every period."""
+        return carried(self.job(subject, target, rows, grid))
+
+    def unit(self, model: Model) -> Value | None:
+        """The one unit that it is about, if it names one."""
+        value = self.set.get(model.unit or "")
+        return None if isinstance(value, Formula) or (model.unit, 0) not in model.sample.values else value
 
     def fixed(self, rows: Population, grid: Mapping[str, Floats]) -> dict[str, Floats]:
         return {name: rows.stored(name, value) for name, value in self.set.items()} | dict(grid)
@@ -105,11 +124,18 @@ def subject_for(subject: Subject, question: Interpretation, progress: Progress |
 def rows_of(subject: Subject, question: Interpretation) -> tuple[Target, Population, Ints]:
     """The target and the rows, spread over the units if none is named, with each one's origin."""
     model = subject.model
-    target, rows = target_of(model, question.outcome, question.part), rows_for(model, question.over, subject.newdata)
+    target = target_of(model, question.outcome, question.part)
+    rows = rows_for(model, question.over, subject.newdata, question.unit(model))
     if adjustment := subject.adjustment:
         moved = subject.dag.descendants([adjustment.treatment]) - {adjustment.treatment, adjustment.outcome}
         if stale := [each.name for each in references(target.expression) if each.name in moved and not each.lag]:
             raise QueryError(f"{stale[0]} changes with {adjustment.treatment}, so only the full model can answer.")
+        through = flow_of(adjustment.parent).after(moved) & {*adjustment.adjusted_for}
+        if through:
+            raise QueryError(
+                f"{listed(sorted(through))} is worked out from something that {adjustment.treatment} changes, so only "
+                "the full model can answer."
+            )
     upstream = model.dag.ancestors(target.outcomes(model)) & model.outcomes.keys()
     read = {
         key
@@ -120,28 +146,61 @@ def rows_of(subject: Subject, question: Interpretation) -> tuple[Target, Populat
     return target, *rows.with_units(read)
 
 
+def carries_over(subject: Subject, question: Interpretation) -> bool | None:
+    """Whether the answer includes what lags and adstock pass on to later rows; None if they pass nothing on."""
+    model, over = subject.adjustment.parent if subject.adjustment else subject.model, question.over
+    kept = over.grid.keys() - set(question.treatments)
+    if not carried_keys(model, target_of(model, question.outcome), question.treatments, kept):
+        return None
+    if subject.adjustment and (over.total or over.in_all):
+        raise QueryError("Part of this effect carries over to later periods. Only the structural model can add it up.")
+    if over.in_all and not can_carry(subject, question):
+        raise QueryError("What carries over can only be followed for a whole effect, through the model's own rows.")
+    return (over.total or over.in_all) and can_carry(subject, question)
+
+
+def can_carry(subject: Subject, question: Interpretation) -> bool:
+    own_rows = subject.newdata is None and question.over.others == "rows"
+    return question.follows_periods and own_rows and not subject.adjustment
+
+
+def _batches(
+    subject: Subject, question: Interpretation, target: Target, cells: Cells, carry: bool
+) -> Iterator[tuple[Job, sparse.csr_array]]:
+    if not carry:
+        yield from cells.batches(lambda some, grid: question.job(subject, target, some, grid))
+        return
+    # The change is made in rows outside the cells too, since they pass it on.
+    every = rows_for(subject.model, Over(), None, question.unit(subject.model))
+    placing = membership(np.searchsorted(every.places, cells.rows.places), len(every)).T
+
+    def make(_: Population, grid: Mapping[str, Floats]) -> Job:
+        point = {name: np.broadcast_to(values[0], len(every)) for name, values in grid.items()}
+        return question.carried_job(subject, target, every, point)
+
+    yield from ((job, weights @ placing) for job, weights in cells.batches(make, most_rows=1))
+
+
 @answers(Interpretation)
 def answer_interpretation(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Answer:
     subject = subject_for(subject, question, progress)
     target, rows, _ = rows_of(subject, question)
-    cells, asked = cells_for(rows, question.over), subject
-    first = next(cells.batches(lambda some, grid: question.job(subject, target, some, grid)))
-    batches, notices = ceil(len(cells.table) / first[1].shape[0]), _notices(subject, question, target, first[0])
-    step = thinning(subject.fit, first[0].work * batches, CURVE_WORK, LEAST_DRAWS) if question.over.grid else 1
+    cells, asked, carry = cells_for(rows, question.over), subject, carries_over(subject, question)
+    first = next(_batches(subject, question, target, cells, bool(carry)))
+    batches, notices = ceil(len(cells.table) / first[1].shape[0]), _notices(subject, question, first[0], cells, carry)
+    most_work = WALK_WORK if isinstance(first[0], Walk) else CURVE_WORK if question.over.grid else None
+    step = thinning(subject.fit, first[0].work * batches, most_work, LEAST_DRAWS) if most_work else 1
     if step > 1:
-        asked = replace(subject, fit=subject.fit.thinned(step))
-        notices.append(Notice(f"To be quick on this many rows, the curve uses {asked.fit.n_draws:,} of the draws."))
-    jobs = (
-        [first]
-        if batches == 1 and step <= 1
-        else cells.batches(lambda some, grid: question.job(asked, target, some, grid))
-    )
+        asked, what = replace(subject, fit=subject.fit.thinned(step)), "curve" if question.over.grid else "answer"
+        notices.append(Notice(f"To be quick on this many rows, the {what} uses {asked.fit.n_draws:,} of the draws."))
+    jobs = [first] if batches == 1 and step <= 1 else _batches(asked, question, target, cells, bool(carry))
     parts = [job.sums(weights, share_of(progress, done, batches)) for done, (job, weights) in enumerate(jobs)]
-    count = float(cells.weights.sum()) if question.over.total else 1.0
-    draws, per_row = asked.fit.by_chain(question.plausible(first[0], count)(np.hstack(parts))), None
+    plausible = replace(question.plausible(first[0], cells.count), over_time=bool(carry))
+    draws, per_row = asked.fit.by_chain(plausible(np.hstack(parts))), None
     if question.over.each_row and not question.over.grid:
-        plausible = question.plausible(first[0])
-        per_row = first[0].by_row(lambda draws: plausible(draws).mean(axis=0))
+        job = question.job(subject, target, rows, {}) if carry else first[0]
+        plausible = question.plausible(job)
+        per_row = job.by_row(lambda draws: plausible(draws).mean(axis=0))
     quantity, is_probability = describe_target(subject.model, target)
     return Answer(
         question=question,
@@ -186,20 +245,12 @@ def _held(job: Job, cells: Cells) -> dict[str, float | str]:
     return held
 
 
-def _notices(subject: Subject, question: Interpretation, target: Target, job: Job) -> list[Notice]:
-    model, notices = subject.model, question.notices(subject, target)
-    for name in (name for name in question.treatments if name not in question.over.grid):
-        variable = variable_of(model, name)
-        reach = 1e-3 * variable.sd
-        outside = (
-            np.mean(abs(w.set[name] - (variable.low + variable.high) / 2) > (variable.high - variable.low) / 2 + reach)
-            for w in job.worlds
-        )
-        if name not in model.dag.latent and max(outside) > 0.1:
-            seen = f"{level_text(float(f'{variable.low:.4g}'))} to {level_text(float(f'{variable.high:.4g}'))}"
-            notices.append(
-                Notice(f"This sets {name} outside the data ({seen}), so it rests on the model's shape.", "warning")
-            )
-    if model.dag.lagged and question.treatments:
-        notices.append(Notice("This is the effect within one period. What carries over to later periods is not in it."))
-    return notices
+def _notices(subject: Subject, question: Interpretation, job: Job, cells: Cells, carry: bool | None) -> list[Notice]:
+    model, over = subject.model, question.over
+    return [
+        *question.notices(subject, job.target),
+        *outside_notices(model, [name for name in question.treatments if name not in over.grid], job.worlds),
+        *derived_notices(model, job.target, [*question.treatments, *over.grid]),
+        *(total_notices(cells) if over.total else ()),
+        *([] if carry is None else [carry_over_notice(carry, over.total)]),
+    ]

@@ -34,11 +34,7 @@ def observed_means(
     model: Model, question: Interpretation, grid: Mapping[str, Sequence[float | str]]
 ) -> Observed | None:
     """Rows go to the nearest grid value; along the first variable, if it is a number, they go into even-sized bins."""
-    rows = rows_for(model, Over(among=question.over.among), None)
-    if model.unit in question.set and (model.unit, 0) in rows.values:
-        rows = rows.take(
-            np.flatnonzero(rows.values[model.unit, 0] == rows.stored(model.unit, question.set[model.unit]))
-        )
+    rows = rows_for(model, Over(among=question.over.among), None, question.unit(model))
     outcome = _outcome(rows, target_of(model, question.outcome, question.part))
     if outcome is None or any((name, 0) not in rows.values for name in grid):
         return None

@@ -1,6 +1,6 @@
 """The rows that a question is asked of: the fitted ones, a typical one, or a table of the user's."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -10,12 +10,14 @@ import pandas as pd
 
 from pathmc_core.errors import QueryError, listed, unknown
 from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of
 from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.model.variables import Variable, as_numbers, kind_of, rows_text
 from pathmc_core.query.question import Formula, Value
 from pathmc_core.spec.expression import evaluate
 from pathmc_core.spec.expression_parser import parse_expression
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.derived import Derived
 
 
 def key_text(key: Key) -> str:
@@ -33,6 +35,13 @@ def variable_of(model: Model, name: str) -> Variable:
     return model.sample.variables[name]
 
 
+def worked_out(name: str, derived: Derived, sources: Sequence[Floats]) -> Floats:
+    if not np.isfinite(found := derived(*sources)).all():
+        source = listed(derived.sources)
+        raise QueryError(f"{name} is worked out from {source}, and has no value where this question takes {source}.")
+    return found
+
+
 @dataclass(frozen=True, eq=False)
 class Population:
     model: Model
@@ -47,14 +56,25 @@ class Population:
     def __len__(self) -> int:
         return len(self.weights)
 
+    @property
+    def are_fitted(self) -> bool:
+        """Whether these are some of the model's own rows, which have a place in time."""
+        return self.table is self.model.sample.source
+
     def take(self, rows: Ints) -> "Population":
         values = _Lazy(self.values, lambda key: self.values[key][rows])
         return replace(self, weights=self.weights[rows], values=values, places=self.places[rows])
 
     def holding(self, changed: Mapping[Key, Floats]) -> "Population":
-        """The same rows with some values replaced, and nothing recomputed."""
-        values = _Lazy([*self.values, *changed], lambda key: changed[key] if key in changed else self.values[key])
-        return replace(self, values=values, held=self.held - changed.keys())
+        """The same rows with some values replaced, and nothing recomputed but the columns derived from them."""
+        values = _with_derived(self.model, self.values, changed)
+        following = flow_of(self.model).following(changed, self.values)
+        return replace(self, values=values, held=self.held - changed.keys() - following.keys())
+
+    def of_unit(self, unit: Value) -> "Population":
+        """The rows of one unit."""
+        name = self.model.unit or ""
+        return self.take(np.flatnonzero(self.values[name, 0] == self.stored(name, unit)))
 
     def require(self, key: Key) -> Floats:
         if key not in self.values:
@@ -103,19 +123,32 @@ def fitted_rows(model: Model) -> Population:
     return Population(model, weights, model.sample.values, model.sample.source, model.sample.rows)
 
 
-def typical_values(model: Model) -> dict[Key, Floats]:
-    """One row, with numbers at their mean and categories at their mode. The unit is left open."""
-    sample, found = model.sample, {}
-    for (name, lag), column in sample.values.items():
-        if lag == HISTORY:
-            found[name, lag] = np.average(column, axis=0, weights=sample.weights)[None]
-        elif name != model.unit:
-            found[name, lag] = np.array([sample.variables[name].typical])
-    return found
+def weight_scale(model: Model) -> float:
+    """What takes the fitted rows' weights back to those in the table."""
+    sample, name = model.sample, model.recipe.weights
+    if name is None or sample.weights is None:
+        return 1.0
+    return float(as_numbers(sample.source[name])[sample.rows].sum() / sample.weights.sum())
 
 
-def typical_row(model: Model) -> Population:
-    values = typical_values(model)
+def typical_values(model: Model, of: Population | None = None) -> dict[Key, Floats]:
+    """One row, with numbers at their mean and categories at their mode, in all rows or some. The unit is left open."""
+    rows, found = of or fitted_rows(model), {}
+    for name, lag in (key for key in model.sample.values if key[0] != model.unit):
+        variable, column = model.sample.variables[name], rows.values[name, lag]
+        if lag == HISTORY or (of and not variable.levels):
+            found[name, lag] = np.average(column, axis=0, weights=rows.weights)[None]
+        elif of:
+            distinct, codes = np.unique(column, return_inverse=True)
+            found[name, lag] = distinct[[np.bincount(codes, rows.weights).argmax()]]
+        else:
+            found[name, lag] = np.array([variable.typical])
+    derived = flow_of(model).derived
+    return dict(_with_derived(model, found, {key: row for key, row in found.items() if key[0] not in derived}))
+
+
+def typical_row(model: Model, of: Population | None = None) -> Population:
+    values = typical_values(model, of)
     return Population(model, np.ones(1), values, pd.DataFrame(index=[0]), np.zeros(1, np.intp), frozenset(values))
 
 
@@ -139,7 +172,25 @@ def new_rows(model: Model, table: pd.DataFrame) -> Population:
     weights = np.ones(len(table))
     if model.recipe.weights and model.recipe.weights in table.columns:
         weights = Variable(model.recipe.weights, "number").encode(table[model.recipe.weights])
-    return replace(Population(model, weights, values, table, np.arange(len(table))).holding(held), held=frozenset(held))
+    stated = _Lazy([*given, *held], lambda key: held[key] if key in held else values[key])
+    # A derived column follows its sources, whatever the table says, unless it is an axis of a grid.
+    free = flow_of(model).derived.keys() - set(table.attrs.get("axes", ()))
+    sources = _Lazy([key for key in stated if key[0] not in free], stated.__getitem__)
+    return Population(
+        model, weights, _with_derived(model, stated, sources), table, np.arange(len(table)), frozenset(held)
+    )
+
+
+def _with_derived(model: Model, values: Mapping[Key, Floats], changed: Mapping[Key, Floats]) -> Mapping[Key, Floats]:
+    flow = flow_of(model)
+    following = {key: keys for key, keys in flow.following(changed, values).items() if key in model.sample.values}
+
+    def make(key: Key) -> Floats:
+        if key in following:
+            return worked_out(key[0], flow.derived[key[0]], [make(source) for source in following[key]])
+        return changed[key] if key in changed else values[key]
+
+    return _Lazy([*values, *changed, *following], make)
 
 
 class _Lazy(Mapping[Key, Floats]):

@@ -6,7 +6,7 @@ of the draws and the rows.
 """
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any
@@ -19,7 +19,7 @@ from pathmc_core.model.families.base import Family, State, along, normal_nodes
 from pathmc_core.model.families.gaussian import Gaussian
 from pathmc_core.model.ops import Array, Key, Params
 from pathmc_core.model.predictor import Bound
-from pathmc_core.query.worlds import Route, Slot, Step
+from pathmc_core.query.worlds import PAST, Route, Slot, Step, Walked
 from pathmc_core.spec.expression import evaluate
 from pathmc_core.stats.arrays import Floats
 
@@ -53,8 +53,16 @@ class Integration:
 
     @cached_property
     def expanded(self) -> list[Hashable]:
-        needed = self.route.dependence.sources if self._curved else self.route.dependence.bent
-        return [source for source in self._families if source in needed and source not in self.merged]
+        return [source for source in self._families if source in self._bent and source not in self.merged]
+
+    @cached_property
+    def _bent(self) -> frozenset[Hashable]:
+        return self.route.dependence.sources if self._curved else self.route.dependence.bent
+
+    @property
+    def bends_the_past(self) -> bool:
+        """Whether the means of walked values will not do in place of the values."""
+        return PAST in self._bent
 
     @cached_property
     def exponential(self) -> bool:
@@ -85,7 +93,7 @@ class Integration:
     @cached_property
     def linear(self) -> bool:
         """Whether the average over rows is the value at the average row of each design."""
-        if self.route.final is None or self.expanded:
+        if self.route.final is None or self.expanded or any(step.derived for step in self.route.steps):
             return False
         for step in self.route.steps:
             moving = _moving(step)
@@ -98,7 +106,7 @@ class Integration:
 
 
 def _moving(step: Step) -> set[Key]:
-    return {key for key, slot in step.reads.items() if isinstance(slot, Step)}
+    return {key for key, slot in step.reads.items() if isinstance(slot, Step | Walked)}
 
 
 @dataclass
@@ -131,10 +139,10 @@ class Tile:
         if sums is not None:
             self.inputs = {slot: sums @ column for slot, column in inputs.items()}
 
-    def mean(self, params: Params, draws: slice) -> Floats:
+    def mean(self, params: Params, draws: slice, walked: Mapping[Slot, Floats] | None = None) -> Floats:
         """The target as (draws, rows), or as anything that broadcasts to that."""
         params, merged = {name: value[draws] for name, value in params.items()}, self.integration.merged
-        noise, found = _Noise(3 if merged else 2), dict(self.inputs)
+        noise, found = _Noise(3 if merged else 2), {**self.inputs, **(walked or {})}
         # One axis measures the final predictor with no merged noise, then with each source at one.
         noise.normals = {source: along(np.eye(len(merged) + 1)[i], 2) for i, source in enumerate(merged, 1)}
         for step in self.route.steps:
@@ -146,21 +154,31 @@ class Tile:
             _require_light_tail(result, list(noise.weights.values()))
         return _integrated(result, list(noise.weights.values())) if result.ndim > 2 else result
 
-    def simulate(self, params: Params, shape: tuple[int, int], rng: np.random.Generator) -> dict[str, Floats]:
+    def simulate(
+        self,
+        params: Params,
+        shape: tuple[int, int],
+        rng: np.random.Generator,
+        draws: slice = slice(None),
+        walked: Mapping[Slot, Floats] | None = None,
+        draw: Callable[[Family, State, np.random.Generator], Floats] = lambda family, *rest: family.draw(*rest),
+    ) -> dict[str, Floats]:
         """One joint draw, noise and all, of each recomputed variable for each draw and row."""
-        found = dict(self.inputs)
+        params, found = {name: value[draws] for name, value in params.items()}, {**self.inputs, **(walked or {})}
         normals: dict[Hashable, Array] = {}
         for step in self.route.steps:
             state, family = self._state(step, found, params), step.outcome.family
             if step.given:
                 normals |= {source: rng.standard_normal(shape) for source in step.sources if source not in normals}
-                found[step] = _gaussian(step, state, found, slice(None), normals)
+                found[step] = _gaussian(step, state, found, draws, normals)
             else:
-                found[step] = family.draw(state, rng) if family and step.sources else state["eta"]
+                found[step] = draw(family, state, rng) if family and step.sources else state["eta"]
         return {name: np.broadcast_to(found[slot], shape) for (name, _), slot in self.route.reads.items()}
 
     def _state(self, step: Step, found: Mapping[Slot, Array], params: Params) -> State:
         values = {key: found[slot] for key, slot in step.reads.items()}
+        if step.derived:
+            return {"eta": step.derived(*values.values())}
         predictors = {role: bound(values, params) for role, bound in self.bounds[step].items()}
         return step.outcome.state_from(predictors, values, params)
 

@@ -40,6 +40,8 @@ class Over(Struct, frozen=True, kw_only=True):
     # The sum over the rows, in place of their average.
     total: bool = False
     each_row: bool = False
+    # Whether an average includes what lags and adstock pass on from earlier rows, as a total always does.
+    in_all: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

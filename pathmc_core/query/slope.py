@@ -1,11 +1,14 @@
 """How fast the outcome changes as a variable is nudged."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.build import Model
+from pathmc_core.query.carry_over import Walk, carried
 from pathmc_core.query.contrast import Baseline, Varying
 from pathmc_core.query.engine import Job, Measure
 from pathmc_core.query.population import Population, variable_of
@@ -18,11 +21,15 @@ from pathmc_core.stats.arrays import Floats
 SLOPES = {"dydx": (False, False), "eyex": (True, True), "eydx": (True, False), "dyex": (False, True)}
 # In standard deviations of the variable.
 STEP = 1e-4
+# Where simulated counts or events pass a nudge on. In standard deviations, or as a share of each value.
+WIDE_STEP, WIDE_SHARE = 0.2, 0.05
 
 
 class Slope(Varying, frozen=True, kw_only=True):
     slope: str = "dydx"
     eps: float | None = None
+
+    follows_periods: ClassVar[bool] = True
 
     def units(self, model: Model) -> Units:
         variable, (relative_outcome, relative_variable) = variable_of(model, self.variable), SLOPES[self.slope]
@@ -64,3 +71,21 @@ class Slope(Varying, frozen=True, kw_only=True):
             else Measure(lambda a, b: b - a)
         )
         return Job(subject.fit, target, rows, worlds, measure, (at if relative_variable else 1.0) / (at + half - low))
+
+    def carried_job(self, subject: Subject, target: Target, rows: Population, grid: Mapping[str, Floats]) -> Job:
+        """A row answers to earlier rows' nudges as well as to its own, so all are nudged by one amount or one share."""
+        job, fixed = self.job(subject, target, rows, grid), self.fixed(rows, grid)
+        variable, relative = variable_of(subject.model, self.variable), SLOPES[self.slope][1]
+        at = fixed[self.variable] if self.variable in fixed else rows.require((self.variable, 0))
+
+        def nudged(step: float) -> Job:
+            # A variable that is never negative is not nudged below zero.
+            down = 0.0 if not relative and variable.low >= 0 and 0 <= at.min() <= step / 2 else step / 2
+            sides = (at + shift * (at if relative else 1.0) for shift in (-down, step - down))
+            return carried(replace(job, worlds=[World(fixed | {self.variable: s}) for s in sides], factor=1 / step))
+
+        fine = min(STEP * variable.sd, 1e-3 * variable.low if variable.low > 0 else np.inf)
+        found = nudged(STEP if relative else self.eps or fine)
+        if isinstance(found, Walk) and found.jumps and self.eps is None:
+            return nudged(WIDE_SHARE if relative else WIDE_STEP * variable.sd)
+        return found

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import mul
 from typing import Any
 
 import numpy as np
 
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of
 from pathmc_core.model.families.base import Continuous
 from pathmc_core.model.ops import Key, Params
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.residuals import Residuals
 from pathmc_core.query.dependence import Dependence, of_expression, of_predictor, total
-from pathmc_core.query.population import Population
+from pathmc_core.query.population import Population, worked_out
 from pathmc_core.spec.expression import Expression, Reference, references
 from pathmc_core.spec.expression_parser import parse_expression
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.derived import Derived
 
 # Names an array of row values, or the result of a Step.
 type Slot = Hashable
@@ -30,9 +34,24 @@ class World:
     set: Mapping[str, Floats] = field(default_factory=dict)
     # For an arrow (parent, child): the world whose parent this world's child sees. This is what mediation needs.
     borrowed: Mapping[tuple[str, str], World] = field(default_factory=dict)
+    # Variables that keep their rows' values even if a cause of theirs is set.
+    kept: frozenset[str] = frozenset()
+    # Earlier values that differ from the rows' own, because the change was made in earlier periods too.
+    earlier: Mapping[Key, Floats] = field(default_factory=dict)
+    # Earlier values that differ in each draw as well, which a walk through the periods supplies.
+    walked: frozenset[Key] = frozenset()
 
 
 OBSERVED = World()
+# The source of noise that stands for all walked values.
+PAST = object()
+
+
+@dataclass(frozen=True)
+class Walked:
+    """The slot of an earlier value that is (draws, rows)."""
+
+    key: Key
 
 
 @dataclass(frozen=True)
@@ -86,6 +105,8 @@ class Step:
     dependence: Dependence
     sources: tuple[Hashable, ...]
     given: Given | None = None
+    # For a derived column, which has no predictors: how it follows from what it reads.
+    derived: Derived | None = None
 
     @property
     def straight(self) -> bool:
@@ -106,9 +127,10 @@ class Route:
         self.inputs: dict[Slot, Any] = {}
         self.steps: list[Step] = []
         self._made: dict[tuple[str, World, bool], Step] = {}
-        outcomes, dag = target.outcomes(self.model), self.model.dag
-        self._wanted = dag.ancestors(outcomes)
-        last = [name for name in outcomes if dag.descendants([name]).isdisjoint(set(outcomes) - {name})]
+        self._derived: dict[tuple[str, tuple[Slot, ...]], Slot] = {}
+        outcomes, self._flow = target.outcomes(self.model), flow_of(self.model)
+        self._wanted = self._flow.before(each.name for each in references(target.expression) if not each.lag)
+        last = [name for name in outcomes if self._flow.after([name]).isdisjoint(set(outcomes) - {name})]
         # The outcome's own noise is off, unless a formula may bend it.
         noisy = noisy or target.name is None
         self.reads: dict[Key, Slot] = {}
@@ -130,27 +152,60 @@ class Route:
         return of_expression(self.target.expression, {key: _dependence(slot) for key, slot in self.reads.items()})
 
     def _recomputed(self, world: World) -> set[str]:
-        dag = self.model.dag
-        changed = [name for name in world.set if name in dag.graph] + [child for _, child in world.borrowed]
-        return (dag.descendants(changed) | dag.latent) - world.set.keys()
+        changed, fixed = [*world.set, *(child for _, child in world.borrowed)], {*world.set, *world.kept}
+        if moved := {*world.earlier, *world.walked}:
+            changed += [name for name, outcome in self.model.outcomes.items() if outcome.keys & moved]
+        return (self._flow.after(changed, world.kept) | self.model.dag.latent) - fixed
+
+    def _read(self, key: Key, world: World, child: str, otherwise: World | None = None) -> Slot:
+        """What the child's equation sees. It sees a derived column's sources as it would see them directly."""
+        name, lag = key
+        seen = world if lag else world.borrowed.get((name, child), otherwise or world)
+        if lag or name not in self._flow.derived or name in seen.set or name in seen.kept:
+            return self._slot(key, seen)
+        sources = self._flow.derived[name].sources
+        if all(self._recomputed(each).isdisjoint([name]) for each in (world, *world.borrowed.values())):
+            return self._slot(key, seen)
+        return self._derive(name, tuple(self._read((source, 0), world, child, seen) for source in sources))
+
+    def _derive(self, name: str, slots: tuple[Slot, ...]) -> Slot:
+        if (name, slots) not in self._derived:
+            derived = self._flow.derived[name]
+            if any(isinstance(slot, Step) for slot in slots):
+                parts = [_dependence(slot) for slot in slots]
+                dependence = reduce(mul, parts) if derived.form == "product" else parts[0].curved()
+                reads = {(source, 0): slot for source, slot in zip(derived.sources, slots, strict=True)}
+                self.steps.append(Step(Outcome(name, None, {}, {}), reads, dependence, (), derived=derived))
+                self._derived[name, slots] = self.steps[-1]
+            else:
+                self.inputs[name, slots] = worked_out(name, derived, [self.inputs[slot] for slot in slots])
+                self._derived[name, slots] = name, slots
+        return self._derived[name, slots]
 
     def _slot(self, key: Key, world: World) -> Slot:
         name, lag = key
         if not lag and name in self._recomputed(world):
+            if derived := self._flow.derived.get(name):
+                return self._derive(name, tuple(self._slot((source, 0), world) for source in derived.sources))
             return self._step(name, world, noisy=True)
+        if key in world.walked:
+            return Walked(key)
+        if key in world.earlier:
+            self.inputs[key, world] = world.earlier[key]
+            return key, world
         if not lag and name in world.set:
             self.inputs[name, world] = world.set[name]
             return name, world
         rows = self._population
-        self.inputs[key] = rows.require(key) if key in self.model.sample.values else rows.column(name, lag)
+        is_stored = key in self.model.sample.values or key in rows.values
+        self.inputs[key] = rows.require(key) if is_stored else rows.column(name, lag)
         return key
 
     def _step(self, name: str, world: World, noisy: bool) -> Step:
         outcome = self.model.outcomes[name]
         noisy = noisy and outcome.family is not None
         if (name, world, noisy) not in self._made:
-            seen = {key: world if key[1] else world.borrowed.get((key[0], name), world) for key in sorted(outcome.keys)}
-            reads = {key: self._slot(key, source) for key, source in seen.items()}
+            reads = {key: self._read(key, world, name) for key in sorted(outcome.keys)}
             read = {key: _dependence(slot) for key, slot in reads.items()}
             dependence = total(of_predictor(predictor, read) for predictor in outcome.predictors.values())
             dependence += read[outcome.trials].curved() if outcome.trials else Dependence()
@@ -184,4 +239,6 @@ class Route:
 
 
 def _dependence(slot: Slot) -> Dependence:
+    if isinstance(slot, Walked):
+        return Dependence(frozenset({PAST}))
     return slot.passed_on if isinstance(slot, Step) else Dependence()
