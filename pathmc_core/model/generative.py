@@ -2,14 +2,19 @@
 
 from typing import Any
 
+import networkx as nx
 import numpy as np
 
 from pathmc_core.model import ops
 from pathmc_core.model.block import Block
 from pathmc_core.model.build import Model
-from pathmc_core.model.families.ordinal import Ordinal
+from pathmc_core.model.derived import flow_of
+from pathmc_core.model.families.gaussian import Gaussian
 from pathmc_core.model.ops import HISTORY, Array, Key, Params
+from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.pymc_columns import accept_one_value, random_column, stored_type
 from pathmc_core.model.residuals import Residuals
+from pathmc_core.model.sample import Sample
 from pathmc_core.stats.arrays import Floats
 
 
@@ -19,42 +24,78 @@ def safe_name(name: str) -> str:
 
 
 def generative_model(model: Model) -> Any:
-    """Lagged values are data here, so each period is modelled given the observed ones before it."""
+    """Lags, histories and derived columns follow their variable, so that pm.do moves them.
+
+    A graph of whole columns has no loops, so a lag that closes one, such as an outcome's own, stays as observed.
+    """
     import pymc as pm
 
+    sample, derived = model.sample, flow_of(model).derived
     with pm.Model() as built:
         params = {name: value for block in model.blocks for name, value in _parameters(pm, block).items()}
-        values = {
-            key: pm.Data(_data_name(key), column)
-            for key, column in model.sample.values.items()
-            if key[0] not in model.outcomes or key[1]
-        }
         shared: dict[str, tuple[Array, Array]] = {}
         for group in model.plan.residuals:
-            shared |= _shared_causes(pm, group, params, model.n_used)
-        for name, outcome in model.outcomes.items():
-            state = dict(outcome.state(values, params))
-            if name in shared:
-                state["eta"], state["sigma"] = state["eta"] + shared[name][0], shared[name][1]
-            state["eta"] = pm.Deterministic(safe_name(f"eta_{name}"), state["eta"] + np.zeros(model.n_used))
-            if outcome.family is None:
-                values[name, 0] = pm.Deterministic(safe_name(name), state["eta"].copy())
-                continue
-            drawn = outcome.family.random_variable(pm, safe_name(name), state)
-            is_rating = isinstance(outcome.family, Ordinal)
-            values[name, 0] = ops.look_up(np.array(model.sample.variables[name].numbers), drawn) if is_rating else drawn
+            shared |= _shared_causes(pm, group, params, sample)
+        values = _Columns(pm, sample)
+        for name in _in_order(model):
+            if name in model.outcomes:
+                values[name, 0] = _modelled(pm, model.outcomes[name], values, params, shared.get(name))
+            elif name in derived and all((each, 0) in sample.values for each in (name, *derived[name].sources)):
+                keys = [(source, 0) for source in derived[name].sources]
+                rounding = sample.values[name, 0] - derived[name](*(sample.values[key] for key in keys))
+                values[name, 0] = pm.Deterministic(safe_name(name), derived[name](*map(values.read, keys)) + rounding)
+            elif (name, 0) in sample.values:
+                values.read((name, 0))
+        for (name, lag), column in values.items():
+            if not lag:
+                accept_one_value(column, sample.variables.get(name), model.n_used)
     return built
 
 
 def observations(model: Model) -> dict[str, Floats]:
-    """What to give pm.observe. A rating is its position among the answers."""
-    found = {}
-    for name, outcome in model.outcomes.items():
-        if outcome.family is not None:
-            y: Array = model.sample.values[name, 0]
-            y = np.searchsorted(outcome.family.scores, y) if isinstance(outcome.family, Ordinal) else y
-            found[safe_name(name)] = y.astype("int64") if outcome.family.discrete else y
-    return found
+    """What to give pm.observe."""
+    return {
+        safe_name(name): model.sample.values[name, 0].astype(stored_type(outcome.family))
+        for name, outcome in model.outcomes.items()
+        if outcome.family is not None
+    }
+
+
+def _in_order(model: Model) -> list[str]:
+    """Causes first, across periods too as far as no loop forbids it."""
+    flow = flow_of(model)
+    loops, within = nx.condensation(flow.over_time), list(nx.topological_sort(flow.within_period))
+    rank = {loop: position for position, loop in enumerate(nx.topological_sort(loops))}
+    return sorted(within, key=lambda name: rank[loops.graph["mapping"][name]])
+
+
+class _Columns(dict[Key, Array]):
+    """The model's variables so far. Data and earlier values are added when first read."""
+
+    def __init__(self, pm: Any, sample: Sample) -> None:
+        super().__init__()
+        self.pm, self.sample = pm, sample
+
+    def read(self, key: Key) -> Array:
+        if key not in self:
+            column, now = self.sample.values[key], self.get((key[0], 0))
+            if now is None:
+                self[key] = self.pm.Data(_data_name(key), column)
+            else:
+                before = self.sample.predecessors(self.sample.rows, key)
+                self[key] = self.pm.math.where(before >= 0, now[before], column)
+        return self[key]
+
+
+def _modelled(pm: Any, outcome: Outcome, values: _Columns, params: Params, shared: tuple[Array, Array] | None) -> Array:
+    name, sample = outcome.name, values.sample
+    state = dict(outcome.state({key: values.read(key) for key in sorted(outcome.keys)}, params))
+    if shared:
+        state["eta"], state["sigma"] = state["eta"] + shared[0], shared[1]
+    state["eta"] = pm.Deterministic(safe_name(f"eta_{name}"), state["eta"] + np.zeros(len(sample.rows)))
+    if outcome.family is None:
+        return pm.Deterministic(safe_name(name), state["eta"].copy())
+    return random_column(pm, safe_name(name), outcome.family, state, sample.weights)
 
 
 def _data_name(key: Key) -> str:
@@ -76,7 +117,7 @@ def _parameters(pm: Any, block: Block) -> dict[str, Array]:
     return params | {name: pm.Deterministic(safe_name(name), pm.math.as_tensor(params[name])) for name in sizes}
 
 
-def _shared_causes(pm: Any, group: Residuals, params: Params, rows: int) -> dict[str, tuple[Array, Array]]:
+def _shared_causes(pm: Any, group: Residuals, params: Params, sample: Sample) -> dict[str, tuple[Array, Array]]:
     """Each member's share of the hidden common causes, and the size of the noise that is left as its own.
 
     Conditioning one residual on another would let pm.do leak the value it sets; hidden causes of their own do not.
@@ -89,6 +130,8 @@ def _shared_causes(pm: Any, group: Residuals, params: Params, rows: int) -> dict
     unit_root = root / sigmas[:, None]
     # One over the trace of the inverse correlation matrix is below its least eigenvalue.
     own = 1 / (pt.linalg.solve_triangular(unit_root, pt.eye(size), lower=True) ** 2).sum()
-    hidden = pm.Normal(safe_name(f"hidden_{'_'.join(group.members)}"), shape=(size, rows))
+    # With these weighted too, integrating them out leaves each row's joint density to the power of its weight.
+    standard = {"eta": np.zeros((size, len(sample.rows))), "sigma": np.ones(1)}
+    hidden = random_column(pm, safe_name(f"hidden_{'_'.join(group.members)}"), Gaussian(), standard, sample.weights)
     shares = pt.linalg.cholesky(unit_root @ unit_root.T - own * pt.eye(size)) @ hidden
     return {name: (sigmas[i] * shares[i], sigmas[i] * pt.sqrt(own)) for i, name in enumerate(group.members)}

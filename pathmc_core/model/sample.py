@@ -61,6 +61,16 @@ class Sample:
     def digests(self) -> dict[Key, bytes]:
         return {key: digest(column) for key, column in self.values.items()}
 
+    def predecessors(self, rows: Ints, key: Key) -> Ints:
+        """Which of these rows of the source holds each one's earlier value, or -1. A history has a column a period."""
+        assert self.panel is not None
+        period = self.panel.period[rows]
+        cells = self.panel.unit[rows].astype(np.int64) * len(self.panel.period_labels) + period
+        lags = np.arange(1, self.values[key].shape[1] + 1) if key[1] == HISTORY else np.array([key[1]])
+        found = pd.Index(cells).get_indexer(pd.Index((cells[:, None] - lags).ravel())).reshape(len(cells), -1)
+        found = np.where(period[:, None] >= lags, found, -1)
+        return found if key[1] == HISTORY else found[:, 0]
+
     def whole(self, name: str) -> Floats:
         """A variable in every row of the source, used or not; NaN where blank or a level that was not fitted."""
         variable = self.variables[name]

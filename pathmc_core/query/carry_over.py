@@ -11,17 +11,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
 from pathmc_core.model.families.base import Continuous
-from pathmc_core.model.ops import HISTORY, Key
+from pathmc_core.model.ops import Key
 from pathmc_core.query.coupling import coupled_draw
 from pathmc_core.query.engine import Job, finite
-from pathmc_core.query.population import Population
 from pathmc_core.query.propagate import Integration, Tile
 from pathmc_core.query.workload import each_tile
 from pathmc_core.query.worlds import Route, Slot, Target, Walked, World
@@ -53,7 +51,7 @@ def carried(job: Job) -> Job:
     fixed = {*first.set, *first.kept}
     recomputed = flow.after(first.set, first.kept, over_time=True) & rows.model.outcomes.keys() - fixed
     walked = frozenset(key for key in keys if flow.before([key[0]], fixed) & recomputed)
-    before = {key: _predecessors(rows, key) for key in keys}
+    before = {key: rows.model.sample.predecessors(rows.places, key) for key in keys}
 
     def shifted(key: Key, world: World) -> Floats:
         route = Route(job.fit.params, Target(Reference(key[0])), world, rows) if key[0] not in world.set else None
@@ -64,17 +62,6 @@ def carried(job: Job) -> Job:
     if not walked:
         return replace(job, worlds=worlds)
     return Walk(job.fit, job.target, rows, worlds, job.measure, job.factor, before={key: before[key] for key in walked})
-
-
-def _predecessors(rows: Population, key: Key) -> Ints:
-    """Which of the rows holds each earlier value, or -1; for a history, a column for each period back."""
-    panel = rows.model.sample.panel
-    assert panel is not None
-    period = panel.period[rows.places]
-    cells = panel.unit[rows.places].astype(np.int64) * len(panel.period_labels) + period
-    lags = np.arange(1, rows.values[key].shape[1] + 1) if key[1] == HISTORY else np.array([key[1]])
-    found = pd.Index(cells).get_indexer(pd.Index((cells[:, None] - lags).ravel())).reshape(len(cells), -1)
-    return np.where(period[:, None] >= lags, found, -1).reshape(rows.values[key].shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +96,9 @@ class Walk(Job):
         """For each world: one joint route to simulate, or one for each mean."""
         names = tuple(map(Reference, self._names))
         targets = [Target(Apply("sum", names))] if self.simulates else [Target(name) for name in names]
+        plain = None if self.target.part else self.target.name
         return [
-            [own if target == self.target else self._integration(target, world) for target in targets]
+            [own if plain and target.name == plain else self._integration(target, world) for target in targets]
             for world, own in zip(self.worlds, self.integrations, strict=True)
         ]
 

@@ -27,7 +27,8 @@ def poisson_quantile(means: Floats, shares: Floats) -> Floats:
     """By sequential search from zero, and for large means by the Cornish-Fisher expansion."""
     found, small = np.zeros(means.shape), means < LARGE_MEAN
     z, large = special.ndtri(shares[~small]), means[~small]
-    found[~small] = np.maximum(np.round(large + np.sqrt(large) * z + (z * z - 1) / 6), 0)
+    root = np.sqrt(large)
+    found[~small] = np.maximum(np.round(large + root * z + (z * z - 1) / 6 - z * (z * z + 2) / (72 * root)), 0)
     places, mean = np.flatnonzero(small), means[small]
     chance = np.exp(-mean)
     left = shares[small] - chance

@@ -103,3 +103,70 @@ def test_pm_do_does_not_leak_through_a_correlated_residual():
         eta = graph_replace(done["eta_y"], {rv: rv.type.filter_variable(v) for rv, v in same.items()}, strict=False)
         outcomes.append(function([], eta, mode="FAST_COMPILE")())
     np.testing.assert_array_equal(*outcomes)
+
+
+def under(model, setting, name):
+    """A deterministic variable under pm.do, with the coefficients at the first posterior draw."""
+    fixed = {key: value[0] for key, value in model.subject.fit.params.items() if key.startswith("beta_")}
+    return pm.draw(pm.do(model.pymc_model, fixed | setting)[name], mode="FAST_COMPILE")
+
+
+def test_pm_do_takes_one_value_and_a_rating_by_its_score():
+    data = chain(200).assign(rating=lambda d: np.array([2, 4, 10])[np.digitize(d.m, [-0.5, 0.5])])
+    data["arm"] = np.where(data.z > 0, "new", "old")
+    model = fitted("rating ~ x; y ~ rating + arm", data, families={"rating": "ordinal"}, draws=100)
+    assert set(pm.draw(model.pymc_model["rating"], random_seed=0, mode="FAST_COMPILE")) == {2, 4, 10}
+    np.testing.assert_array_equal(model.observed["rating"], data.rating)
+    for setting in ({"rating": 2, "arm": "old"}, {"rating": 10.0, "arm": "new"}):
+        np.testing.assert_allclose(under(model, setting, "eta_y"), model.do(set=setting).draws("y")[0])
+
+
+def test_pm_do_moves_lags_adstock_and_derived_columns():
+    data = panel_frame(3, 20).assign(x_sq=lambda d: d.x**2, y=lambda d: d.x + d.e).sample(frac=1, random_state=0)
+    model = fitted("y ~ adstock(x, decay=0.6) + lag(x) + x_sq", data, panel=PANEL, pooling="none", draws=100)
+    stock, lagged, square = (model.parameter(name).draws()[0] for name in model.summary().index[1:4])
+    time = model.built.frame.time.to_numpy()
+    # The first period is no row of the model, so it keeps its values.
+    wanted = stock * 2 * (1 - 0.6**time) / 0.4 + lagged * 2 * (time > 1) + square * 4
+    np.testing.assert_allclose(under(model, {"x": 2}, "eta_y") - under(model, {"x": 0}, "eta_y"), wanted)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "ordinal", "hurdle_gamma"])
+def test_a_weight_counts_as_that_many_copies_of_its_row(family):
+    data = chain(60).assign(y=lambda d: np.digitize(d.y, [-1, 0, 1]), w=np.tile([1, 5], 30))
+    model = pathmc.model("y ~ x", data, families={"y": family}, weights="w")
+    observed = pm.observe(model.pymc_model, model.observed)
+    point = observed.initial_point()
+    by_row = observed.compile_fn(
+        observed.logp([observed["y"]], sum=False)[0],
+        mode="FAST_COMPILE",
+        on_unused_input="ignore",
+        inputs=observed.value_vars,
+    )(point)
+    # At the starting point x has no effect, so rows with the same outcome differ by their weights alone.
+    plain = (by_row / (data.w / data.w.mean())).groupby(data.y)
+    np.testing.assert_allclose(plain.min(), plain.max())
+    assert (by_row < 0).all()
+
+
+def test_the_weighted_posterior_peaks_at_weighted_least_squares_with_correlated_residuals():
+    data = chain(80).assign(w=lambda d: np.where(d.x * d.y > 0.5, 6.0, 1.0))
+    model = pathmc.model("m ~ x; y ~ x; m ~~ y", data, weights="w")
+    observed = pm.observe(model.pymc_model, model.observed)
+    point, free = observed.initial_point(), ["z_beta_m", "z_beta_y", "hidden_m_y"]
+    point = {name: value if name in free else value + 0.3 for name, value in point.items()}
+    slope = observed.compile_dlogp([observed[name] for name in free], mode="FAST_COMPILE")
+    ends = np.cumsum([point[name].size for name in free])
+
+    def at(flat):
+        parts = zip(free, np.split(flat, ends[:-1]), strict=True)
+        return point | {name: part.reshape(point[name].shape) for name, part in parts}
+
+    # Given the scales the density is normal in all the rest, so one Newton step finds its peak.
+    start = slope(at(np.zeros(ends[-1])))
+    peak = at(np.linalg.solve([start - slope(at(step)) for step in np.eye(ends[-1])], start))
+    (beta,) = observed.replace_rvs_by_values([observed["beta_y"]])
+    found = observed.compile_fn(beta, inputs=observed.value_vars, on_unused_input="ignore", mode="FAST_COMPILE")(peak)
+    weighted, unweighted = (np.polyfit(data.x, data.y, 1, w=w)[0] for w in (np.sqrt(data.w), None))
+    assert abs(weighted - unweighted) > 0.15
+    assert found[1] == pytest.approx(weighted, abs=0.03)
