@@ -21,6 +21,7 @@ def _parameters(case, name, draw):
         cuts = np.cumsum([0.0, own["gap1"], own["gap2"]])
         own["cuts"] = cuts - cuts[fit.model.outcomes[name].family.anchor]
     sizes = [case.model.parameter(f"{name}{i}").draws()[draw] for i in range(len(equation.terms))]
+    assert fit.params[f"beta_{name}"].shape[1] == 1 + len(sizes), "The model has added terms of its own."
     return fit.params[f"beta_{name}"][draw, 0], sizes, own
 
 

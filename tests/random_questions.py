@@ -144,7 +144,7 @@ def random_case(seed, draws=100):
         w=rng.uniform(50, 150, ROWS),
     )
     options = {"weights": "w"} if rng.random() < 0.3 else {}
-    options |= {"panel": PANEL, "pooling": "none"} if seed % 3 == 2 else {}
+    options |= {"panel": PANEL, "pooling": {"intercept": False, "within": False}} if seed % 3 == 2 else {}
     # A label keeps a term of few values a number, and names its draws.
     spec = "\n".join(
         f"{name} ~ " + " + ".join(f"{name}{i}*{term}" for i, term in enumerate(each.terms))

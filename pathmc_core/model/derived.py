@@ -3,15 +3,20 @@
 The fit takes such a column as it is. Whatever moves one of its sources afterwards must work it out again.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import networkx as nx
 
+from pathmc_core.errors import QueryError, listed
 from pathmc_core.graph.dag import reach
 from pathmc_core.model.build import Model
-from pathmc_core.model.ops import HISTORY, Key
+from pathmc_core.model.ops import HISTORY, Array, Key, Params, Values
+from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.terms.base import Factor, Wrapping
+from pathmc_core.model.terms.column import Column
+from pathmc_core.model.terms.media import Adstock
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.derived import Derived, derived_columns
 
@@ -23,6 +28,8 @@ class Flow:
     derived: Mapping[str, Derived]
     within_period: nx.DiGraph
     over_time: nx.DiGraph
+    # Causes first, within a period.
+    order: tuple[str, ...]
 
     def after(self, names: Iterable[str], fixed: Iterable[str] = (), *, over_time: bool = False) -> set[str]:
         """The names, and all that they move without passing through a `fixed` variable."""
@@ -56,7 +63,8 @@ def flow_of(model: Model) -> Flow:
             if reach(graph.succ, [name]).isdisjoint(derived.sources):
                 graph.add_edges_from((source, name) for source in derived.sources)
                 kept[name] = derived
-        _flows[model] = Flow(kept, graph, nx.compose(graph, model.dag.over_time))
+        order = tuple(nx.lexicographical_topological_sort(graph, key=model.dag.order.index))
+        _flows[model] = Flow(kept, graph, nx.compose(graph, model.dag.over_time), order)
     return _flows[model]
 
 
@@ -73,3 +81,39 @@ def _numbers(model: Model) -> tuple[dict[str, Floats], list[str]]:
         return sample.values[name, 0] if (name, 0) in sample.values else sample.whole(name)[sample.rows]
 
     return {each.name: column(each.name) for each in usable if results}, results
+
+
+@dataclass(frozen=True, eq=False)
+class _WorkedOut(Factor):
+    derived: Derived
+    sources: tuple[Factor, ...]
+
+    @property
+    def inputs(self) -> tuple[Factor, ...]:
+        return self.sources
+
+    def value(self, values: Values, params: Params) -> Array:
+        return self.derived(*(source.value(values, params) for source in self.sources))
+
+
+def written_out(outcome: Outcome, derived: Mapping[str, Derived], names: Collection[str]) -> Outcome:
+    """The same equation with the same coefficients, reading the sources of these derived columns in their place."""
+
+    def written(factor: Factor) -> Factor:
+        if isinstance(factor, Column) and factor.name in names:
+            sources = (written(Column(source, factor.lag)) for source in derived[factor.name].sources)
+            return _WorkedOut(derived[factor.name], tuple(sources))
+        if not (stuck := sorted({name for name, _ in factor.keys if name in names})):
+            return factor
+        if isinstance(factor, Wrapping) and not isinstance(factor, Adstock):
+            return replace(factor, inner=written(factor.inner))
+        raise QueryError(
+            f"{stuck[0]} is worked out from {listed(derived[stuck[0]].sources)}, and cannot follow it over time inside "
+            "adstock() or moderation(). Ask for a total on the Contrasts page, or write the term without that column."
+        )
+
+    predictors = {
+        role: replace(each, terms=tuple(replace(t, factors=tuple(map(written, t.factors))) for t in each.terms))
+        for role, each in outcome.predictors.items()
+    }
+    return replace(outcome, predictors=predictors)

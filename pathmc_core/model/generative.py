@@ -64,9 +64,9 @@ def observations(model: Model) -> dict[str, Floats]:
 def _in_order(model: Model) -> list[str]:
     """Causes first, across periods too as far as no loop forbids it."""
     flow = flow_of(model)
-    loops, within = nx.condensation(flow.over_time), list(nx.topological_sort(flow.within_period))
+    loops = nx.condensation(flow.over_time)
     rank = {loop: position for position, loop in enumerate(nx.topological_sort(loops))}
-    return sorted(within, key=lambda name: rank[loops.graph["mapping"][name]])
+    return sorted(flow.order, key=lambda name: rank[loops.graph["mapping"][name]])
 
 
 class _Columns(dict[Key, Array]):

@@ -60,7 +60,7 @@ class Cells:
             rows = self.rows.take(origins) if points > 1 else self.rows
             cells = np.repeat(np.arange(points) * width, count) + self.groups[origins]
             grid, weights = {name: np.repeat(values[at], count) for name, values in stored.items()}, rows.weights
-            if self.own_rows and model.unit in grid:
+            if self.own_rows and model.unit:
                 weights = weights * (rows.values[model.unit, 0] == grid[model.unit])
             if not (sizes := np.bincount(cells, weights, points * width)).all() and self.own_rows:
                 raise QueryError(f"Not every {model.unit} has rows in each of those groups. Ask about one at a time.")

@@ -66,7 +66,7 @@ def answer_described(subject: Subject, question: Interpretation, progress: Progr
         below_zero=not answer.is_probability and _is_relative_to_negative(subject, question),
         moderators=_moderators(model),
         carried=carried,
-        in_all=cache(lambda: answer_interpretation(subject, in_all).draws) if has_more else None,
+        in_all=cache(lambda: answer_interpretation(subject, in_all, None).draws) if has_more else None,
     )
 
 

@@ -94,3 +94,18 @@ def test_from_a_curve_to_a_report_that_opens_offline(app, browser, tmp_path):
         with page.expect_download() as saved:
             page.get_by_role("button", name="Save as PNG").first.click()
         assert saved.value.path().read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_change_is_told_in_the_same_period_and_in_all(app):
+    tv, noise = np.random.default_rng(0).gamma(2, 25, 156), np.random.default_rng(1).normal(0, 10, 156)
+    stock = np.convolve(tv, 0.7 ** np.arange(52))[:156]
+    frame = pd.DataFrame({"week": np.arange(156), "tv": tv, "tv_sq": tv**2, "sales": 500 + stock + noise})
+    spec, recipe = "sales ~ adstock(tv, decay=0.7) + tv_sq", {"panel": Panel(time="week")}
+    app.open("contrasts", app.server.seed(frame, spec, fit=True, recipe=recipe))
+    choose(app, "How", "Change each row by %")
+    for words in ("in the same period", "In all, with the change made in every period", "tv_sq is a square of tv"):
+        expect(app.main.get_by_text(re.compile(words)).first).to_be_visible()
+    app.page.screenshot(path="/tmp/engine_shot.png")
+    press(app, "Total, not average")
+    expect(app.main.get_by_text(re.compile("The total covers 156 rows"))).to_be_visible()
+    assert pd.read_csv(download(app, "Download CSV").path()).iloc[0, 0] == pytest.approx(0.05 * stock.sum(), rel=0.08)

@@ -117,3 +117,14 @@ def test_its_lag_moves_too():
     low, high = (flat_draws(model.ask(Prediction(outcome="y", set={"x": x}, over=Over(total=True)))) for x in (0, 2))
     slope, later = model.parameter("y ~ x").draws(), model.parameter("b").draws()
     assert_allclose((high - low)[:, 0], 45 * 2 * slope + 40 * 4 * later)
+
+
+def test_a_simulation_over_time_moves_them_too():
+    data = panel_frame(8, 6).assign(m=lambda d: d.x + d.e, y=lambda d: d.x**2 + noise(48, 1, seed=3)[0])
+    data = data.assign(x_sq=data.x**2, xm=data.x * data.m)
+    options = {"panel": PANEL, "pooling": {"intercept": False, "within": False}, "draws": 100}
+    made = fitted("m ~ x; y ~ x + m + x_sq + xm + lag(x_sq)", data, **options)
+    written = fitted("m ~ x; y ~ x + m + square(x) + x:m + square(lag(x))", data, **options)
+    written.subject.fit.params.update(made.subject.fit.params)
+    # The two draw different noise.
+    assert_allclose(*(m.do(set={"x": 2.0}, simulate_over="time").mean("y") for m in (made, written)), rtol=1e-3)

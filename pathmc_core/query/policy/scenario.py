@@ -11,6 +11,7 @@ import numpy as np
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of, written_out
 from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.query.policy.contract import check_rule, check_schedule, check_treatment, obstacle
@@ -26,6 +27,7 @@ from pathmc_core.query.question import Formula
 from pathmc_core.spec.expression import Expression, evaluate, references
 from pathmc_core.spec.expression_parser import parse_expression
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.derived import following
 
 SIMULATIONS = 256
 
@@ -174,11 +176,13 @@ def _scenario(fit: Fit, conditions: Conditions, treatment: str | None, rule: Exp
 
 def _equations(timeline: Timeline, planned: Collection[str], ruled: str | None) -> dict[str, Outcome | None]:
     model = timeline.model
-    after = model.dag.descendants([ruled] if ruled else [])
-    names = [name for name in model.dag.order if name == ruled or name in model.dag.endogenous]
+    flow = flow_of(model)
+    after = flow.after([ruled] if ruled else [])
+    names = [name for name in flow.order if name == ruled or name in model.dag.endogenous]
+    moving = following(flow.derived, {*names, *planned})
     # The rule may read whatever the action does not affect, so all of that comes first.
     return {
-        name: None if name == ruled else as_simulated(model.outcomes[name], timeline)
+        name: None if name == ruled else written_out(as_simulated(model.outcomes[name], timeline), flow.derived, moving)
         for name in sorted(names, key=after.__contains__)
         if name not in planned
     }
