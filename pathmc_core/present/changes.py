@@ -61,7 +61,7 @@ def present_change(answer: Described, threshold: float | None) -> Presentation:
     notices = [notice for notice in answer.notices if notice not in said]
     return Presentation(
         title=_title(answer),
-        sentences=(sentences[0], *later, *sentences[1:], *spread_sentences, *_caution(answer)),
+        sentences=(*sentences, *later, *spread_sentences, *_caution(answer)),
         figures=spread_figures or (answer_figure(answer, scale, axis, threshold),),
         table=_with_in_all(answer_table(answer, scale, threshold), in_all, scale),
         table_first=threshold is not None and len(answer.cells) > 1,

@@ -28,7 +28,7 @@ from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.tiles import spans
 
 # Simulations in each draw: enough to make this many rows, within the bounds.
-SIMULATED_ROWS, FEWEST_SIMULATIONS, MOST_SIMULATIONS = 4000, 4, 16
+SIMULATED_ROWS, FEWEST_SIMULATIONS, MOST_SIMULATIONS = 12_000, 4, 16
 # The values that one thread holds for all periods, and for one.
 WALK_CELLS, PERIOD_CELLS = 1 << 22, 1 << 20
 

@@ -130,8 +130,8 @@ def rows_of(subject: Subject, question: Interpretation) -> tuple[Target, Populat
         moved = subject.dag.descendants([adjustment.treatment]) - {adjustment.treatment, adjustment.outcome}
         if stale := [each.name for each in references(target.expression) if each.name in moved and not each.lag]:
             raise QueryError(f"{stale[0]} changes with {adjustment.treatment}, so only the full model can answer.")
-        through = flow_of(adjustment.parent).after(moved) & {*adjustment.adjusted_for}
-        if through:
+        whole, own = (flow_of(each).after([adjustment.treatment]) for each in (adjustment.parent, model))
+        if through := (whole - own) & {*adjustment.adjusted_for}:
             raise QueryError(
                 f"{listed(sorted(through))} is worked out from something that {adjustment.treatment} changes, so only "
                 "the full model can answer."

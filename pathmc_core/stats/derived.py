@@ -33,6 +33,8 @@ MOST_LEFT = 0.05
 SPARE_POINTS = 3
 # Stata and many exports keep about seven digits.
 SINGLE_PRECISION = 1e-6
+# A share of a variance that is only the arithmetic's own error.
+NOTHING = 1e-11
 
 
 @dataclass(frozen=True)
@@ -94,24 +96,34 @@ def _candidates(columns: Mapping[str, Floats], names: list[str]) -> Iterator[tup
     table = _screened_rows([columns[name] for name in names])
     if len(table) < 6:
         return
-    scaled = _unit(table)
-    for i, name in enumerate(names):
-        x = scaled[:, i]
-        # Every column, and its product with x, less the straight line in x.
-        rest, products = (_unit(each - np.outer(x, x @ each)) for each in (scaled, _unit(scaled * x[:, None])))
-        for form in list(_BASES)[:-1]:
-            with np.errstate(all="ignore"):
-                basis = np.column_stack(_BASES[form](x if form in _POLYNOMIALS else table[:, i]))
-            if np.isfinite(basis).all() and (basis := _unit(basis - np.outer(x, x @ basis))).any():
-                axes = np.linalg.qr(basis[:, basis.any(axis=0)])[0]
-                explained = ((axes.T @ rest) ** 2).sum(axis=0)
-                yield from ((names[z], form, (name,)) for z in np.flatnonzero(explained > 1 - 4 * MOST_LEFT**2))
-        # By partner w and column z: the correlation of z with xw, given x and w.
-        partners, products = rest[:, i + 1 :], products[:, i + 1 :]
-        products = _unit(products - partners * (partners * products).sum(axis=0))
-        left = 1 - (partners.T @ rest) ** 2
-        close = (left > 1e-12) & ((products.T @ rest) ** 2 > (1 - 4 * MOST_LEFT**2) * left)
-        yield from ((names[z], "product", (name, names[i + 1 + w])) for w, z in np.argwhere(close))
+    scaled, close = _unit(table), 1 - 4 * MOST_LEFT**2
+    correlations = scaled.T @ scaled
+    # By source x and column z: the share of z that a straight line in x leaves.
+    left = 1 - correlations**2
+    for form in list(_BASES)[:-1]:
+        with np.errstate(all="ignore"):
+            basis = _BASES[form](scaled if form in _POLYNOMIALS else table)
+        # Gram-Schmidt, for every source at once.
+        axes = [scaled]
+        for columns_of_form in basis:
+            rest = _unit(np.where(np.isfinite(columns_of_form).all(axis=0), columns_of_form, 0))
+            axes.append(_unit(rest - sum(axis * (axis * rest).sum(axis=0) for axis in axes)))
+        explained = sum((axis.T @ scaled) ** 2 for axis in axes[1:])
+        yield from (
+            (names[z], form, (names[x],)) for x, z in np.argwhere((left > NOTHING) & (explained > close * left))
+        )
+    sizes = (scaled**2).T @ scaled**2 - correlations**2 / len(scaled)
+    for x in range(len(names) - 1):
+        # Covariances given x, by partner w and column z: of w with z, and of xw with z.
+        w, own, with_x = np.arange(x + 1, len(names)), np.arange(len(names) - x - 1), correlations[x]
+        raw = (scaled[:, w] * scaled[:, [x]]).T @ scaled
+        partner, product = correlations[w] - np.outer(with_x[w], with_x), raw - np.outer(raw[:, x], with_x)
+        # The same given w too.
+        spread, shared = np.maximum(left[x, w], NOTHING), product[own, w]
+        product -= (shared / spread)[:, None] * partner
+        size, rest = sizes[x, w] - raw[:, x] ** 2 - shared**2 / spread, left[x] - partner**2 / spread[:, None]
+        fits = (rest > NOTHING) & (size > NOTHING * sizes[x, w])[:, None] & (product**2 > close * size[:, None] * rest)
+        yield from ((names[z], "product", (names[x], names[w[i]])) for i, z in np.argwhere(fits))
 
 
 def _screened_rows(columns: list[Floats]) -> Floats:

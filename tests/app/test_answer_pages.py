@@ -105,7 +105,6 @@ def test_a_change_is_told_in_the_same_period_and_in_all(app):
     choose(app, "How", "Change each row by %")
     for words in ("in the same period", "In all, with the change made in every period", "tv_sq is a square of tv"):
         expect(app.main.get_by_text(re.compile(words)).first).to_be_visible()
-    app.page.screenshot(path="/tmp/engine_shot.png")
     press(app, "Total, not average")
     expect(app.main.get_by_text(re.compile("The total covers 156 rows"))).to_be_visible()
     assert pd.read_csv(download(app, "Download CSV").path()).iloc[0, 0] == pytest.approx(0.05 * stock.sum(), rel=0.08)

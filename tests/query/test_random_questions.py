@@ -21,7 +21,7 @@ def test_every_number_is_what_brute_force_simulates(seed, monkeypatch):
     monkeypatch.setattr(carry_over, "MOST_SIMULATIONS", SIMULATIONS)
     case, rng = random_case(seed), np.random.default_rng(seed)
     subject = case.model.subject
-    few = Subject(subject.fit.thinned(50))
+    few = Subject(subject.fit.thinned(100))
     for _ in range(8):
         question = random_question(case, rng)
         found = flat_draws(answer(few, question))[0]

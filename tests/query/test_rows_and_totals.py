@@ -43,7 +43,7 @@ def test_an_outcomes_own_lag_adds_a_geometric_series(series):
 def test_an_average_is_told_in_the_same_period_and_in_all(series):
     shown = present(series.ask(Contrast(outcome="y", variable="x", values=(0, 1))))
     assert shown.sentences[0].endswith("in the same period.")
-    assert shown.sentences[1].startswith("In all")
+    assert shown.sentences[-1].startswith("In all")
     assert shown.table["Estimate, in all"][0] == pytest.approx(series.ate("y", "x", in_all=True).mean())
     total = present(series.ask(Contrast(outcome="y", variable="x", values=(0, 1), over=Over(total=True))))
     assert "counting what carries over" in total.sentences[0]
