@@ -31,6 +31,7 @@ SCREENED_ROWS = 400
 MOST_LEFT = 0.05
 # With fewer distinct points than this to spare, a form would fit unrelated columns too.
 SPARE_POINTS = 3
+FEWEST_VALUES = 8
 # Stata and many exports keep about seven digits.
 SINGLE_PRECISION = 1e-6
 # A share of a variance that is only the arithmetic's own error.
@@ -161,6 +162,9 @@ def _fitted(columns: Mapping[str, Floats], name: str, form: Form, sources: tuple
     if (np.abs(z - fitted) > 2 * (slack + slack.mean())).any():
         return None
     points = len(np.unique(xs[0] + 1j * xs[-1]))
+    # A curve can pass near a few steps, such as two years, and what it misses then looks like rounding.
+    if len(np.unique(z)) < min(points / 4, FEWEST_VALUES):
+        return None
     return derived if points >= len(coefficients) + SPARE_POINTS or _is_plain(form, xs, z) else None
 
 
@@ -173,10 +177,15 @@ def _regression(basis: list[Floats], z: Floats) -> Floats | None:
 
 
 def _rounding(column: Floats) -> Floats:
-    """How far each value may be from what it was before it was written down."""
-    some = column[:: max(1, len(column) // SCREENED_ROWS)]
-    decimals = (d for d in range(7) if np.allclose(some, some.round(d), rtol=1e-7, atol=0))
-    return 0.5 * 10.0 ** -next(decimals, 7) + SINGLE_PRECISION * np.abs(column)
+    """How far each value may be from what it was, before it was cut to so many decimals or significant digits."""
+
+    def step(values: Floats, fewest: int) -> float:
+        some = values[:: max(1, len(values) // SCREENED_ROWS)]
+        decimals = (d for d in range(fewest, 7) if np.allclose(some, some.round(d), rtol=1e-7, atol=0))
+        return 10.0 ** -next(decimals, 7)
+
+    sizes = 10.0 ** np.floor(np.log10(np.where(column == 0, 1, np.abs(column))))
+    return 0.5 * np.maximum(step(column, 0), sizes * step(column / sizes, 3)) + SINGLE_PRECISION * np.abs(column)
 
 
 def _is_plain(form: Form, xs: list[Floats], z: Floats) -> bool:

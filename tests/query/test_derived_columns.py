@@ -34,15 +34,22 @@ FLAG = (W > 0) * 1.0
         ([(X > 2.3) * 1.0, FLAG], lambda x, w: x * w, "product"),
     ],
 )
-@pytest.mark.parametrize("written", [lambda v: v, lambda v: v.round(3), lambda v: v.astype("float32").astype(float)])
+@pytest.mark.parametrize("written", ["{!r}", "{:.3f}", "{:.7g}"])
 def test_a_form_is_found_up_to_rounding(sources, make, form, written):
     names = ["a", "b"][: len(sources)]
-    columns = dict(zip(names, map(written, sources), strict=True)) | {"e": E, "z": written(make(*sources))}
+    columns = dict(zip(names, sources, strict=True)) | {"z": make(*sources)}
+    columns = {name: np.array([float(written.format(v)) for v in each.tolist()]) for name, each in columns.items()}
     columns["e"] = np.where(E > 2, np.nan, E)
     found = derived_columns(columns)
     assert {name: (each.form, each.sources) for name, each in found.items()} == {"z": (form, tuple(names))}
     moved = [sources[0] + 1, *sources[1:]]
     assert_allclose(found["z"](*moved), make(*moved), atol=2e-3 * make(*sources).std())
+
+
+def test_rounding_may_be_to_significant_digits():
+    distance = np.round(np.exp(9 + X))
+    logged = np.array([float(f"{value:.5g}") for value in np.log(distance)])
+    assert derived_columns({"distance": distance, "logged": logged})["logged"].form == "log"
 
 
 def test_columns_that_only_go_together_are_left_alone():
@@ -51,6 +58,7 @@ def test_columns_that_only_go_together_are_left_alone():
     sites = {"size": np.array([1.0, 2.0, 5.0])[site], "rent": np.array([7.0, 3.0, 4.0])[site]}
     dummies = {f"d{i}": (1990 + i == YEAR) * 1.0 for i in range(30)} | {"high": FLAG, "higher": (W > 1) * 1.0}
     assert derived_columns(near | sites | dummies) == {}
+    assert derived_columns({"later_size": FLAG * (10 + 0.3 * X), "year": 1978 + 3 * FLAG}) == {}
 
 
 def test_a_chain_is_in_order_and_a_name_settles_the_direction():
