@@ -2,6 +2,7 @@
 
 Run: python -m benchmarks.heterogeneity null [repeats]
      python -m benchmarks.heterogeneity awkward [repeats]
+     python -m benchmarks.heterogeneity coverage [repeats]
      python -m benchmarks.heterogeneity memory
      python -m benchmarks.heterogeneity example PEER_PYTHON [seeds]
 
@@ -96,6 +97,20 @@ def awkward(repeats: int) -> None:
         print(f"{name}: claimed in {claims} of {repeats}", flush=True)
 
 
+def coverage(repeats: int) -> None:
+    """The slope of 0.2 is picked as leading about half of the time, which is where the choice matters most."""
+    for name, spec in specs().items():
+        for slope in (0.0, 0.2, 0.5):
+            covered, false = [], 0
+            for seed in range(repeats):
+                data = made_up(1000, 2000 + seed, slope)
+                found = curve(spec, data, "y", "t")
+                table, truth = found.summary().loc["qiate"], np.quantile(1 + slope * data.x2, found.levels)
+                covered.append(np.mean((table["lower"] <= truth) & (truth <= table["upper"])))
+                false += bool(set(found.answer.telling) - ({"x2"} if slope else set()))
+            print(f"{name}, slope {slope}: {np.mean(covered):.0%} covered, a false trait in {false}", flush=True)
+
+
 def memory() -> None:
     found = curve(specs()["one click, smooth"], made_up(100_000, 0, 0.3), "y", "t")
     rows = len(found.rows())
@@ -135,6 +150,8 @@ if __name__ == "__main__":
             null(int(repeats[0]) if repeats else 100)
         case ["awkward", *repeats]:
             awkward(int(repeats[0]) if repeats else 100)
+        case ["coverage", *repeats]:
+            coverage(int(repeats[0]) if repeats else 100)
         case ["memory"]:
             memory()
         case ["example", peer, *count]:

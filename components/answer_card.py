@@ -46,11 +46,17 @@ button { border: 0; background: none; color: var(--st-link-color); font: 0.8rem 
 
 
 def show_answer(
-    fitted: Fitted | None, question: Question, key: str, *, threshold: float | None = None, ask_threshold: bool = False
+    fitted: Fitted | None,
+    question: Question,
+    key: str,
+    *,
+    threshold: float | None = None,
+    ask_threshold: bool = False,
+    pin: Question | None = None,
 ) -> Answer | None:
     """Answer the question and show it, or show why it cannot be answered. `key` is unique on the page.
 
-    With `ask_threshold`, the card has its own field for the threshold.
+    With `ask_threshold`, the card has its own field for the threshold. `pin` goes into the report in its place.
     """
     with st.container(border=True, key=f"{key}-card"), session.showing_errors():
         answer = session.answer(fitted, question)
@@ -68,7 +74,7 @@ def show_answer(
             with below_warnings:
                 offer_mend(fitted, presentation.verdict, key)
         with actions:
-            pin_button(fitted, question, key, threshold=threshold)
+            pin_button(fitted, pin or question, key, threshold=threshold)
             _csv_button(presentation, key)
         return answer
     return None

@@ -12,20 +12,23 @@ from components.data_reading import ask
 from pathmc_core.data.export import to_csv_bytes
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.read import EXTENSIONS, read_table
+from pathmc_core.errors import listed
+from pathmc_core.graph.identify import identify
 from pathmc_core.model.build import Model
-from pathmc_core.present.effects.qiate import SORTING, gap_figure, profile_table
+from pathmc_core.present.effects.qiate import SORTING, gap_figure, group_names, profile_table
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.presentation import present
 from pathmc_core.project import edits
-from pathmc_core.project.guide import compared_values, unused_name
+from pathmc_core.project.guide import askable, compared_values, unused_name
 from pathmc_core.project.records import Project
 from pathmc_core.project.workspace import Fitted
 from pathmc_core.query import registry
+from pathmc_core.query.credibility.subgroups import subgroup_concerns
 from pathmc_core.query.effects.mediation import settled_before
 from pathmc_core.query.effects.qiate import Qiate, QiateAnswer
 from pathmc_core.query.effects.ranks import MOST_QUANTILES
-from pathmc_core.query.effects.variation import usual_moderators
+from pathmc_core.query.effects.variation import other_columns, usual_moderators
 from pathmc_core.query.subject import Subject
 from pathmc_core.spec.edit import add_moderation
 
@@ -149,13 +152,18 @@ def show_details(answer: QiateAnswer) -> None:
     if answer.source == "none":
         return
     st.subheader("Who is at either end", anchor=False)
-    doubt = "" if answer.heterogeneous or answer.source == "shape" else " Here they may differ by chance alone."
+    doubt = (
+        ""
+        if answer.heterogeneous or answer.link_explains or answer.source == "shape"
+        else " Here they may differ by chance alone."
+    )
     st.caption(f"The groups are the fifths with the lowest and the highest estimate, with ties kept together.{doubt}")
-    if len(answer.profile):
-        st.dataframe(profile_table(answer.profile), hide_index=True, key="benefits-profile")
+    if answer.telling and not doubt:
+        st.caption("Only what can be shown to matter, with the other variables held equal, is listed.")
+        st.dataframe(profile_table(answer), hide_index=True, key="benefits-profile")
     st.download_button(
         "Download each row's effect",
-        lambda: to_csv_bytes(answer.row_table()),
+        lambda: to_csv_bytes(answer.row_table(group_names(answer))),
         file_name="effects.csv",
         mime="text/csv",
         icon=":material/download:",
@@ -171,9 +179,10 @@ def show_details(answer: QiateAnswer) -> None:
 def offer_moderation(fitted: Fitted, question: Qiate, *, expanded: bool) -> None:
     model, treatment, outcome = fitted.fit.model, question.variable, question.outcome
     with st.expander("Let the effect vary", expanded=expanded, icon=":material/tune:"):
-        if not (options := settled_before(model, treatment)):
-            st.write(escape_markdown(f"Add something that is settled before {treatment} to the model first."))
-            session.link("model", "Go to Model")
+        outside = askable(model.sample.source[other_columns(model)])
+        if not (options := settled_before(model, treatment) + outside):
+            st.write(escape_markdown(f"The table has no column that is settled before {treatment}."))
+            session.link("data", "Go to Data")
             return
         moderators = st.multiselect(
             "With",
@@ -183,6 +192,8 @@ def offer_moderation(fitted: Fitted, question: Qiate, *, expanded: bool) -> None
             help=explain("moderator"),
             persist_state="session",
         )
+        if new := [name for name in moderators if name in outside]:
+            _caution_about(model, new, treatment, outcome)
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             clicked = st.button("Fit a model where it varies", type="primary", disabled=not moderators)
             shape = st.radio(
@@ -202,6 +213,16 @@ def offer_moderation(fitted: Fitted, question: Qiate, *, expanded: bool) -> None
                 session.change(_with_new_variant, f"Effect of {treatment[:80]} varies", spec)
                 session.start_fit()
                 st.rerun()
+
+
+def _caution_about(model: Model, new: list[str], treatment: str, outcome: str) -> None:
+    """The diagram cannot say whether a column outside it comes before the treatment."""
+    words = f"Add {listed(new)} only if settled before {treatment}: holding a consequence equal spoils the effect."
+    concerns = subgroup_concerns(model, [treatment], identify(model.dag, [treatment], outcome, given=new))
+    st.warning(
+        escape_markdown(" ".join([words, *(each.text for each in concerns if each.decisive)])),
+        icon=":material/warning:",
+    )
 
 
 def _with_new_variant(project: Project, name: str, spec: str) -> Project:

@@ -12,7 +12,7 @@ import streamlit as st
 from components import session
 from pathmc_core.model.build import Model
 from pathmc_core.present.dates import shown
-from pathmc_core.present.escape import escape_markdown
+from pathmc_core.present.escape import escape_markdown, isolated
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.words import value_text
 from pathmc_core.project.guide import compared_values
@@ -37,7 +37,15 @@ def choose[T](
     if key in st.session_state and st.session_state[key] not in options:
         del st.session_state[key]
     index = options.index(start) if start in options else 0
-    return st.selectbox(escape_markdown(label), options, index, words, key=key, help=help, persist_state="session")
+    return st.selectbox(
+        escape_markdown(label),
+        options,
+        index,
+        lambda option: isolated(words(option)),
+        key=key,
+        help=help,
+        persist_state="session",
+    )
 
 
 def choose_optional(label: str, options: Sequence[str], key: str, *, help: str | None = None) -> str | None:  # noqa: A002

@@ -8,7 +8,7 @@ import streamlit as st
 
 from components.modelling.draft import Draft, columns, recipe, rewrite
 from pathmc_core.graph.dag import Dag
-from pathmc_core.present.escape import escape_markdown
+from pathmc_core.present.escape import escape_markdown, isolated
 from pathmc_core.present.glossary import explain
 from pathmc_core.spec import edit
 from pathmc_core.spec.inspect import calls, variables
@@ -37,7 +37,7 @@ def _apply(label: str, change: Callable[..., str], *arguments: Any) -> None:
 def _remover(label: str, removals: dict[str, Callable[[str], str]]) -> None:
     """`removals` are by their description."""
     if removals:
-        chosen = _pick(label, list(removals), label)
+        chosen = _pick(label, list(removals), label, format_func=isolated)
         st.button("Remove", disabled=chosen is None, on_click=rewrite, args=(removals.get(chosen),))
 
 

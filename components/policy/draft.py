@@ -1,5 +1,7 @@
 """The analyst's policies and their setup, kept in the project for each treatment."""
 
+from collections.abc import Sequence
+
 import msgspec
 import pandas as pd
 import streamlit as st
@@ -47,12 +49,17 @@ def refill_after_run() -> None:
     st.session_state[_RESHAPED] = True
 
 
-def edit_numbers(frame: pd.DataFrame, key: str) -> pd.DataFrame:
-    """A table whose first column labels the rows. Its edits are counted from the frame that it opened with."""
+def edit_numbers(frame: pd.DataFrame, key: str, labels: Sequence[str] = ()) -> pd.DataFrame:
+    """A table whose first column names the rows. Its edits are counted from the frame that it opened with.
+
+    With `labels`, each cell holds one of those in place of a number.
+    """
     if key not in st.session_state:
         st.session_state[f"{key}-opened"] = frame
     opened = st.session_state[f"{key}-opened"]
-    numbers = {name: st.column_config.NumberColumn(required=True) for name in opened.columns[1:]}
+    config = st.column_config
+    cell = config.SelectboxColumn(options=labels, required=True) if labels else config.NumberColumn(required=True)
+    numbers = dict.fromkeys(opened.columns[1:], cell)
     edited = st.data_editor(
         opened, key=key, hide_index=True, disabled=[opened.columns[0]], column_config=numbers, height=250
     )

@@ -49,7 +49,9 @@ def _show_refining(fitted: Fitted, question: PolicyQuestion) -> None:
     asked = fitted.saved.posterior, repr(question)
     is_full, status = few is None or asked in refined, st.container()
     shown = question if is_full else replace(question, setup=replace(question.setup, draws=few))
-    if (answer := show_answer(fitted, shown, "policies")) is None:
+    waits = not is_full and offers.is_long(fitted.fit, question)
+    # An answer that is about to be replaced must not be the one that the report keeps.
+    if (answer := show_answer(fitted, shown, "policies", pin=shown if waits else question)) is None:
         return
     with st.container(border=True, key="policies-assumptions"):
         st.markdown("**These results are what would happen only if all of this holds:**")
@@ -57,8 +59,9 @@ def _show_refining(fitted: Fitted, question: PolicyQuestion) -> None:
     if is_full:
         return
     with status, session.showing_errors():
-        st.caption(f"A first answer, from {answer.draws[..., 0].size:,} of the {fitted.fit.n_draws:,} draws.")
-        if not offers.is_long(fitted.fit, question) or st.button("Use all the draws"):
+        coming = "Using them all takes a while." if waits else "The answer from all of them is on its way."
+        st.caption(f"A first answer, from {answer.draws[..., 0].size:,} of the {fitted.fit.n_draws:,} draws. {coming}")
+        if not waits or st.button("Use all the draws"):
             session.answer(fitted, question)
             refined.add(asked)
             st.rerun()

@@ -1,5 +1,6 @@
 """The order of a column's labels: the first is the reference level, the last the event of a two-label outcome."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -89,6 +90,10 @@ _SCALE_RANKS = [_ranks(scale) for scale in _SCALES]
 
 def folded(label: str) -> str:
     return " ".join(label.casefold().replace("_", " ").replace("-", " ").split())
+
+
+def is_control(label: str) -> bool:
+    return bool(re.match(_REFERENCE, folded(label)))
 
 
 def scale_ranks(labels: Sequence[str], scales: Iterable[dict[str, int]] = _SCALE_RANKS) -> list[int] | None:

@@ -66,9 +66,8 @@ def number_periods(times: pd.Series, name: str) -> tuple[np.ndarray, pd.Index]:
     clock = clock_of(distinct)
     if clock is None:
         raise DataError(
-            f"The order of the periods in '{name}' is not evident ({listed(distinct, 5)}). Give it on the Data page "
-            "with the step 'Order the levels' (in Python, make the column an ordered Categorical), or use dates or "
-            "numbers."
+            f"The order of the periods in '{name}' is not evident ({listed(distinct, 5)}). Make it an ordered "
+            "category, as the step 'Order the levels' on the Data page does, or use dates or numbers."
         )
     if clock.length > min(MAX_PERIODS, max(10_000, 100 * len(distinct))):
         raise DataError(

@@ -71,7 +71,7 @@ def _without_other_routes(study: Study) -> Study:
         "a column for before and after": study.post and study.decided != "date",
     }
     if extra := next((words for words, given in stray.items() if given), None):
-        raise ModelError(f"A treatment is decided in one way. With decided='{study.decided}', leave out {extra}.")
+        raise ModelError(f"A treatment is decided in one way. For the way '{study.decided}', leave out {extra}.")
     return study
 
 

@@ -106,8 +106,8 @@ def _comparable(cases: Cases, rows: Observations, since: Floats) -> tuple[Mask, 
         )
     if len(np.unique(rows.clusters[treated & ~alone])) < LEAST_CLUSTERS:
         raise QueryError(
-            f"Only one {cluster} is treated and can be compared, and difference-in-differences needs two. Ask a "
-            "question, or find_effect() in Python, builds a synthetic control for it."
+            f"Only one {cluster} is treated and can be compared, and difference-in-differences needs two. Find the "
+            "effect by its design, as the page Ask a question does: that builds a synthetic control for it."
         )
     when = listed(map(level_text, cases.calendar.period_labels[np.unique(rows.periods[alone])]), 5)
     words = f"Treated rows of the periods {when} are left out: fewer than two values of {cluster} are untreated then."

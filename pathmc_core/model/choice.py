@@ -56,7 +56,7 @@ def _require_order(column: pd.Series) -> None:
     if not (len(levels) < 3 or numbered or scale_ranks(levels)):
         raise DataError(
             f"The order of '{column.name}' is not evident ({listed(levels, 5)}), and the family ordinal needs one. "
-            "Give it on the Data page with the step 'Order the levels'; in Python, use an ordered Categorical."
+            "Make it an ordered category, as the step 'Order the levels' on the Data page does."
         )
 
 

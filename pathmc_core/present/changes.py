@@ -138,7 +138,7 @@ def _measure(asked: Contrast | Slope) -> str:
 
 def _title(answer: Described, by: bool = True) -> str:
     asked, measured = _asked(answer), phrases.the_quantity(answer)
-    if any("controlled direct effect" in notice.text for notice in answer.notices):
+    if answer.held_mediators:
         title = f"Controlled direct effect of {asked.variable} on {measured}"
     elif answer.verdict.causal.holds:
         title = f"Effect of {asked.variable} on {measured}"

@@ -1,5 +1,6 @@
 """A model counts dates in years. People read them, and choose them, as dates."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -10,6 +11,11 @@ from msgspec import structs
 from pathmc_core.model.variables import Variable, as_numbers, level_text
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described
+from pathmc_core.query.effects.mediation import Routed
+from pathmc_core.query.question import Formula
+from pathmc_core.spec.expression import Apply, Constant, Expression, Reference
+from pathmc_core.spec.expression_parser import parse_expression
+from pathmc_core.spec.operators import OPERATORS
 
 _EPOCH = datetime(1970, 1, 1)
 _ORIGIN, _NEXT_DAY = as_numbers(pd.Series([_EPOCH, _EPOCH + timedelta(days=1)]))
@@ -26,23 +32,44 @@ def shown(variable: Variable | None, value: Any) -> Any:
     return moment.round("D" if variable.high - variable.low > FEW_DAYS * _DAY else "min")
 
 
-def with_dates(answer: Described) -> Described:
-    """The same answer for showing: dates in its cells, and their text in what was set and held."""
-    dates = {name: each for name, each in answer.variables.items() if each.kind == "date"}
+def written(variable: Variable | None, value: Any) -> Any:
+    """A date's number as its text, and any other value as it is."""
+    return level_text(date) if isinstance(date := shown(variable, value), pd.Timestamp) else value
 
-    def written(name: str, value: Any) -> Any:
-        return level_text(date) if isinstance(date := shown(dates.get(name), value), pd.Timestamp) else value
+
+def _dated(rule: Expression, dates: Mapping[str, Variable], beside: Variable | None = None) -> Expression:
+    """With each number that is compared with a date written as one."""
+    if isinstance(rule, Constant):
+        return Constant(written(beside, rule.value))
+    if not isinstance(rule, Apply):
+        return rule
+    named = (dates.get(each.name) for each in rule.operands if isinstance(each, Reference))
+    beside = None if OPERATORS[rule.operator].arithmetic else next(named, None)
+    return replace(rule, operands=tuple(_dated(each, dates, beside) for each in rule.operands))
+
+
+def with_dates[D: Described](answer: D) -> D:
+    """The same answer for showing: dates in its cells, and their text in what was set, held and picked."""
+    dates = {name: each for name, each in answer.variables.items() if each.kind == "date"}
+    if not dates:
+        return answer
+
+    def texts(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: written(dates.get(name), value) for name, value in values.items()}
 
     def cells(frame: pd.DataFrame) -> pd.DataFrame:
         return frame.assign(**{name: [shown(dates[name], at) for at in frame[name]] for name in dates if name in frame})
 
-    asked = structs.replace(answer.asked, set={name: written(name, value) for name, value in answer.asked.set.items()})
-    if isinstance(asked, Contrast):
-        asked = structs.replace(asked, values=tuple(written(asked.variable, value) for value in asked.values))
+    asked = structs.replace(answer.asked, set=texts(answer.asked.set))
+    if isinstance(asked, Contrast | Routed):
+        asked = structs.replace(asked, values=tuple(written(dates.get(asked.variable), at) for at in asked.values))
+    if among := asked.over.among:
+        among = Formula(str(_dated(parse_expression(among.text), dates)))
+        asked = structs.replace(asked, over=structs.replace(asked.over, among=among))
     return replace(
         answer,
         asked=asked,
         cells=cells(answer.cells),
-        held={name: written(name, value) for name, value in answer.held.items()},
+        held=texts(answer.held),
         observed=answer.observed and replace(answer.observed, cells=cells(answer.observed.cells)),
     )

@@ -20,6 +20,8 @@ from pathmc_core.stats.arrays import Floats
 from pathmc_core.trust.verdict import Flag
 
 _STEP = re.compile(r" ([-+*]) (\d+\.?\d*(?:e[-+]?\d+)?)")
+# From this chance on, a direction is called probable even though the interval includes no change.
+PROBABLE = 0.9
 _WHOSE = {
     "all": "the rows",
     "treated": "the treated rows",
@@ -102,12 +104,18 @@ def scope(answer: Described) -> str:
     ]
     if answer.unit in asked.set:
         parts[0] += f" in {answer.unit} {value_text(asked.set[answer.unit])}"
-    if settings := [_setting(name, value) for name, value in asked.set.items() if name != answer.unit]:
+    settings = [_setting(name, value) for name, value in asked.set.items() if name != answer.unit]
+    settings += [f"{name} held still" for name in answer.held_mediators if name not in asked.set]
+    if settings:
         parts.append(f"with {listed(settings)}")
+    if answer.held_mediators:
+        parts[-1] += f": the direct part only, without what passes through {listed(answer.held_mediators)}"
     return "".join(f", {part}" for part in parts)
 
 
 def _setting(name: str, value: Value) -> str:
+    if value == as_it_is(name):
+        return f"{name} held as it is"
     if step := step_of(name, value):
         return f"{name} {'raised' if step[0] else 'lowered'} by {step[1]}"
     return f"{name} held at {value_text(value)}"
@@ -125,6 +133,13 @@ def _short(value: float | str) -> str:
     return min(value_text(value), number(value), key=len)
 
 
+def _lean(draws: Floats, null: float) -> tuple[str, float]:
+    """The likelier direction, and its chance as it is shown."""
+    rises = float(np.mean(draws > null))
+    probability = max(rises, 1 - rises)
+    return "rise" if rises >= 0.5 else "fall", probability if probability > 0.99 else round(probability, 2)
+
+
 def effect(doing: str, draws: Floats, scale: Scale, answer: Described) -> str:
     """'changing x from 0 to 1 causes a rise of 3.5 (...) in y'. Only a causal answer says "causes"."""
     causal, measured = answer.verdict.causal.holds, the_quantity(answer)
@@ -134,6 +149,12 @@ def effect(doing: str, draws: Floats, scale: Scale, answer: Described) -> str:
     if lower == upper == 0:
         return f"in this model, {doing} makes no difference to {measured}"
     if lower <= 0 <= upper:
+        direction, probability = _lean(draws, scale.null or 0)
+        if probability >= PROBABLE:
+            return (
+                f"{doing} probably {'causes' if causal else 'goes with'} a {direction} in {measured}, though no change "
+                f"cannot be ruled out: the estimate is {scale.estimate(draws)}"
+            )
         link = "effect on" if causal else "link with"
         return f"{doing} has no clear {link} {measured}: the estimate is {scale.estimate(draws)}"
     if scale.null:
@@ -147,12 +168,15 @@ def chances(draws: Floats, scale: Scale, threshold: float | None) -> list[str]:
     """For one number: which way it goes, and whether it passes the threshold."""
     sentences = []
     if scale.null is not None and np.any(draws != scale.null):
-        rises = float(np.mean(draws > scale.null))
-        sentences.append(f"The chance of a {'rise' if rises >= 0.5 else 'fall'} is {chance(max(rises, 1 - rises))}.")
+        (direction, probability), (lower, upper) = _lean(draws, scale.null), hdi(draws)
+        told = f"The chance of a {direction} is {chance(probability)}"
+        if lower <= scale.null <= upper and probability < PROBABLE:
+            told += f", so a {'fall' if direction == 'rise' else 'rise'} is quite possible too"
+        sentences.append(f"{told}.")
     if threshold is not None:
-        side, probability = scale.passing(draws, threshold)
+        side, passes = scale.passing(draws, threshold)
         subject = "the average" if scale.null is None else "the ratio" if scale.null else "the change"
-        sentences.append(f"The chance that {subject} is {side} is {chance(float(probability))}.")
+        sentences.append(f"The chance that {subject} is {side} is {chance(float(passes))}.")
     return [" ".join(sentences)] if sentences else []
 
 

@@ -19,6 +19,7 @@ from pathmc_core.graph.draw import dag_dot, dag_svg
 from pathmc_core.model.notice import Notice
 from pathmc_core.present import methods
 from pathmc_core.present.badges import badges, causal_badge
+from pathmc_core.present.escape import isolated
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.presentation import Presentation
 from pathmc_core.present.tables import cell_text, readable
@@ -93,6 +94,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=lambda value: isolated(value) if type(value) is str else value,
     )
     environment.globals |= {
         "badges": badges,

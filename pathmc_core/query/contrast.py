@@ -63,12 +63,15 @@ class Varying(Interpretation, frozen=True, kw_only=True):
     def treatments(self) -> list[str]:
         return list(dict.fromkeys([self.variable, *self.set, *self.over.grid]))
 
-    def notices(self, subject: Subject, target: Target) -> list[Notice]:
+    def held_mediators(self, subject: Subject, target: Target) -> tuple[str, ...]:
         dag = subject.dag
         between = dag.descendants([self.variable] if self.variable in dag.graph else []) & dag.ancestors(
             target.outcomes(subject.model)
         )
-        held = [name for name in self.treatments[1:] if name in between]
+        return tuple(name for name in self.treatments[1:] if name in between)
+
+    def notices(self, subject: Subject, target: Target) -> list[Notice]:
+        held = self.held_mediators(subject, target)
         words = (
             f"This is a controlled direct effect: {listed(held)} is held still, so what passes through it is left out."
         )

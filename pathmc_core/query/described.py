@@ -12,7 +12,7 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.variables import Variable
 from pathmc_core.query.cells import rows_for
-from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.contrast import Contrast, Varying
 from pathmc_core.query.interpret import Interpretation, answer_interpretation, subject_for
 from pathmc_core.query.observed import Observed, observed_means
 from pathmc_core.query.prediction import Prediction
@@ -20,6 +20,7 @@ from pathmc_core.query.question import Answer, Over
 from pathmc_core.query.registry import answers
 from pathmc_core.query.slope import SLOPES, Slope
 from pathmc_core.query.subject import Subject
+from pathmc_core.query.worlds import target_of
 from pathmc_core.spec.inspect import variables
 from pathmc_core.stats.arrays import Floats
 
@@ -40,6 +41,8 @@ class Described(Answer):
     moderators: frozenset[str] = frozenset()
     # A design may give the effect on some rows only.
     whose: Whose = "all"
+    # Those that are set, which makes the answer a controlled direct effect.
+    held_mediators: tuple[str, ...] = ()
 
 
 def answer_described(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Described:
@@ -56,6 +59,7 @@ def answer_described(subject: Subject, question: Interpretation, progress: Progr
         observed=observed_means(model, question, over.grid) if has_data and subject.newdata is None else None,
         below_zero=not answer.is_probability and _is_relative_to_negative(subject, question),
         moderators=_moderators(model),
+        held_mediators=_held_mediators(subject, question),
     )
 
 
@@ -65,6 +69,12 @@ def _require_in_regression(subject: Subject, question: Interpretation) -> None:
         raise QueryError(
             f"The adjusted regression leaves {listed(lost)} out, so cannot set it. Use the structural model."
         )
+
+
+def _held_mediators(subject: Subject, question: Interpretation) -> tuple[str, ...]:
+    if not isinstance(question, Varying):
+        return ()
+    return question.held_mediators(subject, target_of(subject.model, question.outcome, question.part))
 
 
 def _moderators(model: Model) -> frozenset[str]:

@@ -58,7 +58,7 @@ class Population:
 
     def require(self, key: Key) -> Floats:
         if key not in self.values:
-            raise QueryError(f"The new table needs a column '{key_text(key)}'. datagrid() fills in typical values.")
+            raise QueryError(f"The new table needs a column '{key_text(key)}'. Add it, with typical values if need be.")
         return self.values[key]
 
     def column(self, name: str, lag: int = 0) -> Any:

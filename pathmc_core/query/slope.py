@@ -56,8 +56,10 @@ class Slope(Varying, frozen=True, kw_only=True):
         worlds = [World(fixed | {self.variable: values}) for values in (low, at + half)]
         relative_outcome, relative_variable = SLOPES[self.slope]
         if relative_outcome and self.over.total:
-            raise QueryError("Percentage changes cannot be added up. For totals, ask for dydx or dyex.")
-        safe = Baseline("Ask for the plain slope, dydx.")
+            raise QueryError(
+                "Percentage changes cannot be added up. For totals, ask for the change per unit or per 1%."
+            )
+        safe = Baseline("Ask for the plain slope, the change per unit.")
         measure = (
             Measure(lambda a, b: (b - a) / safe((a + b) / 2), False)
             if relative_outcome

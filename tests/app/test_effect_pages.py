@@ -6,6 +6,15 @@ from pathmc_core.project.records import MainQuestion
 from tests.project.seeding import as_csv
 from tests.simulated import chain, flips, noise
 
+LEFT_EDGE = """(element, name) => {
+  const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT), range = document.createRange();
+  while (!texts.nextNode().data.includes(name));
+  const start = texts.currentNode.data.indexOf(name);
+  range.setStart(texts.currentNode, start);
+  range.setEnd(texts.currentNode, start + name.length);
+  return range.getBoundingClientRect().left;
+}"""
+
 
 def test_who_benefits(app):
     age, other, error = noise(800, 3)
@@ -17,7 +26,7 @@ def test_who_benefits(app):
     app.open("benefits", project).sees("This model forces the curve flat")
 
     app.page.get_by_role("button", name="Fit a model where it varies").click()
-    app.sees("The effect differs between rows.")
+    app.sees("differs between rows, with <b>age</b>.")
     app.settle().sees("average <b>age</b> is")
     app.page.get_by_role("button", name="Add to report").click()
     app.sees("In the report")
@@ -54,3 +63,27 @@ def test_mediation(app):
 
     app.main.get_by_text("One path", exact=True).click()
     app.sees("The path x → m → event")
+
+
+def test_an_effect_can_vary_with_a_column_outside_the_model(app):
+    age, error = noise(600, 2)
+    drug, female = flips(0 * age), flips(0 * age, 2)
+    frame = pd.DataFrame({"תרופה": drug, "age": 45 + 10 * age, "sex": np.where(female, "female", "male")})
+    frame["כאב"] = 0.3 * age - drug * (0.5 + 2 * female) + error
+    project = app.server.seed(frame.round(3), "כאב ~ תרופה + age", fit=True, main_question=MainQuestion("תרופה", "כאב"))
+    app.open("benefits", project).sees("This model forces the curve flat")
+    app.open_menu(app.main.get_by_role("combobox", name="With"))
+    app.page.get_by_role("option", name="sex", exact=True).click()
+    app.page.keyboard.press("Escape")
+    app.settle().sees("Add sex only if settled before")
+    app.page.get_by_role("button", name="Fit a model where it varies").click()
+    app.sees("differs between rows, with sex.")
+    app.settle().sees("in the group where it falls most")
+    app.page.set_viewport_size({"width":1300,"height":2000}); app.settle(); app.page.screenshot(path="/tmp/words/b.png")  # SHOT
+
+    app.open("paths", project)
+    app.main.get_by_text("One path", exact=True).click()
+    app.settle()
+    heading = app.main.get_by_role("heading", name="The path")
+    cause, effect = (heading.evaluate(LEFT_EDGE, name) for name in ("תרופה", "כאב"))
+    assert cause < effect

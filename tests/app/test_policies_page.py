@@ -70,3 +70,23 @@ def test_two_policies_from_the_menus_reach_the_report(app):
     report = download.value.path().read_text()
     for text in ("Thirsty against Careful", THIRSTY, CAREFUL, "Monte Carlo error", "Sequential exchangeability"):
         assert text in report
+
+
+def test_two_labels_are_chosen_and_told_as_labels(app):
+    frame = greenhouse(40, 25).frame.assign(water=lambda rows: rows.water.map({1: "serviced", 0: "skipped"}))
+    project = app.server.seed(frame, SPEC, fit=True, recipe=RECIPE)
+    app.open("policies", project).sees("the number of periods where water is “serviced”")
+    first = app.page.locator(".st-key-policy-0")
+    expect(first).to_contain_text("water “serviced”, otherwise “skipped”.")
+    press(app, app.main, "Add to report")
+    expect(app.main).not_to_contain_text("first answer")
+    assert [pin.question["setup"].get("draws") for pin in app.server.saved(project).report.pins] == [None]
+
+    pick(app, app.main, "Which label is the action", "skipped")
+    app.sees("the number of periods where water is “skipped”")
+    expect(first).to_contain_text("water “skipped”, otherwise “serviced”.")
+    first.get_by_text("Edit", exact=True).click()
+    pick(app, first, "Measurement", "previous water")
+    pick(app, first, "Value", "serviced")
+    expect(first).to_contain_text("If previous water is \"serviced\", water “skipped”")
+    app.page.locator(".st-key-policy-1").get_by_text("Edit", exact=True).click(); app.page.set_viewport_size({"width":1300,"height":2400}); app.settle(); app.page.screenshot(path="/tmp/words/p.png")  # SHOT

@@ -4,8 +4,11 @@ import pytest
 from scipy.special import expit
 
 import pathmc_core as pathmc
+from benchmarks.heterogeneity import NAMES, made_up
+from pathmc_core.present.effects.qiate import group_names, profile_table
 from pathmc_core.present.presentation import present
 from pathmc_core.query.effects.groups import end_groups
+from pathmc_core.query.effects.variation import other_columns
 from pathmc_core.query.registry import question_from_json, question_to_json
 from tests.simulated import fitted, flips, noise
 
@@ -58,7 +61,9 @@ def test_a_real_spread_is_kept_and_explained():
         assert found.profile()["top"][0] > 1
     found = model.qiate("y", "t")
     assert found.rows()["effect_mean"].mean() == pytest.approx(model.ate("y", "t").mean())
-    assert present(found.answer).sentences[0] == "The effect differs between rows."
+    assert present(found.answer).sentences[0] == (
+        "The effect on y of changing t from 0 to 1 differs between rows, with z."
+    )
     assert question_from_json(question_to_json(found.answer.question)) == found.answer.question
 
 
@@ -172,3 +177,54 @@ def test_bad_questions_are_named():
     ]:
         with pytest.raises(pathmc.PathError, match=words):
             ask()
+
+
+def patients(seed, men=-0.5, women=-2.5):
+    """Only sex changes the effect. Height goes with sex, and age with nothing."""
+    age, height, error = noise(800, 3, seed)
+    female, t = flips(0 * age, seed + 100), flips(0 * age, seed + 200)
+    data = {"sex": np.where(female, "female", "male"), "age": 45 + 12 * age, "height": 178 - 13 * female + 6 * height}
+    return pd.DataFrame(data).assign(t=t, pain=0.3 * age + t * np.where(female, women, men) + error)
+
+
+@pytest.mark.parametrize("term", ["t:sex + t:age + t:height", "moderation(t, sex, age, height, smooth=true)"])
+@pytest.mark.parametrize("seed", range(3))
+def test_only_traits_that_matter_are_named(term, seed):
+    data = patients(seed)
+    found = fitted(f"pain ~ t + sex + age + height + {term}", data, draws=250).qiate("pain", "t")
+    assert found.answer.telling == ("sex",)
+    assert list(found.rows()["effect_group"] == "bottom") == list(data.sex == "female")
+    assert list(profile_table(found.answer)["Trait"]) == ["the share with sex = male"]
+    assert "average age" not in " ".join(present(found.answer).sentences)
+
+
+def test_a_moderator_is_named_even_if_its_average_is_the_same_at_both_ends():
+    data = DATA.assign(t=flips(0 * Z), y=lambda rows: 2 * rows.t * np.minimum(Z**2, 2) + E)
+    assert fitted("y ~ moderation(t, z, u, smooth=true)", data, draws=250).qiate("y", "t").answer.telling == ("z",)
+
+
+def test_groups_are_named_by_what_happens_to_them():
+    found = fitted("pain ~ t + sex + t:sex", patients(0), draws=250).qiate("pain", "t").answer
+    sentences = present(found).sentences
+    assert group_names(found) == ("falls most", "between", "falls least")
+    assert sentences[1].startswith("The change in pain is -2.")
+    assert "top" not in " ".join(sentences)
+    assert list(profile_table(found).iloc[0, [1, 3]]) == ["0%", "100%"]
+
+
+def test_no_clear_difference_says_what_was_tried():
+    data = patients(1, women=-0.5).assign(name=lambda rows: rows.index.map("p{}".format), site="one")
+    model = fitted("pain ~ moderation(t, sex, age)", data, draws=250)
+    finding = present(model.qiate("pain", "t").answer).sentences[0]
+    assert finding.startswith("The data show no clear difference by sex and age in the effect on pain")
+    assert other_columns(model.built) == ["height"]
+
+
+def test_the_bands_cover_a_moderator_that_only_sometimes_stands_out():
+    covered, names = [], ", ".join(NAMES)
+    for seed in range(12):
+        data = made_up(1000, 500 + seed, 0.2)
+        found = fitted(f"y ~ moderation(t, {names})", data, draws=250).qiate("y", "t", quantiles=20)
+        table, truth = found.summary().loc["qiate"], np.quantile(1 + 0.2 * data.x2, found.levels)
+        covered.append(np.mean((table["lower"] <= truth) & (truth <= table["upper"])))
+    assert np.mean(covered) > 0.88

@@ -215,7 +215,7 @@ def test_totals_pair_only_with_their_like(other, cause):
 
 def test_a_unit_that_lacks_an_input_is_named_with_the_ways_out():
     model = fit(data=frame().query("not (plant == 3 and time == 4)").sample(frac=1, random_state=0))
-    with pytest.raises(PathError, match=r'heat, but plant 3 has none at time 4.*set heat.*units="complete"'):
+    with pytest.raises(PathError, match=r"heat, but plant 3 has none at time 4.*set heat.*only the complete units"):
         run(1.0, model)
     assert run(1.0, model, set={"heat": 0.0}).horizon == PERIODS
     complete = run(1.0, model, units="complete", keep_trajectories=True, n_simulations=2)

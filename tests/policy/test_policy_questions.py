@@ -118,7 +118,7 @@ def test_only_what_is_known_before_the_action_is_offered():
     ],
 )
 def test_a_policy_is_read_back_as_a_sentence(policy, sentence):
-    assert policy_sentence(policy, "water") == sentence
+    assert policy_sentence(policy, "water", {}) == sentence
 
 
 def test_menus_rebuild_a_rule_or_decline_it():

@@ -1,18 +1,22 @@
 """A treatment or an input recorded as two labels behaves as its 0/1 twin does."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec import structs
 from numpy.testing import assert_allclose
 
 from pathmc_core import PathError, TimeSchedule, TreatmentPolicy, current, previous, where
+from pathmc_core.model.variables import Variable
 from pathmc_core.present.presentation import present
-from pathmc_core.query.policy import offers
+from pathmc_core.query.policy import offers, trial
 from pathmc_core.query.policy.kernel import kernel_for
-from pathmc_core.query.policy.records import Policy, PolicyRuns, Setup, ThresholdSweep
+from pathmc_core.query.policy.labels import acting_label
+from pathmc_core.query.policy.records import Policy, PolicyContrast, PolicyRuns, Setup, ThresholdSweep
 from pathmc_core.query.policy.scenario import Conditions, policy_scenario
 from pathmc_core.query.policy.simulate import Runner, make_runner
 from pathmc_core.query.policy.step import make_step
@@ -130,3 +134,49 @@ def test_the_page_s_questions_run_on_labels():
     assert '"yes"' in " ".join(present(runs).sentences)
     used = model.ask(ThresholdSweep(setup=setup, policy=typed)).totals[..., 1].mean(axis=0)
     assert used[0] > used[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "acting"),
+    [
+        ("action", ("serviced", "skipped"), "serviced"),
+        ("water", ("no", "yes"), "yes"),
+        ("arm", ("control", "drug"), "drug"),
+        ("state", ("checked", "unchecked"), "checked"),
+        ("promo", ("promoted", "regular"), "promoted"),
+        ("plan", ("A", "B"), "B"),
+    ],
+)
+def test_the_action_is_not_taken_from_the_alphabet(name, labels, acting):
+    assert acting_label(Variable(name, "labels", labels, (0.0, 1.0))) == acting
+
+
+def test_the_action_is_what_is_triggered_counted_and_named():
+    model = fit(data=frame().assign(water=lambda rows: np.where(rows.water, "serviced", "skipped")))
+    setup = Setup(treatment="water", outcome="growth", simulations=8)
+    policies = (*offers.starting_policies(timeline_of(model.built), "water"), Policy(name="All", rule='"serviced"'))
+    runs = model.ask(PolicyRuns(setup=setup, policies=policies))
+    assert runs.totals[0, 2:, 1] == pytest.approx([PERIODS * frame().water.mean(), PERIODS])
+    shown = present(runs)
+    assert "water “serviced”, otherwise “skipped”." in shown.sentences[1]
+    assert "the number of periods where water is “serviced”" in shown.sentences[0]
+    assert not re.search(r"counts as|water (is )?[01]\b", " ".join([*shown.sentences, *shown.remarks, *shown.warnings]))
+    other = model.ask(PolicyRuns(setup=structs.replace(setup, acting="skipped"), policies=policies))
+    assert_allclose(other.totals[..., 1], PERIODS - runs.totals[..., 1], atol=1e-9)
+    assert_allclose(other.totals[..., 0], runs.totals[..., 0])
+
+
+def test_identical_rules_do_not_differ_when_only_one_is_compiled(monkeypatch):
+    compiled = iter([False, True])
+
+    def runner(scenario, _):
+        step = make_step(scenario)
+        return Runner(step, kernel_for(step, compile_now=True)) if next(compiled) else Runner(step)
+
+    monkeypatch.setattr(trial, "make_runner", runner)
+    one, two = (Policy(name=rule, rule=f"if {rule} then 1 else 0") for rule in ("stress > 0.5", "0.5 < stress"))
+    setup = Setup(treatment="water", outcome="growth", simulations=8, draws=50)
+    found = twin().ask(PolicyContrast(setup=setup, policy=one, baseline=two))
+    assert not found.draws.any()
+    assert present(found).sentences[1] == "The two do exactly the same."
+    assert found.notices[0].text == "This answer uses 50 of the 200 draws."

@@ -71,6 +71,10 @@ class Moderation(Basis):
         return tuple(label for label, _ in self._columns)
 
     @property
+    def groups(self) -> tuple[str, ...]:
+        return tuple(piece.group for _, piece in self._columns)
+
+    @property
     def scale_parameters(self) -> tuple[Parameter, ...]:
         return tuple(self.spreads.values())
 

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 import pandas as pd
 
 from pathmc_core.model.notice import Notice
+from pathmc_core.present.dates import with_dates, written
 from pathmc_core.present.figures import band_figure, bands, forest_figure
 from pathmc_core.present.presentation import Presentation
 from pathmc_core.present.words import LEVEL, estimate, number, value_text
 from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.described import Described
 from pathmc_core.query.question import Answer
 from pathmc_core.query.summary import flat_draws
 
@@ -19,7 +21,7 @@ COLUMNS = {"mean": "Estimate", "lower": f"{LEVEL} from", "upper": f"{LEVEL} to"}
 def curves_presentation(answers: Mapping[str, Answer], variable: str) -> Presentation:
     """For predictions along one variable."""
     first, cells = next(iter(answers.values())), _stacked(answers)
-    x = pd.concat([answer.cells.iloc[:, 0] for answer in answers.values()], ignore_index=True)
+    x = pd.concat([_for_showing(answer).cells.iloc[:, 0] for answer in answers.values()], ignore_index=True)
     by_place = cells.groupby(x, sort=False)
     gaps = by_place["lower"].max() - by_place["upper"].min()
     sentence = (
@@ -44,7 +46,8 @@ def curves_presentation(answers: Mapping[str, Answer], variable: str) -> Present
 
 def effects_presentation(answers: Mapping[str, Answer], question: Contrast) -> Presentation:
     first, cells = next(iter(answers.values())), _stacked(answers)
-    low, high = map(value_text, question.values)
+    variable = first.variables.get(question.variable) if isinstance(first, Described) else None
+    low, high = (value_text(written(variable, value)) for value in question.values)
     if (cells["lower"] > 0).all() or (cells["upper"] < 0).all():
         size = "and on its size" if cells["lower"].max() <= cells["upper"].min() else "but not on its size"
         verdict = f"The models agree on the direction of the difference, {size}."
@@ -62,6 +65,10 @@ def effects_presentation(answers: Mapping[str, Answer], question: Contrast) -> P
         table=_table(cells),
         notices=tuple(_notices(answers)),
     )
+
+
+def _for_showing(answer: Answer) -> Answer:
+    return with_dates(answer) if isinstance(answer, Described) else answer
 
 
 def _place(gaps: pd.Series) -> str:

@@ -1,10 +1,13 @@
 """The real data, in orange, over the range of the simulated data, in blue."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from pathmc_core.present import theme
+from pathmc_core.present.dates import shown
 from pathmc_core.present.figures import band_figure
 from pathmc_core.query.checks.views import View
 from pathmc_core.query.summary import HDI_PROB
@@ -32,9 +35,10 @@ def view_figure(view: View, quantity: str, is_probability: bool = False) -> go.F
     x_title = "What the model predicts, in groups of rows" if view.kind == "calibration" else view.along
     percent = is_probability or view.kind in _SHARE_TITLES
     y_title = _SHARE_TITLES.get(view.kind, average)
-    figure = band_figure(view.x, central_bands(view.simulated), x_title=x_title, y_title=y_title, percent=percent)
+    x = [shown(view.cause, at) for at in view.x]
+    figure = band_figure(x, central_bands(view.simulated), x_title=x_title, y_title=y_title, percent=percent)
     figure.data[-1].update(name=SIMULATED, showlegend=True)
-    _add_real(figure, np.arange(len(view.x)) + 0.12 if view.kind == "shares" else view.x, view.observed, view.kind)
+    _add_real(figure, np.arange(len(view.x)) + 0.12 if view.kind == "shares" else x, view.observed, view.kind)
     if view.zeros is not None:
         _add_zeros(figure, view.zeros)
     if view.kind == "rootogram":
@@ -46,7 +50,7 @@ def view_figure(view: View, quantity: str, is_probability: bool = False) -> go.F
     return figure.update_layout(height=HEIGHT, margin_t=45)
 
 
-def _add_real(figure: go.Figure, x: np.ndarray | list[str], y: Floats, kind: str) -> None:
+def _add_real(figure: go.Figure, x: np.ndarray | list[Any], y: Floats, kind: str) -> None:
     figure.add_scatter(
         x=x,
         y=y,

@@ -65,8 +65,10 @@ def _equation_words(equation: str) -> str:
 def _finding(cells: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
     estimated = summary[(cells["kind"] == "coefficient") & (cells["note"] == "")]
     if count := len(estimated):
+        equations = cells.loc[estimated.index, "equation"].unique()
         clear = int(((estimated["lower"] > 0) | (estimated["upper"] < 0)).sum())
-        yield f"The {LEVEL} interval leaves out zero for {clear:,} of {count:,} coefficient{'s' * (count > 1)}."
+        which = f"coefficient{'s' * (count > 1)} for {listed(map(_equation_words, equations))}"
+        yield f"The {LEVEL} interval leaves out zero for {clear:,} of {count:,} {which}."
 
 
 def _links(cells: pd.DataFrame) -> Iterator[str]:

@@ -9,6 +9,7 @@ from pathmc_core.errors import listed
 from pathmc_core.graph.draw import dag_dot
 from pathmc_core.model.notice import Notice
 from pathmc_core.present import phrases
+from pathmc_core.present.dates import with_dates
 from pathmc_core.present.figures import forest_figure
 from pathmc_core.present.layout import answer_table
 from pathmc_core.present.presentation import Presentation, presents
@@ -23,10 +24,11 @@ from pathmc_core.stats.arrays import Floats
 
 @presents(Mediation)
 def present_mediation(answer: RoutedAnswer, threshold: float | None) -> Presentation:
+    answer = with_dates(answer)
     asked, scale = cast(Mediation, answer.question), scale_of(answer)
     total, direct, indirect = (scale.draws(answer.part(name)) for name in PARTS)
     through = listed(asked.mediators)
-    sentences = list(_told(answer, indirect, f"through {through}", scale))
+    sentences = list(_told(answer, indirect, f"through {through}", "indirect effect", scale))
     if total.shape[1] == 1:
         passes = phrases.chances(indirect[:, 0], scale, threshold) if threshold is not None else []
         sentences.append(
@@ -34,6 +36,9 @@ def present_mediation(answer: RoutedAnswer, threshold: float | None) -> Presenta
             f"and the total is {scale.estimate(total[:, 0])}. {_share(total[:, 0], indirect[:, 0], through)}".strip()
         )
         sentences += [f"For the indirect effect: {text[0].lower()}{text[1:]}" for text in passes]
+    else:
+        sentences.append(_by_group(answer, direct, "The direct effect, by every other route,", scale))
+        sentences.append(_by_group(answer, total, "The total", scale))
     sentences.append(f"The direct part is what would be left if {through} did not respond to the change.")
     what = "Effect of" if answer.verdict.causal.holds else "Link of"
     to = "on" if answer.verdict.causal.holds else "with"
@@ -43,11 +48,12 @@ def present_mediation(answer: RoutedAnswer, threshold: float | None) -> Presenta
 
 @presents(PathEffect)
 def present_path(answer: RoutedAnswer, threshold: float | None) -> Presentation:
+    answer = with_dates(answer)
     asked, scale = cast(PathEffect, answer.question), scale_of(answer)
     path = " → ".join(asked.path)
     draws = scale.draws(answer)
     sentences = [
-        *_told(answer, draws, f"along {path} alone", scale),
+        *_told(answer, draws, f"along {path} alone", "part", scale),
         *(phrases.chances(draws[:, 0], scale, threshold) if threshold is not None and draws.shape[1] == 1 else ()),
         "That is what this path adds once every other route has responded."
         if asked.via
@@ -88,19 +94,32 @@ def _groups(answer: RoutedAnswer) -> list[str]:
     return [phrases.where(cells.columns, row) for row in cells.to_numpy(object)]
 
 
-def _told(answer: RoutedAnswer, draws: Floats, route: str, scale: Scale) -> Iterator[str]:
-    doing, groups = phrases.action(cast(Any, answer.question)), list(dict.fromkeys(_groups(answer)))
-    if np.ptp(draws, axis=1).max() <= ALIKE * np.abs(draws).max():
-        yield phrases.capitalised(
-            f"{route}, {phrases.effect(doing, draws[:, 0], scale, answer)}{phrases.scope(answer)}."
-        )
-        if len(groups) > 1:
-            yield "That is the same in every group, because the model has no interaction that lets it differ."
-        return
+def _is_alike(draws: Floats) -> bool:
+    return bool(np.ptp(draws, axis=1).max() <= ALIKE * np.abs(draws).max())
+
+
+def _told(answer: RoutedAnswer, draws: Floats, route: str, part: str, scale: Scale) -> Iterator[str]:
+    doing, groups = phrases.action(cast(Any, answer.asked)), list(dict.fromkeys(_groups(answer)))
     # The ends of the order, and not the largest and smallest, whose gap would be inflated by the choosing.
     first, last = (phrases.effect(doing, draws[:, i], scale, answer) for i in (0, -1))
-    yield phrases.capitalised(f"{route}, where {groups[0]}, {first}.")
-    yield f"Where {groups[-1]}, {last}. The second less the first is {scale.estimate(draws[:, -1] - draws[:, 0])}."
+    if _is_alike(draws):
+        yield phrases.capitalised(f"{route}, {first}{phrases.scope(answer)}.")
+        if len(groups) > 1:
+            yield f"This {part} does not vary between the groups, because no interaction lies on its route."
+        return
+    yield phrases.capitalised(f"{route}, where {groups[0]}, {first}{phrases.scope(answer)}.")
+    yield f"Where {groups[-1]}, {last}. {_gap(draws, scale)}"
+
+
+def _by_group(answer: RoutedAnswer, draws: Floats, subject: str, scale: Scale) -> str:
+    groups, (first, last) = _groups(answer), (scale.estimate(draws[:, i]) for i in (0, -1))
+    if _is_alike(draws):
+        return f"{subject} is {first} in each group."
+    return f"{subject} is {first} where {groups[0]}, and {last} where {groups[-1]}. {_gap(draws, scale)}"
+
+
+def _gap(draws: Floats, scale: Scale) -> str:
+    return f"The second less the first is {scale.estimate(draws[:, -1] - draws[:, 0])}."
 
 
 def _share(total: Floats, indirect: Floats, through: str) -> str:

@@ -6,9 +6,10 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.present import phrases, theme
-from pathmc_core.present.dates import with_dates
+from pathmc_core.present.dates import with_dates, written
 from pathmc_core.present.figures import add_reference, band_figure
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.scales import Scale, scale_of
@@ -36,12 +37,13 @@ def present_qiate(answer: QiateAnswer, threshold: float | None) -> Presentation:
     question, scale = cast(Qiate, answer.question), scale_of(answer.whole)
     measured = phrases.the_quantity(answer.whole)
     doing = phrases.action(cast(Contrast, with_dates(answer.whole).asked))
+    finding = _finding(answer, scale, doing)
     told = phrases.effect(doing, scale.factor * answer.average, scale, answer.whole)
     passes = phrases.chances(scale.factor * answer.average, scale, threshold) if threshold is not None else []
     caution = phrases.caution(f"These may not be the effects of changing {question.variable}.", answer.verdict.causal)
     return Presentation(
         title=f"Who benefits: {question.variable} and {measured}",
-        sentences=(*_finding(answer, scale), f"On average, {told}.", *passes, *_traits(answer), *caution),
+        sentences=(*finding, f"On average, {told}.", *passes, *caution),
         figures=(_curve(answer, scale, threshold),),
         table=_table(answer, scale),
         verdict=answer.verdict,
@@ -49,51 +51,78 @@ def present_qiate(answer: QiateAnswer, threshold: float | None) -> Presentation:
     )
 
 
-def _finding(answer: QiateAnswer, scale: Scale) -> Iterator[str]:
-    word = "effect" if answer.verdict.causal.holds else "link"
-    bottom, top = (scale.estimate(scale.factor * draws) for draws in answer.ends.T)
-    ends = (
-        f"The estimate is {bottom} in the bottom group ({_share(answer, -1)}), "
-        f"and {top} in the top group ({_share(answer, 1)})."
+def group_names(answer: QiateAnswer) -> tuple[str, str, str]:
+    """From the lowest effects to the highest. They say what happens, since either a rise or a fall may be the aim."""
+    lowest, highest = answer.ends.mean(axis=0)
+    return "falls most" if lowest < 0 else "rises least", "between", "rises most" if highest > 0 else "falls least"
+
+
+def _ends(answer: QiateAnswer) -> tuple[int, int]:
+    """The two groups, the one that moves further first."""
+    lowest, highest = np.abs(answer.ends.mean(axis=0))
+    return (-1, 1) if lowest > highest else (1, -1)
+
+
+def _finding(answer: QiateAnswer, scale: Scale, doing: str) -> Iterator[str]:
+    measured, names = phrases.the_quantity(answer.whole), group_names(answer)
+    what = f"effect on {measured} of {doing}" if answer.verdict.causal.holds else f"link of {measured} with {doing}"
+    first, second = (
+        f"{scale.estimate(scale.factor * answer.ends[:, int(end > 0)])} in the group where it {names[end + 1]} "
+        f"({np.average(answer.groups == end, weights=answer.population.weights):.0%} of the rows)"
+        for end in _ends(answer)
     )
+    ends = f"The change in {measured} is {first}, and {second}."
+    tried = f"The model lets it vary with {listed(answer.tried, 30)}. Nothing else was tried." if answer.tried else ""
     if answer.source == "none":
-        yield f"This model forces the curve flat: it gives every row the same {word}."
+        yield f"This model forces the curve flat: it gives every row the same {what}."
         yield "That is an assumption, not a finding. To test it, let the effect vary with other variables."
     elif answer.source == "shape":
-        yield "The spread comes only from the link function or a curve: nothing in the model asks who responds more."
+        yield (
+            f"The spread in the {what} comes only from the link function or a curve: nothing in the model asks who "
+            "responds more."
+        )
         yield f"{LINK} {ends}"
     elif answer.link_explains:
-        yield "The link function alone can explain this spread: the data show no clear sign of more."
-        yield f"{LINK} {ends}"
+        yield f"The link function alone can explain the spread in the {what}: the data show no clear sign of more."
+        yield f"{LINK} {ends} {tried}".strip()
     elif answer.heterogeneous:
-        yield f"The {word} differs between rows."
+        yield f"The {what} differs between rows{f', with {listed(answer.telling)}' if answer.telling else ''}."
         yield ends
+        yield f"{_traits(answer)} {tried}".strip()
     else:
-        yield f"The data show no clear difference in the {word} between rows."
-        yield "What spread the curve has could be noise. That does not prove that it is the same for everyone."
-
-
-def _share(answer: QiateAnswer, end: int) -> str:
-    return f"{np.average(answer.groups == end, weights=answer.population.weights):.0%} of the rows"
-
-
-def _traits(answer: QiateAnswer) -> Iterator[str]:
-    telling = answer.profile[answer.profile["gap"].abs() > TELLING_GAP].head(MOST_TRAITS_TOLD)
-    if answer.heterogeneous and len(telling):
-        traits = (
-            f"{row.iloc[0]} is {row['Top group']} against {row['Bottom group']}"
-            for _, row in profile_table(telling).iterrows()
+        by = f" by {listed(answer.tried, 30)}" if answer.tried else " between rows"
+        yield f"The data show no clear difference{by} in the {what}."
+        yield (
+            "Nothing else was tried. What spread the curve has could be noise, which does not prove that it is the "
+            "same for everyone."
         )
-        yield f"In the top group against the bottom one: {'; '.join(traits)}."
 
 
-def profile_table(profile: pd.DataFrame) -> pd.DataFrame:
-    """The groups' averages and shares, as text."""
-    rows = [
-        (f"the share with {name} = {level}" if level else f"average {name}", *map(percent if level else number, means))
-        for name, level, *means, _ in profile.itertuples(index=False)
-    ]
-    return pd.DataFrame(rows, columns=["Trait", "Bottom group", "All rows", "Top group"])
+def _traits(answer: QiateAnswer) -> str:
+    if not answer.telling:
+        return "No one variable can be shown to set these groups apart, with the others held equal."
+    table = profile_table(answer)[(answer.profile["gap"].abs() > TELLING_GAP)[answer.profile["clear"]]]
+    traits = [f"{trait} is {one} against {other}" for trait, one, _, other in table.to_numpy()[:MOST_TRAITS_TOLD]]
+    tested = f"With the other variables held equal, only {listed(answer.telling)} can be shown to matter."
+    return f"In the first group against the second, {'; '.join(traits)}. {tested}" if traits else tested
+
+
+def profile_table(answer: QiateAnswer) -> pd.DataFrame:
+    """The groups' averages and shares, as text, for the traits that pass the test."""
+    first, second = _ends(answer)
+
+    def line(name: str, level: str, *means: float) -> tuple[str, ...]:
+        variable = answer.whole.variables[name]
+        texts = [
+            percent(mean) if level else written(variable, mean) if variable.kind == "date" else number(mean)
+            for mean in means
+        ]
+        trait = f"the share with {name} = {level}" if level else f"average {name}"
+        return trait, texts[first + 1], texts[1], texts[second + 1]
+
+    clear, heads = answer.profile[answer.profile["clear"]], [f"Where it {name}" for name in group_names(answer)]
+    rows = [line(*row) for row in clear[["variable", "level", "bottom", "all", "top"]].itertuples(index=False)]
+    return pd.DataFrame(rows, columns=["Trait", heads[first + 1], "All rows", heads[second + 1]])
 
 
 def _remarks(answer: QiateAnswer, question: Qiate) -> Iterator[Notice]:

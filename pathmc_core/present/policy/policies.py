@@ -5,13 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
+from pathmc_core.model.variables import Variable
+from pathmc_core.present.escape import escape_plotly
 from pathmc_core.present.figures import bands
 from pathmc_core.present.policy.figures import lines_figure, time_figure, trade_off_figure
-from pathmc_core.present.policy.words import measure, policy_sentence, setup_sentence
+from pathmc_core.present.policy.words import counted, measures, policy_sentence, scope, setup_sentence
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.words import LEVEL, chance, estimate, number, value_text
 from pathmc_core.query.policy.answers import PolicyAnswer, TrajectoriesAnswer
+from pathmc_core.query.policy.labels import has_two_labels
 from pathmc_core.query.policy.records import (
     Policy,
     PolicyContrast,
@@ -30,15 +34,21 @@ NO_WINNER = "Which is better depends on what {} is worth against the cost of {}.
 def present_runs(answer: PolicyAnswer, threshold: float | None = None) -> Presentation:
     question = answer.question
     assert isinstance(question, PolicyRuns)
-    setup, (outcome, treatment) = question.setup, _measures(question.setup)
+    setup, (outcome, treatment) = question.setup, _measures(answer, question.setup)
     results = [
-        f"{_stated(policy, setup)} This gives {outcome} {_estimate(gained)}, with {treatment} {_estimate(used)}."
+        f"{_stated(answer, policy, setup)} This gives {outcome} {_estimate(gained)}, "
+        f"with {treatment} at {_estimate(used)}."
         for policy, (gained, used) in zip(question.policies, np.moveaxis(answer.totals, 0, -1), strict=True)
     ]
     means = answer.totals.mean(axis=0)
     spans = [f"from {number(column.min())} to {number(column.max())}" for column in means.T]
-    finding = f"Across these policies, {outcome} runs {spans[0]} and {treatment} {spans[1]}."
-    sentences = [finding, *results, NO_WINNER.format(setup.outcome, setup.treatment)] if len(results) > 1 else results
+    names, whose = listed(f"“{policy.name}”" for policy in question.policies), scope(setup, answer.timeline)
+    finding = f"Across the policies {names}, {outcome} runs {spans[0]} and {treatment} {spans[1]}, {whose}."
+    sentences = (
+        [finding, *results, NO_WINNER.format(setup.outcome, setup.treatment)]
+        if len(results) > 1
+        else [f"{results[0][:-1]}, {whose}."]
+    )
     figures = [*_over_time(answer, setup, ""), trade_off_figure(answer.entries, answer.totals, outcome, treatment)]
     return _presentation(answer, setup, f"Policies for {setup.treatment}", sentences, figures, "Policy")
 
@@ -47,14 +57,20 @@ def present_runs(answer: PolicyAnswer, threshold: float | None = None) -> Presen
 def present_contrast(answer: PolicyAnswer, threshold: float | None = None) -> Presentation:
     question = answer.question
     assert isinstance(question, PolicyContrast)
-    setup, (outcome, treatment), (gained, used) = question.setup, _measures(question.setup), answer.totals[:, 0].T
+    setup, (outcome, treatment), (gained, used) = (
+        question.setup,
+        _measures(answer, question.setup),
+        answer.totals[:, 0].T,
+    )
     ours, theirs, (outcome_error, treatment_error) = question.policy.name, question.baseline.name, answer.errors[0]
     sentences = [
-        f"With “{ours}” in place of “{theirs}”, {outcome} {_change(gained)}, and {treatment} {_change(used)}.",
-        f"The chance that {outcome} is higher is {chance(float(np.mean(gained > 0)))}. "
-        + NO_WINNER.format(setup.outcome, setup.treatment),
-        _stated(question.policy, setup),
-        _stated(question.baseline, setup),
+        (
+            f"With “{ours}” in place of “{theirs}”, {outcome} {_change(gained)}, and {treatment} {_change(used)}, "
+            f"{scope(setup, answer.timeline)}."
+        ),
+        _odds(gained, used, outcome, setup),
+        _stated(answer, question.policy, setup),
+        _stated(answer, question.baseline, setup),
         (
             "Both ran on the same random numbers. The Monte Carlo error, which the limited number of simulations "
             f"leaves in one draw, is {number(outcome_error)} for {setup.outcome} and {number(treatment_error)} for "
@@ -69,16 +85,17 @@ def present_contrast(answer: PolicyAnswer, threshold: float | None = None) -> Pr
 def present_sweep(answer: PolicyAnswer, threshold: float | None = None) -> Presentation:
     question = answer.question
     assert isinstance(question, ThresholdSweep)
-    setup, (outcome, treatment) = question.setup, _measures(question.setup)
+    setup, (outcome, treatment) = question.setup, _measures(answer, question.setup)
     swept = question.policy.thresholds()[question.position]
     labels = [value_text(value) for value in answer.entries]
     moves = [f"from {number(means[0])} to {number(means[-1])}" for means in answer.totals.mean(axis=0).T]
     sentences = [
         (
             f"As the threshold for {expression_words(swept.measured)} goes from {labels[0]} to {labels[-1]}, {outcome} "
-            f"goes {moves[0]}, and {treatment} {moves[1]}."
+            f"goes {moves[0]}, and {treatment} {moves[1]}, under “{question.policy.name}”, "
+            f"{scope(setup, answer.timeline)}."
         ),
-        _stated(question.policy, setup),
+        _stated(answer, question.policy, setup),
         "Each point is the same rule with the threshold written beside it. "
         + NO_WINNER.format(setup.outcome, setup.treatment),
     ]
@@ -92,21 +109,23 @@ def present_sweep(answer: PolicyAnswer, threshold: float | None = None) -> Prese
 def present_trajectories(answer: TrajectoriesAnswer, threshold: float | None = None) -> Presentation:
     question, paths = answer.question, answer.draws[0]
     assert isinstance(question, PolicyTrajectories)
+    variables = answer.timeline.model.sample.variables
     figures = [
         lines_figure(
             pd.Index(cells["period"], name=answer.quantity),
             paths[:, cells.index],
             name,
             name == question.setup.treatment,
-        )
+        ).update_yaxes(**_label_ticks(variables.get(name)))
         for name, cells in answer.cells.groupby("variable", sort=False)
     ]
     whom = "the series" if answer.unit == "series" else f"{answer.unit} {question.unit}"
     return Presentation(
         title=f"Single trajectories under {question.policy.name}",
         sentences=(
-            f"{len(paths)} of the many ways in which {whom} could fare. None of them is a forecast.",
-            _stated(question.policy, question.setup),
+            f"{len(paths)} of the many ways in which {whom} could fare under “{question.policy.name}”.",
+            "None of them is a forecast.",
+            _stated(answer, question.policy, question.setup),
         ),
         figures=tuple(figures),
         table=answer.cells.assign(**{f"simulation {index + 1}": path for index, path in enumerate(paths)}),
@@ -115,12 +134,27 @@ def present_trajectories(answer: TrajectoriesAnswer, threshold: float | None = N
     )
 
 
-def _measures(setup: Setup) -> tuple[str, str]:
-    return measure(setup, setup.outcome), measure(setup, setup.treatment)
+def _label_ticks(variable: Variable | None) -> dict[str, Any]:
+    if variable is None or not has_two_labels(variable):
+        return {}
+    return {"tickvals": variable.numbers, "ticktext": [escape_plotly(level) for level in variable.levels]}
 
 
-def _stated(policy: Policy, setup: Setup) -> str:
-    return f"“{policy.name}”: {policy_sentence(policy, setup.treatment)}"
+def _measures(answer: PolicyAnswer, setup: Setup) -> tuple[str, str]:
+    return measures(setup, answer.timeline.model.sample.variables)
+
+
+def _stated(answer: PolicyAnswer | TrajectoriesAnswer, policy: Policy, setup: Setup) -> str:
+    return f"“{policy.name}”: {policy_sentence(policy, setup.treatment, answer.timeline.model.sample.variables)}"
+
+
+def _odds(gained: Floats, used: Floats, outcome: str, setup: Setup) -> str:
+    if not gained.any():
+        return f"They give the same {outcome} in every simulation." if used.any() else "The two do exactly the same."
+    told = f"The chance that {outcome} is higher is {chance(float(np.mean(gained > 0)))}"
+    if ties := float(np.mean(gained == 0)):
+        told += f", and that it is the same {chance(ties)}"
+    return f"{told}. {NO_WINNER.format(setup.outcome, setup.treatment)}"
 
 
 def _is_exact(draws: Floats) -> bool:
@@ -140,6 +174,7 @@ def _change(draws: Floats) -> str:
 
 
 def _over_time(answer: PolicyAnswer, setup: Setup, prefix: str, reference: float | None = None) -> list[Any]:
+    event = counted(setup, answer.timeline.model.sample.variables)
     return [
         time_figure(
             answer.timeline.periods.rename(answer.timeline.time),
@@ -147,13 +182,15 @@ def _over_time(answer: PolicyAnswer, setup: Setup, prefix: str, reference: float
             prefix + name,
             reference,
         )
-        for position, name in enumerate((setup.outcome, setup.treatment))
+        for position, name in enumerate((setup.outcome, f"share where {event}" if event else setup.treatment))
     ]
 
 
 def _table(answer: PolicyAnswer, setup: Setup, entry: str) -> pd.DataFrame:
     columns: dict[str, Any] = {entry: answer.entries}
-    for position, (name, total) in enumerate(zip((setup.outcome, setup.treatment), _measures(setup), strict=True)):
+    for position, (name, total) in enumerate(
+        zip((setup.outcome, setup.treatment), _measures(answer, setup), strict=True)
+    ):
         found = bands(answer.totals[..., position])
         columns |= {total: found["mean"], f"{name}: {LEVEL} from": found["lower"], f"{name}: to": found["upper"]}
         columns[f"{name}: Monte Carlo error"] = answer.errors[:, position]

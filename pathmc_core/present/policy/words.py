@@ -4,28 +4,39 @@ from collections.abc import Mapping
 from itertools import groupby
 
 from pathmc_core.errors import listed
+from pathmc_core.model.variables import Variable
 from pathmc_core.present.words import value_text
+from pathmc_core.query.policy.labels import acting_label, has_two_labels, in_labels, label_of
 from pathmc_core.query.policy.menu import as_menu
 from pathmc_core.query.policy.records import Policy, Setup, Start
 from pathmc_core.query.policy.timeline import REDUCTIONS, Timeline
 from pathmc_core.spec.expression import Expression, expression_words
 
 MOST_STRETCHES = 6
+_COUNTS = {"sum": "the number of periods where", "mean": "the share of periods where", "last": "the final chance that"}
 
 
-def policy_sentence(policy: Policy, treatment: str) -> str:
-    action = policy.action()
+def policy_sentence(policy: Policy, treatment: str, variables: Mapping[str, Variable]) -> str:
+    action, variable = policy.action(), variables.get(treatment)
+
+    def told(value: float | str) -> str:
+        label = value if isinstance(value, str) else label_of(variable, value)
+        return f"“{label}”" if isinstance(label, str) else value_text(value)
+
+    def words(rule: Expression, gives: str | None = None) -> str:
+        return expression_words(in_labels(variables, rule, gives))
+
     if action is None:
         return f"Leave {treatment} to be decided as it was in the data."
     if not isinstance(action, Expression):
-        return _schedule_sentence([value_text(value) for value in action], treatment)
+        return _schedule_sentence(list(map(told, action)), treatment)
     menu = as_menu(action)
     if menu is None:
-        return f"Set {treatment} to: {expression_words(action)}."
+        return f"Set {treatment} to: {words(action, treatment)}."
     if not menu.branches:
-        return f"Always {treatment} {value_text(menu.otherwise)}."
-    branches = (f"{expression_words(each.test())}, {treatment} {value_text(each.value)}" for each in menu.branches)
-    return f"If {'; else if '.join(branches)}, otherwise {value_text(menu.otherwise)}."
+        return f"Always {treatment} {told(menu.otherwise)}."
+    branches = (f"{words(each.test())}, {treatment} {told(each.value)}" for each in menu.branches)
+    return f"If {'; else if '.join(branches)}, otherwise {told(menu.otherwise)}."
 
 
 def _schedule_sentence(values: list[str], treatment: str) -> str:
@@ -40,9 +51,17 @@ def _schedule_sentence(values: list[str], treatment: str) -> str:
     return f"Period by period, {treatment} {', then '.join(parts[:MOST_STRETCHES])}{ending}."
 
 
-def measure(setup: Setup, name: str) -> str:
-    """Such as "total growth"."""
-    return f"{REDUCTIONS[setup.reduction]} {name}"
+def counted(setup: Setup, variables: Mapping[str, Variable]) -> str | None:
+    """For a treatment with two labels, such as "service is “serviced”"."""
+    variable = variables[setup.treatment]
+    return f"{variable.name} is “{acting_label(variable, setup.acting)}”" if has_two_labels(variable) else None
+
+
+def measures(setup: Setup, variables: Mapping[str, Variable]) -> tuple[str, str]:
+    """Of the outcome and the treatment, such as "total growth"."""
+    outcome, treatment = (f"{REDUCTIONS[setup.reduction]} {name}" for name in (setup.outcome, setup.treatment))
+    event = counted(setup, variables)
+    return outcome, f"{_COUNTS[setup.reduction]} {event}" if event else treatment
 
 
 def horizon_sentence(timeline: Timeline) -> str:
@@ -62,11 +81,15 @@ def start_sentence(initial: Mapping[str, Start], firsts: Mapping[str, float]) ->
     return f"Before the first period, {listed((f'{name} is {start(name)}' for name in firsts), 12)}." if firsts else ""
 
 
-def setup_sentence(setup: Setup, timeline: Timeline, firsts: Mapping[str, float]) -> str:
+def scope(setup: Setup, timeline: Timeline) -> str:
+    """Whom and when the figures are about."""
     start, end = setup.window or (timeline.period_texts[0], timeline.period_texts[-1])
     span = f"at {timeline.time} {end}" if setup.reduction == "last" else f"from {timeline.time} {start} to {end}"
-    whose = f"for the average {timeline.unit}, " if timeline.model.unit else ""
+    return f"for the average {timeline.unit}, {span}" if timeline.model.unit else span
+
+
+def setup_sentence(setup: Setup, timeline: Timeline, firsts: Mapping[str, float]) -> str:
     return (
-        f"Figures are {whose}{span}. {start_sentence(setup.initial, firsts)} "
+        f"Figures are {scope(setup, timeline)}. {start_sentence(setup.initial, firsts)} "
         f"Chance is played out up to {setup.simulations:,} times in each draw, with seed {setup.seed}."
     )

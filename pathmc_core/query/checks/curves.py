@@ -37,7 +37,8 @@ def curve_findings(data: Replicates) -> tuple[list[Finding], list[View]]:
     patterns = {key: _pattern(data, residuals, groups_of(values)) for key, values in causes.items()}
     ranked = sorted(patterns, key=lambda key: (patterns[key].p_value, -patterns[key].size))
     curved = [key for key in ranked if patterns[key].matters(len(causes))][:MOST_FINDINGS]
-    views = [averages(data, key_text(key), causes[key]) for key in curved or ranked[:1]]
+    variables = data.model.sample.variables
+    views = [averages(data, key_text(key), causes[key], variables[key[0]]) for key in curved or ranked[:1]]
     return [_curved(data, key) for key in curved], views
 
 

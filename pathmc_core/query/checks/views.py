@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from pathmc_core.model.families.base import Count
-from pathmc_core.model.variables import level_text
+from pathmc_core.model.variables import Variable, level_text
 from pathmc_core.query.checks.replicates import Replicates
 from pathmc_core.query.checks.rows import smallest_gap
 from pathmc_core.stats.arrays import Floats, Ints
@@ -32,6 +32,8 @@ class View:
     simulated: Floats
     # The share of exact zeros in the data, then in each simulation, where the points leave them out.
     zeros: Floats | None = None
+    # The variable along the x axis, if it is one of the outcome's causes.
+    cause: Variable | None = None
 
 
 def has_spike(data: Replicates) -> bool:
@@ -74,11 +76,11 @@ def averaging(groups: Ints, weights: Floats) -> sparse.csc_array:
     return membership(groups, int(groups.max()) + 1, weights / np.bincount(groups, weights)[groups]).T
 
 
-def averages(data: Replicates, along: str, values: Floats) -> View:
+def averages(data: Replicates, along: str, values: Floats, cause: Variable | None = None) -> View:
     """The outcome's average in groups of rows with similar values."""
     matrix = averaging(groups_of(values), data.weights)
     found = data.stacked @ matrix
-    return View("averages", along, values @ matrix, found[0], found[1:])
+    return View("averages", along, values @ matrix, found[0], found[1:], cause=cause)
 
 
 def calibration(data: Replicates) -> View:

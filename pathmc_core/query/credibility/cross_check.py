@@ -60,8 +60,8 @@ def design_concerns(model: Model, treatment: str, outcome: str) -> Iterator[Conc
     if study and (study.score or study.post):
         how = f"by a cut-off on {study.score}" if study.score else f"by group and by {study.post}"
         yield Concern(
-            f"{treatment} was decided {how}, so this model's number need not be its effect. The page Ask a question "
-            "(find_effect() in Python) gives that.",
+            f"{treatment} was decided {how}, so this model's number need not be its effect. Find the effect by its "
+            "design, as the page Ask a question does.",
             decisive=True,
         )
 

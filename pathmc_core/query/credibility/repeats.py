@@ -72,7 +72,7 @@ def _about_adoption(model: Model, treatment: str, outcome: str) -> Iterator[Conc
             yield Concern(
                 f"{treatment} starts at different times, and with an effect for each {unit} and each {time}, those "
                 "already treated serve as controls for those treated later. If the effect grows or fades, this number "
-                "can be far off, even in sign. The page Ask a question (find_effect() in Python) avoids that.",
+                "can be far off, even in sign. Find the effect by its design, as the page Ask a question does.",
                 decisive=True,
             )
         elif starts:

@@ -13,7 +13,8 @@ from pathmc_core.stats.arrays import Floats, Ints
 END_SHARE = 0.2
 MOST_TRAITS = 30
 # A trait is a number's average, or the share of one level. The gap is top less bottom, in standard deviations.
-PROFILE_COLUMNS = ("variable", "level", "bottom", "all", "top", "gap")
+# It is clear if its variable passes the test of `traits`.
+PROFILE_COLUMNS = ("variable", "level", "bottom", "all", "top", "gap", "clear")
 
 
 def end_groups(effects: Floats, weights: Floats) -> Ints:
@@ -30,14 +31,15 @@ def end_groups(effects: Floats, weights: Floats) -> Ints:
     return top.astype(np.intp) - bottom
 
 
-def profile(rows: Population, groups: Ints, names: Sequence[str]) -> pd.DataFrame:
-    """The traits in which the two ends differ, the largest gap first."""
+def profile(rows: Population, groups: Ints, names: Sequence[str], telling: Sequence[str]) -> pd.DataFrame:
+    """The traits in which the two ends differ: the clear ones first, and then by the size of the gap."""
     found = []
     for name, level, trait in _traits(rows, names if groups.any() else ()):
         bottom, whole, top = (np.average(trait, weights=rows.weights * at) for at in (groups < 0, 1, groups > 0))
         if spread := np.average((trait - whole) ** 2, weights=rows.weights) ** 0.5:
-            found.append((name, level, bottom, whole, top, (top - bottom) / spread))
-    return pd.DataFrame(sorted(found, key=lambda trait: -abs(trait[-1]))[:MOST_TRAITS], columns=PROFILE_COLUMNS)
+            found.append((name, level, bottom, whole, top, (top - bottom) / spread, name in telling))
+    found.sort(key=lambda trait: (not trait[-1], -abs(trait[-2])))
+    return pd.DataFrame(found[:MOST_TRAITS], columns=PROFILE_COLUMNS).astype({"clear": bool})
 
 
 def _traits(rows: Population, names: Sequence[str]) -> Iterator[tuple[str, str, Floats]]:

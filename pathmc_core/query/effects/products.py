@@ -26,7 +26,7 @@ def product_faults(fit: Fit) -> dict[str, str]:
         places[name] = _places_in(expression, places)
         if _multiplies_a_chain(expression, places) or any(each.name in chained for each in references(expression)):
             chained.add(name)
-            if fault := next((fault for place in places[name] for fault in _faults(*place)), None):
+            if fault := next((fault for place in places[name] for fault in _faults(*place, places[name])), None):
                 faults[name] = fault
     return faults
 
@@ -45,11 +45,12 @@ def _leads_to(first: Place, second: Place) -> bool:
     return any(name == first[0].name for name, _ in second[1].keys)
 
 
-def _faults(outcome: Outcome, labelled: Term) -> Iterator[str]:
+def _faults(outcome: Outcome, labelled: Term, used: list[Place]) -> Iterator[str]:
+    """An interaction that the value uses is allowed for: that gives a conditional effect, or the index of one."""
     if outcome.family and outcome.family.link != "identity":
         yield f"{outcome.name} has a {outcome.family.link} link, so its coefficients are not in its own units"
-    for term in (term for term in outcome.predictors["eta"].terms if term.keys & labelled.keys):
-        if len({name for name, _ in term.keys}) > 1:
+    for term in (term for term in outcome.predictors["eta"].terms if labelled.keys and term.keys >= labelled.keys):
+        if len({name for name, _ in term.keys}) > 1 and not any(term is other for _, other in used):
             yield f"the interaction {term.text} lies on its path, so it holds only at particular values"
         elif not all(isinstance(factor, Column | Category) for factor in term.factors):
             yield f"the transform {term.text} lies on its path, so no one slope describes that arrow"

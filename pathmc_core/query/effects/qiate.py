@@ -1,6 +1,6 @@
 """Quantiles of the rows' mean effects, and who is at either end."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -15,8 +15,10 @@ from pathmc_core.model.notice import Notice
 from pathmc_core.query.cells import rows_for
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described, answer_described
+from pathmc_core.query.effects.bands import shrinkage_weights, widened
 from pathmc_core.query.effects.groups import end_groups, profile
 from pathmc_core.query.effects.ranks import MOST_QUANTILES, quantile_finder, quantile_levels
+from pathmc_core.query.effects.traits import alike_in, telling_variables
 from pathmc_core.query.effects.variation import SURE, Change, without_noise
 from pathmc_core.query.engine import Job
 from pathmc_core.query.interpret import LEAST_DRAWS, subject_for
@@ -26,9 +28,9 @@ from pathmc_core.query.registry import answers
 from pathmc_core.query.subject import Subject
 from pathmc_core.query.summary import hdi
 from pathmc_core.query.verdict import judge
-from pathmc_core.query.workload import thinning
+from pathmc_core.query.workload import thinning, with_about
 from pathmc_core.query.worlds import target_of
-from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.arrays import Floats, Ints
 
 # Past this many effects, rows times draws, fewer draws are ranked.
 RANKED_EFFECTS = 50_000_000
@@ -71,6 +73,9 @@ class QiateAnswer(Answer):
     # Whether an interaction on the way is more than noise, and whether a link lies on the way.
     supported: bool
     linked: bool
+    # What the model lets the effect vary with, and the variables that pass a test of setting the ends apart.
+    tried: tuple[str, ...]
+    telling: tuple[str, ...]
     # Each row's group (-1, 0 or 1), and how the groups differ in what the effect reads.
     groups: np.ndarray
     profile: pd.DataFrame
@@ -96,10 +101,10 @@ class QiateAnswer(Answer):
     def from_opposite(self) -> Floats:
         return self.draws - self.draws[..., ::-1]
 
-    def row_table(self) -> pd.DataFrame:
+    def row_table(self, names: Sequence[str] = ("bottom", "middle", "top")) -> pd.DataFrame:
         """The rows as they were given, each with its effect and its group."""
         rows = self.population.table.iloc[self.population.places]
-        found = self.row_summary().assign(group=np.array(["bottom", "middle", "top"])[self.groups + 1])
+        found = self.row_summary().assign(group=np.array(names)[self.groups + 1])
         return pd.concat([rows, found.add_prefix("effect_").set_axis(rows.index)], axis=1)
 
 
@@ -108,7 +113,8 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
     subject = subject_for(subject, question.contrast, progress)
     _check(subject.model, question)
     whole, rows = answer_described(subject, question.contrast), rows_for(subject.model, Over(), subject.newdata)
-    plain = question.contrast.job(subject, target_of(subject.model, question.outcome), rows, {})
+    target = target_of(subject.model, question.outcome)
+    plain = question.contrast.job(subject, target, rows, {})
     before, after = (float(world.set[question.variable][0]) for world in plain.worlds)
     change = Change(question.variable, question.outcome, (before, after))
     step, (shrunk, supported) = _thinning(plain), without_noise(subject.fit, change)
@@ -121,15 +127,35 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
     question.contrast.plausible(plain)(ranked[:, :-1])
     # Shrinkage is about the spread: the average stays the one that every other page gives.
     shift, is_flat = average - ranked[:, -2], bool(ranked[:, -1].max() <= 1e-7 * np.abs(ranked[:, :-1]).max())
-    per_row, groups, ends = _ends(job, is_flat, progress)
-    evidence = np.diff(ends if job is careful else _ends(careful, is_flat, progress)[2])
+    per_row, taken = _row_means(job, change, progress)
+    curves = ranked[:, :-3]
+    if question.bias_adjust and not is_flat and change.is_moderated(subject.model):
+        of_means, unshrunk = find(np.stack([per_row, per_row + taken]))[:, :-1]
+        curves = widened(curves, of_means, unshrunk, np.random.default_rng(subject.fit.settings.seed))
+
+    ranking = per_row if job is careful else _row_means(careful, change, progress)[0]
+    groups = np.zeros(len(rows), np.intp) if is_flat else end_groups(ranking, rows.weights)
+    ends = _ends(careful, groups, progress)
+    evidence = 0.0 if is_flat else float(np.mean(np.diff(ends) > 0))
     read = _kept_variables(subject.model, change) if not is_flat else []
+
+    def job_for(others: Population) -> Job:
+        return replace(question.contrast.job(subject, target, others, {}), fit=with_about(shrunk, LEAST_DRAWS))
+
+    telling = telling_variables(job_for, rows, groups, read) if evidence > SURE else []
+    if regrouped := 0 < len(telling) < len(read):
+        # Else the ends would be picked by the noise in the other variables too.
+        alike = job_for(alike_in(rows, [name for name in read if name not in telling]))
+        found = end_groups(alike.by_row(lambda draws: draws.mean(axis=0), progress), rows.weights)
+        groups = found if found.any() else groups
+    if regrouped or job is not careful:
+        ends = _ends(job, groups, progress)
     fewer = [Notice(f"To be quick on this many rows, the curve uses {job.fit.n_draws:,} of the draws.")] * (step > 1)
     verdict = judge(subject, [question.outcome], [question.variable], read, pairs=[question.values])
     return QiateAnswer(
         question=question,
         cells=pd.DataFrame({"level": levels}),
-        draws=job.fit.by_chain(ranked[:, :-3] + shift[:, None]),
+        draws=job.fit.by_chain(curves + shift[:, None]),
         verdict=verdict,
         whole=replace(whole, verdict=verdict),
         quantity=whole.quantity,
@@ -140,11 +166,13 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
         average=average,
         median=ranked[:, -3] + shift,
         ends=ends + shift[:, None],
-        evidence=0.0 if is_flat else float(np.mean(evidence > 0)),
+        evidence=evidence,
         supported=supported,
         linked=change.passes_a_link(subject.model),
+        tried=tuple(change.moderators(subject.model)),
+        telling=tuple(telling),
         groups=groups,
-        profile=profile(rows, groups, read),
+        profile=profile(rows, groups, read, telling),
         population=rows,
         row_summary=lambda: _row_summary(job, shift),
     )
@@ -172,15 +200,19 @@ def _summaries(effects: Floats, find: Callable[[Floats], Floats], weights: Float
     return np.column_stack([find(effects), effects @ weights / weights.sum(), np.ptp(effects, axis=1)])
 
 
-def _ends(job: Job, is_flat: bool, progress: Progress | None) -> tuple[Floats, np.ndarray, Floats]:
-    """Each row's mean effect and group, and the two end groups' averages in each draw.
+def _row_means(job: Job, change: Change, progress: Progress | None) -> Floats:
+    """Each row's mean effect, then what shrinkage took from it."""
+    weights = np.stack([np.full(job.fit.n_draws, 1 / job.fit.n_draws), shrinkage_weights(job.fit, change)])
+    return job.by_row(lambda draws: weights @ draws, progress)
+
+
+def _ends(job: Job, groups: Ints, progress: Progress | None) -> Floats:
+    """The two end groups' averages in each draw.
 
     The groups are fixed by the posterior mean. So, unlike two quantiles, they can come out in either order.
     """
-    weights, per_row = job.population.weights, job.by_row(lambda draws: draws.mean(axis=0), progress)
-    groups = np.zeros(len(per_row), np.intp) if is_flat else end_groups(per_row, weights)
-    members = np.array([weights * (groups == end if groups.any() else 1) for end in (-1, 1)])
-    return per_row, groups, job.sums(sparse.csr_array(members / members.sum(axis=1, keepdims=True)), progress)
+    members = np.array([job.population.weights * (groups == end if groups.any() else 1) for end in (-1, 1)])
+    return job.sums(sparse.csr_array(members / members.sum(axis=1, keepdims=True)), progress)
 
 
 def _row_summary(job: Job, shift: Floats) -> pd.DataFrame:

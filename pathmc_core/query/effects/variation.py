@@ -12,6 +12,7 @@ from pathmc_core.model.ops import Key, Params, Values
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.base import Term
+from pathmc_core.model.variables import kind_of
 from pathmc_core.query.effects.mediation import settled_before
 from pathmc_core.query.effects.noise import at_the_mean, noise_test
 from pathmc_core.stats.arrays import Floats
@@ -49,6 +50,13 @@ class Change:
 
     def is_moderated(self, model: Model) -> bool:
         return self.has_own_slopes(model) or any(self.interactions(model, each) for each in self.predictors(model))
+
+    def moderators(self, model: Model) -> list[str]:
+        """The variables that meet something that changes, and the units if they have slopes of their own."""
+        terms = (term for each in self.predictors(model) for term, _ in self.interactions(model, each))
+        met = {name for term in terms for name, _ in term.keys - self._changing(model)}
+        units = [model.unit] if model.unit and self.has_own_slopes(model) else []
+        return list(dict.fromkeys([*(name for name in model.dag.order if name in met), *units]))
 
     def passes_a_link(self, model: Model) -> bool:
         families = (model.outcomes[name].family for name in self.recomputed(model))
@@ -151,6 +159,14 @@ def _scaled(params: Params, sizes: Floats, shares: Floats) -> dict[str, Floats]:
     """The draws with only a share of each pattern left, and the other coefficients following."""
     following = np.linalg.pinv(sizes - sizes.mean(axis=0), rcond=1e-6)
     return {name: draws - ((1 - shares[:, None]) * sizes) @ (following @ draws) for name, draws in params.items()}
+
+
+def other_columns(model: Model) -> list[str]:
+    """The table's columns outside the model that an effect could vary with: numbers, dates and a few labels."""
+    recipe, rows = model.recipe, model.sample.source.iloc[model.sample.rows[:: 1 + model.n_used // MEASURED_ROWS]]
+    taken = {*model.dag.order, *model.sample.variables, recipe.weights, recipe.cluster, model.unit}
+    counts = {name: rows[name].nunique() for name in rows.columns if name not in taken}
+    return [name for name, n in counts.items() if n > 1 and (n <= MOST_USUAL_LEVELS or kind_of(rows[name]) != "labels")]
 
 
 def usual_moderators(model: Model, treatment: str, outcome: str) -> list[str]:

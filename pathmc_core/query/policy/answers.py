@@ -1,6 +1,6 @@
 """The answers to the questions about policies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +12,7 @@ from pathmc_core.errors import QueryError, listed, unknown
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.policy.assumptions import require_structural, scenario_notices, verdict_over_time
-from pathmc_core.query.policy.labels import (
-    in_numbers,
-)
+from pathmc_core.query.policy.labels import coding_sentence, has_two_labels, in_numbers
 from pathmc_core.query.policy.menu import Threshold, thresholds, with_threshold
 from pathmc_core.query.policy.offers import SWEEP_STEPS, state_names, typical_start
 from pathmc_core.query.policy.records import (
@@ -74,10 +72,20 @@ def answer_contrast(subject: Subject, question: PolicyContrast, progress: Progre
     policies = question.asked
     ours, theirs = trials = _named_trials(subject, question.setup, policies, progress)
     difference = Trial(
-        ours.paths - theirs.paths, ours.totals - theirs.totals, ours.departures - theirs.departures, None, ours.notices
+        _less(ours.paths, theirs.paths),
+        _less(ours.totals, theirs.totals),
+        _less(ours.departures, theirs.departures, 1e-6),
+        None,
+        ours.notices,
     )
     name = f"{question.policy.name} minus {question.baseline.name}"
     return _answer(subject, question, [name], [difference], _support_notices(policies, trials))
+
+
+def _less(ours: Floats, theirs: Floats, rounding: float = 1e-10) -> Floats:
+    """Two runs may add up the same numbers in another order. What that leaves is no difference."""
+    sizes = np.abs(ours).max(axis=(0, *range(2, ours.ndim)), keepdims=True)
+    return np.where(np.abs(ours - theirs) > rounding * sizes, ours - theirs, 0)
 
 
 @answers(ThresholdSweep)
@@ -113,6 +121,7 @@ class TrajectoriesAnswer(Answer):
     """One chain, whose draws are single simulations. The cells run over variables, then periods."""
 
     unit: str
+    timeline: Timeline
 
 
 @answers(PolicyTrajectories)
@@ -133,7 +142,8 @@ def answer_trajectories(subject: Subject, question: PolicyTrajectories, progress
         verdict=verdict_over_time(subject, [setup.treatment]),
         quantity=timeline.time,
         unit=timeline.unit,
-        notices=(*scenario_notices(scenario), *standing_notices(subject)),
+        timeline=timeline,
+        notices=(*_without_codes(subject, scenario_notices(scenario)), *standing_notices(subject)),
     )
 
 
@@ -142,6 +152,12 @@ def _named_trials(subject: Subject, setup: Setup, policies: Sequence[Policy], pr
     if not policies or len({policy.name for policy in policies}) < len(policies):
         raise QueryError("Give at least one policy, and give each a name of its own.")
     return try_policies(subject.fit, setup, policies, progress)
+
+
+def _without_codes(subject: Subject, notices: Iterable[Notice]) -> list[Notice]:
+    """These answers are told in labels, so the labels' codes need no explaining."""
+    codes = {coding_sentence(each) for each in subject.model.sample.variables.values() if has_two_labels(each)}
+    return [notice for notice in notices if notice.text not in codes]
 
 
 def _support_notices(policies: Sequence[Policy], trials: Sequence[Trial]) -> list[Notice]:
@@ -155,10 +171,10 @@ def _answer(
     fit, totals = draws_used(subject.fit, setup), np.stack([trial.totals for trial in trials], axis=1)
     errors = np.stack([typical_error(trial.departures) for trial in trials])
     if fit.n_draws < subject.fit.n_draws:
-        notices.insert(0, Notice(f"This first answer uses {fit.n_draws:,} of the {subject.fit.n_draws:,} draws."))
+        notices.insert(0, Notice(f"This answer uses {fit.n_draws:,} of the {subject.fit.n_draws:,} draws."))
     if (errors[:, 0] > NOISY_SHARE * totals[..., 0].std(axis=0) + 1e-9 * np.abs(totals[..., 0]).max()).any():
         notices.append(Notice("The simulations' own noise widens these intervals. More simulations would narrow them."))
-    shared = dict.fromkeys(notice for trial in trials for notice in trial.notices)
+    shared = _without_codes(subject, dict.fromkeys(notice for trial in trials for notice in trial.notices))
     cells = pd.MultiIndex.from_product([entries, [setup.outcome, setup.treatment]])
     return PolicyAnswer(
         question=question,

@@ -13,11 +13,12 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
 from pathmc_core.query.choices import rounded
 from pathmc_core.query.policy.contract import check_rule, check_schedule, obstacle, readable
+from pathmc_core.query.policy.labels import acting_label, has_two_labels, in_numbers
 from pathmc_core.query.policy.menu import Branch, Condition, Menu, as_menu
 from pathmc_core.query.policy.records import Policy, PolicyQuestion, ThresholdSweep
 from pathmc_core.query.policy.scenario import lag_states
 from pathmc_core.query.policy.timeline import Timeline, timeline_of
-from pathmc_core.spec.expression import Constant, Expression, references
+from pathmc_core.spec.expression import Constant, Expression, evaluate, references
 
 # Draws x simulations x units x periods that one policy's first answer may take.
 FIRST_WORK = 64_000_000
@@ -45,25 +46,36 @@ def usual_values(timeline: Timeline, name: str) -> tuple[float, float, float]:
     return low, middle, high
 
 
+def usual_actions(timeline: Timeline, treatment: str, acting: str | None = None) -> tuple[float, float]:
+    """Doing little, and doing much."""
+    variable = timeline.model.sample.variables[treatment]
+    if has_two_labels(variable):
+        on = float(variable.encode([acting_label(variable, acting)])[0])
+        return 1 - on, on
+    return usual_values(timeline, treatment)[::2]
+
+
 def starting_condition(timeline: Timeline, reads: Key) -> Condition:
+    if (variable := timeline.model.sample.variables.get(reads[0])) and has_two_labels(variable):
+        return Condition(reads, "==", 1.0)
     low, middle, high = usual_values(timeline, reads[0])
     return Condition(reads, ">", middle if middle < high else low)
 
 
-def starting_menu(timeline: Timeline, treatment: str) -> Menu:
-    low, _, high = usual_values(timeline, treatment)
+def starting_menu(timeline: Timeline, treatment: str, acting: str | None = None) -> Menu:
+    low, high = usual_actions(timeline, treatment, acting)
     return Menu((Branch((starting_condition(timeline, readable(timeline, treatment)[0]),), high),), low)
 
 
-def new_rule(timeline: Timeline, treatment: str) -> Policy:
+def new_rule(timeline: Timeline, treatment: str, acting: str | None = None) -> Policy:
     if obstacle(timeline, treatment):
         return Policy(name="Steady", rule=str(Constant(usual_values(timeline, treatment)[1])))
-    return Policy(name="When needed", rule=str(starting_menu(timeline, treatment).rule()))
+    return Policy(name="When needed", rule=str(starting_menu(timeline, treatment, acting).rule()))
 
 
-def new_schedule(timeline: Timeline, treatment: str) -> Policy:
+def new_schedule(timeline: Timeline, treatment: str, acting: str | None = None) -> Policy:
     """High in every second period."""
-    low, _, high = usual_values(timeline, treatment)
+    low, high = usual_actions(timeline, treatment, acting)
     return Policy(name="On a schedule", schedule=tuple(low if t % 2 else high for t in range(len(timeline.periods))))
 
 
@@ -74,8 +86,9 @@ def practice(timeline: Timeline, treatment: str) -> Policy | None:
     return None if np.isnan(timeline.table(treatment)).any() else Policy(name="As in the data")
 
 
-def starting_policies(timeline: Timeline, treatment: str) -> tuple[Policy, ...]:
-    return tuple(filter(None, (new(timeline, treatment) for new in (new_rule, new_schedule, practice))))
+def starting_policies(timeline: Timeline, treatment: str, acting: str | None = None) -> tuple[Policy, ...]:
+    own = (new(timeline, treatment, acting) for new in (new_rule, new_schedule))
+    return tuple(filter(None, (*own, practice(timeline, treatment))))
 
 
 def named_apart(policy: Policy, others: list[Policy]) -> Policy:
@@ -102,7 +115,17 @@ def menu_of(timeline: Timeline, treatment: str, policy: Policy) -> Menu | None:
     rule = None if fault(timeline, treatment, policy) else policy.action()
     known = readable(timeline, treatment)
     shown = isinstance(rule, Expression) and all((each.name, each.lag) in known for each in references(rule))
-    return as_menu(rule) if shown and isinstance(rule, Expression) else None
+    menu = as_menu(in_numbers(timeline.model, rule, treatment)) if shown and isinstance(rule, Expression) else None
+    conditions = (each for branch in menu.branches for each in branch.conditions) if menu else ()
+    return menu if all(_picks_a_label(timeline.model, each) for each in conditions) else None
+
+
+def _picks_a_label(model: Model, condition: Condition) -> bool:
+    """Menus can only ask which of two labels it is. True for any other variable."""
+    variable = model.sample.variables.get(condition.reads[0])
+    if variable is None or not has_two_labels(variable):
+        return True
+    return bool(evaluate(condition.expression(), lambda *_: np.array(variable.numbers)).sum() == 1)
 
 
 def has_gaps(timeline: Timeline) -> bool:

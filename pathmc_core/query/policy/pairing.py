@@ -66,7 +66,7 @@ def _differences(left: Scenario, right: Scenario) -> Iterator[str]:
     if left.seed != right.seed:
         yield f"their random seed ({left.seed} and {right.seed})"
     if left.simulations != right.simulations:
-        yield f"their simulation count (n_simulations is {left.simulations} and {right.simulations})"
+        yield f"their simulation count ({left.simulations} and {right.simulations})"
     if keys := _unequal(left.start, right.start):
         yield f"the initial value of {listed(key[0] if key[1] == 1 else key_text(key) for key in keys)}"
 

@@ -47,6 +47,8 @@ class Setup(Struct, frozen=True, kw_only=True):
     seed: int = 0
     # About how many of the posterior's draws to use; None for all.
     draws: int | None = None
+    # For a treatment with two labels, the one whose periods are counted; None for the one that seems to be the action.
+    acting: str | None = None
 
 
 class PolicyQuestion(Question, frozen=True, kw_only=True):

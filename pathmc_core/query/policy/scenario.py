@@ -217,7 +217,7 @@ def _require_inputs(timeline: Timeline, keys: Sequence[Key]) -> None:
         )
         if len(_complete(timeline, keys).codes) == len(timeline.codes):
             raise QueryError(f"{cause} to a value.")
-        raise QueryError(f'{cause} to a value; or simulate only the complete units (in Python, units="complete").')
+        raise QueryError(f"{cause} to a value; or simulate only the complete units.")
 
 
 def _planned(timeline: Timeline, name: str, setting: Setting) -> Floats:

@@ -1,5 +1,6 @@
 """Whether the data has seen a policy's decisions, on the histories that the policy leads to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import ceil
 
@@ -10,6 +11,8 @@ from scipy.spatial import KDTree
 
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import HISTORY, Key
+from pathmc_core.model.variables import Variable
+from pathmc_core.query.policy.labels import has_two_labels, label_of
 from pathmc_core.query.policy.periods import PERIOD
 from pathmc_core.query.policy.scenario import Scenario
 from pathmc_core.query.policy.simulate import trajectories
@@ -71,7 +74,10 @@ def support_of(scenario: Scenario, treatment: str) -> Support:
     by_period = pd.Series(flagged / np.where(every > 0, every, np.nan), timeline.periods.rename(timeline.time))
     examples = decisions.set_axis(by_period.index[periods])[rare].sort_index()
     share = float(flagged.sum() / every.sum()) if len(chosen) else 0.0
-    return Support(treatment, share, by_period, examples, _where(decisions, rare))
+    variables = {
+        column: timeline.model.sample.variables.get(name) for column, (name, _) in zip(decisions, keys, strict=True)
+    }
+    return Support(treatment, share, by_period, examples, _where(decisions, rare, variables))
 
 
 def _history(scenario: Scenario, treatment: str) -> list[Key]:
@@ -116,16 +122,18 @@ def _hardly_seen(observed: Floats, visited: Floats) -> NDArray[np.bool_]:
     return (alike < RARE) | (distances[:, 0] > max(1.5 * loneliest, 0.5))
 
 
-def _where(decisions: pd.DataFrame, rare: NDArray[np.bool_]) -> str:
+def _where(decisions: pd.DataFrame, rare: NDArray[np.bool_], variables: Mapping[str, Variable | None]) -> str:
     """The action, and the part of the history in which the rare decisions stand out most."""
     if not rare.any():
         return ""
     history, flagged = decisions.iloc[:, :-1], decisions[rare]
     gaps = ((flagged.iloc[:, :-1].mean() - history.mean()).abs() / history.std()).fillna(0)
     columns = [decisions.columns[-1], *gaps[gaps > 0.25].nlargest(1).index]
-    return "mostly where " + " and ".join(f"{name} is {_span(flagged[name])}" for name in columns)
+    return "mostly where " + " and ".join(f"{name} is {_span(flagged[name], variables[name])}" for name in columns)
 
 
-def _span(values: pd.Series) -> str:
+def _span(values: pd.Series, variable: Variable | None) -> str:
+    if variable and has_two_labels(variable):
+        return f"“{label_of(variable, round(values.clip(0, 1).mean()))}”"
     low, high = (f"{float(f'{end:.3g}'):,.15g}" for end in np.quantile(values, [0.1, 0.9], method="nearest"))
     return low if low == high else f"from {low} to {high}"

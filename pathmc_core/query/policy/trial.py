@@ -15,6 +15,7 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.policy.assumptions import scenario_notices
 from pathmc_core.query.policy.contract import obstacle
+from pathmc_core.query.policy.labels import acting_label, has_two_labels
 from pathmc_core.query.policy.records import Policy, Setup
 from pathmc_core.query.policy.scenario import Conditions, Scenario, planning, policy_scenario, schedule_scenario
 from pathmc_core.query.policy.simulate import make_runner, monte_carlo_error, reduced
@@ -85,6 +86,10 @@ def _trial(fit: Fit, setup: Setup, policy: Policy, repeats: int, progress: Progr
         return [averages.mean(axis=-1)[:, positions], (totals - totals.mean(axis=-1, keepdims=True)).astype(np.float32)]
 
     paths, departures = reduced([make_runner(scenario, repeats)], reduce, progress)
+    variable = fit.model.sample.variables[setup.treatment]
+    if has_two_labels(variable) and variable.encode([acting_label(variable, setup.acting)])[0] == 0:
+        # A simulation counts the second label.
+        paths[:, 1], departures[:, 1] = 1 - paths[:, 1], -departures[:, 1]
     support = None if policy.is_practice else support_of(scenario, setup.treatment)
     return Trial(paths, paths @ weights, departures, support, tuple(scenario_notices(scenario)))
 

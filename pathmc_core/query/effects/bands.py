@@ -1,0 +1,44 @@
+"""Widen the curve of effects for two errors that its draws do not show.
+
+Sorting: a draw's own noise spreads its rows, so its curve is steeper than that of the rows' mean effects. That is right
+if the truth is as rough as the prior expects, and too steep where many rows share one effect.
+
+Shrinkage: how hard a moderator is shrunk hangs on whether it was picked as leading, from the same data. To first order,
+the prior has taken from each effect its posterior covariance with the prior's pull (Tukey's twicing).
+
+Each gives a gap between two curves. As in a bias-aware interval, a gap counts as one standard deviation of an error of
+either sign, so the estimate stays where it was.
+"""
+
+import numpy as np
+from scipy import special
+
+from pathmc_core.fit.result import Fit
+from pathmc_core.model.terms.moderation import Moderation
+from pathmc_core.query.effects.noise import at_the_mean
+from pathmc_core.query.effects.variation import Change
+from pathmc_core.stats.arrays import Floats
+
+LEAST_KEPT = 0.25
+
+
+def shrinkage_weights(fit: Fit, change: Change) -> Floats:
+    """What multiplies the draws of an effect to give the part of it that the priors of moderations took away."""
+    pull, typical = np.zeros(fit.n_draws), at_the_mean(fit)[1]
+    for predictor in change.predictors(fit.model):
+        for term, at in predictor.placed():
+            for factor in (each for each in term.factors if isinstance(each, Moderation)):
+                draws, prior = fit.params[predictor.name][:, at], np.ravel(factor.scales(typical, np.asarray)) ** 2
+                groups, kept = np.unique(factor.groups, return_inverse=True)[1], 1 - draws.var(axis=0) / prior
+                # The pull is on the true coefficients, of which the estimates keep only a share.
+                shares = np.bincount(groups, kept * prior) / np.bincount(groups, prior)
+                pull += draws @ (draws.mean(axis=0) / prior / np.maximum(shares, LEAST_KEPT)[groups])
+    return (pull - pull.mean()) / fit.n_draws
+
+
+def widened(curves: Floats, of_means: Floats, unshrunk: Floats, rng: np.random.Generator) -> Floats:
+    """`curves` is (draws, levels). The others are the curves of the rows' mean effects, as fitted and unshrunk."""
+    normals = special.ndtri((np.arange(len(curves)) + 0.5) / len(curves))
+    for gap in (curves.mean(axis=0) - of_means, unshrunk - of_means):
+        curves = curves + np.outer(rng.permutation(normals), gap)
+    return curves
