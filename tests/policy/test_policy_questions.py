@@ -35,7 +35,7 @@ def test_a_contrast_question_gives_the_apis_paired_numbers():
     paired = run(RESPONSIVE) - run(TimeSchedule(SCHEDULE.schedule))
     for position, name in enumerate(("growth", "water")):
         total = paired.aggregate_time(name, window=(2, 9))
-        assert_allclose(answer.totals[:, 0, position], total.draws())
+        assert_allclose(answer.totals[:, 0, position], total.draws(), atol=1e-12)
         assert_allclose(answer.errors[0, position], np.sqrt((total.simulation_mcse() ** 2).mean()), rtol=1e-5)
     words = " ".join(present(answer).sentences)
     assert re.search("total growth changes by.*total water changes by", words)

@@ -1,7 +1,8 @@
 """Widen the curve of effects for two errors that its draws do not show.
 
 Sorting: a draw's own noise spreads its rows, so its curve is steeper than that of the rows' mean effects. That is right
-if the truth is as rough as the prior expects, and too steep where many rows share one effect.
+if the truth is as rough as the prior expects, and too steep where many rows share one effect. The mean effects hold
+about as much noise again, so this gap counts twice.
 
 Shrinkage: how hard a moderator is shrunk hangs on whether it was picked as leading, from the same data. To first order,
 the prior has taken from each effect its posterior covariance with the prior's pull (Tukey's twicing).
@@ -29,16 +30,20 @@ def shrinkage_weights(fit: Fit, change: Change) -> Floats:
         for term, at in predictor.placed():
             for factor in (each for each in term.factors if isinstance(each, Moderation)):
                 draws, prior = fit.params[predictor.name][:, at], np.ravel(factor.scales(typical, np.asarray)) ** 2
-                groups, kept = np.unique(factor.groups, return_inverse=True)[1], 1 - draws.var(axis=0) / prior
-                # The pull is on the true coefficients, of which the estimates keep only a share.
-                shares = np.bincount(groups, kept * prior) / np.bincount(groups, prior)
-                pull += draws @ (draws.mean(axis=0) / prior / np.maximum(shares, LEAST_KEPT)[groups])
+                pull += draws @ (draws.mean(axis=0) / prior / _kept_shares(draws, prior, factor))
     return (pull - pull.mean()) / fit.n_draws
+
+
+def _kept_shares(draws: Floats, prior: Floats, term: Moderation) -> Floats:
+    """First order is not enough for the moderators that were passed over: most of their coefficients is shrunk away."""
+    passed_over = np.array(term.groups) == "varying"
+    kept = 1 - draws.var(axis=0) @ passed_over / (prior @ passed_over) if passed_over.any() else 1
+    return np.where(passed_over, max(kept, LEAST_KEPT), 1)
 
 
 def widened(curves: Floats, of_means: Floats, unshrunk: Floats, rng: np.random.Generator) -> Floats:
     """`curves` is (draws, levels). The others are the curves of the rows' mean effects, as fitted and unshrunk."""
     normals = special.ndtri((np.arange(len(curves)) + 0.5) / len(curves))
-    for gap in (curves.mean(axis=0) - of_means, unshrunk - of_means):
+    for gap in (2 * (curves.mean(axis=0) - of_means), unshrunk - of_means):
         curves = curves + np.outer(rng.permutation(normals), gap)
     return curves
