@@ -26,7 +26,7 @@ def test_who_benefits(app):
     app.open("benefits", project).sees("This model forces the curve flat")
 
     app.page.get_by_role("button", name="Fit a model where it varies").click()
-    app.sees("differs between rows, with <b>age</b>.")
+    app.sees("differs between rows, depending on <b>age</b>.")
     app.settle().sees("average <b>age</b> is")
     app.page.get_by_role("button", name="Add to report").click()
     app.sees("In the report")
@@ -77,9 +77,8 @@ def test_an_effect_can_vary_with_a_column_outside_the_model(app):
     app.page.keyboard.press("Escape")
     app.settle().sees("Add sex only if settled before")
     app.page.get_by_role("button", name="Fit a model where it varies").click()
-    app.sees("differs between rows, with sex.")
+    app.sees("differs between rows, depending on sex.")
     app.settle().sees("in the group where it falls most")
-    app.page.set_viewport_size({"width":1300,"height":2000}); app.settle(); app.page.screenshot(path="/tmp/words/b.png")  # SHOT
 
     app.open("paths", project)
     app.main.get_by_text("One path", exact=True).click()

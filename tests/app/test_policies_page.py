@@ -73,7 +73,7 @@ def test_two_policies_from_the_menus_reach_the_report(app):
 
 
 def test_two_labels_are_chosen_and_told_as_labels(app):
-    frame = greenhouse(40, 25).frame.assign(water=lambda rows: rows.water.map({1: "serviced", 0: "skipped"}))
+    frame = greenhouse(12, 15).frame.assign(water=lambda rows: rows.water.map({1: "serviced", 0: "skipped"}))
     project = app.server.seed(frame, SPEC, fit=True, recipe=RECIPE)
     app.open("policies", project).sees("the number of periods where water is “serviced”")
     first = app.page.locator(".st-key-policy-0")
@@ -88,5 +88,4 @@ def test_two_labels_are_chosen_and_told_as_labels(app):
     first.get_by_text("Edit", exact=True).click()
     pick(app, first, "Measurement", "previous water")
     pick(app, first, "Value", "serviced")
-    expect(first).to_contain_text("If previous water is \"serviced\", water “skipped”")
-    app.page.locator(".st-key-policy-1").get_by_text("Edit", exact=True).click(); app.page.set_viewport_size({"width":1300,"height":2400}); app.settle(); app.page.screenshot(path="/tmp/words/p.png")  # SHOT
+    expect(first).to_contain_text('If previous water is "serviced", water “skipped”')

@@ -62,7 +62,7 @@ def test_a_real_spread_is_kept_and_explained():
     found = model.qiate("y", "t")
     assert found.rows()["effect_mean"].mean() == pytest.approx(model.ate("y", "t").mean())
     assert present(found.answer).sentences[0] == (
-        "The effect on y of changing t from 0 to 1 differs between rows, with z."
+        "The effect on y of changing t from 0 to 1 differs between rows, depending on z."
     )
     assert question_from_json(question_to_json(found.answer.question)) == found.answer.question
 

@@ -86,7 +86,7 @@ def _finding(answer: QiateAnswer, scale: Scale, doing: str) -> Iterator[str]:
         yield f"The link function alone can explain the spread in the {what}: the data show no clear sign of more."
         yield f"{LINK} {ends} {tried}".strip()
     elif answer.heterogeneous:
-        yield f"The {what} differs between rows{f', with {listed(answer.telling)}' if answer.telling else ''}."
+        yield f"The {what} differs between rows{f', depending on {listed(answer.telling)}' if answer.telling else ''}."
         yield ends
         yield f"{_traits(answer)} {tried}".strip()
     else:
