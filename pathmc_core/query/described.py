@@ -14,7 +14,7 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.variables import Variable
 from pathmc_core.query.cells import rows_for
-from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.contrast import Contrast, Varying
 from pathmc_core.query.interpret import Interpretation, answer_interpretation, can_carry, carries_over, subject_for
 from pathmc_core.query.observed import Observed, observed_means
 from pathmc_core.query.prediction import Prediction
@@ -22,6 +22,7 @@ from pathmc_core.query.question import Answer, Over
 from pathmc_core.query.registry import answers
 from pathmc_core.query.slope import SLOPES, Slope
 from pathmc_core.query.subject import Subject
+from pathmc_core.query.worlds import target_of
 from pathmc_core.spec.inspect import variables
 from pathmc_core.stats.arrays import Floats
 
@@ -46,6 +47,8 @@ class Described(Answer):
     carried: bool | None = None
     # For a change within one period: the draws with all that carries over, which are worked out when asked for.
     in_all: Callable[[], Floats] | None = None
+    # Those that are set, which makes the answer a controlled direct effect.
+    held_mediators: tuple[str, ...] = ()
 
 
 def answer_described(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Described:
@@ -69,6 +72,7 @@ def answer_described(subject: Subject, question: Interpretation, progress: Progr
         moderators=_moderators(model),
         carried=carried,
         in_all=cache(lambda: answer_interpretation(subject, in_all, None).draws) if has_more else None,
+        held_mediators=_held_mediators(subject, question),
     )
 
 
@@ -78,6 +82,12 @@ def _require_in_regression(subject: Subject, question: Interpretation) -> None:
         raise QueryError(
             f"The adjusted regression leaves {listed(lost)} out, so cannot set it. Use the structural model."
         )
+
+
+def _held_mediators(subject: Subject, question: Interpretation) -> tuple[str, ...]:
+    if not isinstance(question, Varying):
+        return ()
+    return question.held_mediators(subject, target_of(subject.model, question.outcome, question.part))
 
 
 def _moderators(model: Model) -> frozenset[str]:
