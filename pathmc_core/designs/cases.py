@@ -15,6 +15,7 @@ from pathmc_core.model.sample import Needs, Sample, take_sample
 from pathmc_core.model.suggest import beyond_the_model
 from pathmc_core.model.variables import Variable, as_numbers, kind_of, label_codes, level_text
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.derived import derived_columns, following
 from pathmc_core.stats.groups import changes_within
 
 # Whole numbers with so few values, each in so many rows, may be codes. As categories they are right either way.
@@ -160,6 +161,7 @@ def read_cases(study: Study, frame: pd.DataFrame) -> Cases:
             raise DataError(f"'{name}' is the same in every row used, so there is nothing to compare.")
     if len(sample.variables[study.treatment].levels) > MOST_ARMS:
         raise DataError(f"'{study.treatment}' has more than {MOST_ARMS} categories. Merge some on the Data page.")
+    _check_held_equal(study.treatment, confounders, sample)
 
     many = [name for name in confounders if len(sample.variables[name].levels) > MOST_INDICATORS]
     blocks = {name: _columns(sample, name) for name in confounders if name not in many}
@@ -184,6 +186,17 @@ def read_cases(study: Study, frame: pd.DataFrame) -> Cases:
         {name: values[name].astype(np.intp) for name in many},
     )
     return cases.take(_shuffled(cases))
+
+
+def _check_held_equal(treatment: str, confounders: list[str], sample: Sample) -> None:
+    usable = [name for name in (treatment, *confounders) if len(sample.variables[name].levels) <= 2]
+    results = [name for name in usable if name != treatment and sample.variables[name].kind == "number"]
+    derived = derived_columns({name: sample.values[name, 0] for name in usable}, results)
+    if moved := list(following(derived, [treatment])):
+        raise ModelError(
+            f"{moved[0]} is worked out from {treatment}, so it cannot be held equal while {treatment} changes. Leave "
+            "it out: curves and interactions are found without it."
+        )
 
 
 def _sample(study: Study, frame: pd.DataFrame, confounders: list[str]) -> Sample:

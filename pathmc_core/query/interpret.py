@@ -83,8 +83,8 @@ class Interpretation(Question, frozen=True, kw_only=True):
         return [*filter(None, [self.over.by]), *(reference.name for reference in among if not reference.lag)]
 
     def verdict(self, subject: Subject, target: Target) -> Verdict:
-        outcomes = target.outcomes(subject.model)
-        return judge(subject, outcomes, self.treatments, self.given, reach=self.reach(subject.model))
+        reach = replace(self.reach(subject.model), carried=bool(carries_over(subject, self)))
+        return judge(subject, target.outcomes(subject.model), self.treatments, self.given, reach=reach)
 
     def reach(self, model: Model) -> Reach:
         values = {**{name: [value] for name, value in self.set.items()}, **self.over.grid}

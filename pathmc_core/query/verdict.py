@@ -10,6 +10,7 @@ from pathmc_core.fit.result import Fit
 from pathmc_core.graph.consistency import joint_bias, structural_bias, subgroup_bias
 from pathmc_core.graph.identify import IF_RIGHT, Identification, identify
 from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.checks.misfits import find_misfits
 from pathmc_core.query.credibility.cross_check import cross_check
@@ -40,6 +41,8 @@ class Reach:
     pairs: Sequence[Pair] = ()
     # Variables that vary in the answer without being set.
     read: Sequence[str] = ()
+    # Whether the answer adds up what is passed on to later periods.
+    carried: bool = False
 
     @classmethod
     def between(cls, name: str, pair: Pair) -> "Reach":
@@ -142,6 +145,7 @@ def _earned(subject: Subject, treatments: Sequence[str], found: Identification, 
         *role_concerns(model, treatment, outcome, found),
         *concerns(subject, effect_of(subject, treatments, outcome), found),
         *_extrapolated(subject.model, reach),
+        *_beside_the_arrows(model, treatments, outcome, found, reach.carried),
     ]
 
     def settle() -> Flag:
@@ -151,6 +155,25 @@ def _earned(subject: Subject, treatments: Sequence[str], found: Identification, 
         return earned(claim, [*noted, *checked, *panel_concerns(model, treatment, outcome), *_misfit(subject, outcome)])
 
     return earned(claim, noted) if found.zero_by_assumption or any(n.decisive for n in noted) else PendingFlag(settle)
+
+
+def _beside_the_arrows(
+    model: Model, treatments: Sequence[str], outcome: str, found: Identification, carried: bool
+) -> Iterator[Concern]:
+    """Identification reads the arrows within a period. Lags and derived columns carry a change too."""
+    flow = flow_of(model)
+    moved = flow.after(treatments, over_time=carried)
+    for name in treatments:
+        if name in flow.derived and not moved.issuperset(sources := flow.derived[name].sources):
+            yield Concern(f"{name} is worked out from {listed(sources)}, so it cannot change alone.", decisive=True)
+    if found.zero_by_assumption and outcome in moved:
+        yield Concern(
+            f"The change reaches {outcome} only in later periods or through a worked-out column, and whether that "
+            "effect is free of confounding has not been checked.",
+            decisive=True,
+        )
+    elif carried:
+        yield Concern("The checks are of the effect within one period. What carries over rests on the model's lags.")
 
 
 def _extrapolated(model: Model, reach: Reach) -> Iterator[Concern]:

@@ -124,3 +124,20 @@ def test_overlap_finds_all_who_have_no_counterpart_says_who_and_can_leave_them_o
     assert (everyone.causal, words in warnings(everyone)) == (False, True)
     assert (some.causal, some.mean()) == (True, pytest.approx(1, abs=0.15))
     assert "the rows that can be compared" in present(some.answer).sentences[0]
+
+
+def test_a_worked_out_column_is_neither_held_equal_nor_changed_alone():
+    x, w, e = normals(600, 3)
+    data = pd.DataFrame({"x": x + 1, "w": w, "x_sq": (x + 1) ** 2, "y": w - (x + 1) ** 2 + e})
+    model = fitted("y ~ x + x_sq + w", data)
+    assert (model.slopes("y", "x").causal, model.slopes("y", "x_sq").causal) == (True, False)
+    with pytest.raises(pathmc.ModelError, match="x_sq is worked out from x"):
+        pathmc.find_effect(data, "x", "y", confounders=["w", "x_sq"])
+
+
+def test_a_total_that_is_all_carry_over_is_not_said_to_be_nothing():
+    x, e = normals(200, 2)
+    data = pd.DataFrame({"shop": np.arange(200) // 20, "week": np.arange(200) % 20, "x": x, "y": np.roll(x, 1) + e})
+    model = fitted("y ~ lag(x)", data, panel={"unit": "shop", "time": "week"})
+    found = model.comparisons("y", "x", values=(0, 1), in_all=True)
+    assert (found.mean() > 0.5, found.verdict.causal.holds) == (True, None)

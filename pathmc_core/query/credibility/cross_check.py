@@ -16,6 +16,7 @@ from pathmc_core.errors import PathError
 from pathmc_core.fit.result import Fit
 from pathmc_core.graph.causal import past_values
 from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of
 from pathmc_core.model.variables import short_text
 from pathmc_core.query.credibility.roles import design_study, overlooked_panel
 from pathmc_core.query.credibility.rows import compares_within, per_model
@@ -84,6 +85,8 @@ def _cases(model: Model, treatment: str, outcome: str, frame: pd.DataFrame) -> C
     study, past = design_study(model, treatment, outcome), past_values(model.dag)
     if study is None or model.outcomes[outcome].trials:
         return None
+    moved = flow_of(model).after([treatment])
+    study = structs.replace(study, confounders=tuple(name for name in study.confounders if name not in moved))
     if panel := overlooked_panel(model, treatment, outcome):
         study = structs.replace(study, unit=panel.unit, time=panel.time)
     if model.dag.lagged:
