@@ -66,6 +66,16 @@ def after_fit(spec, ask, **options):
     return lambda data: lambda model=fitted(spec, data, **options): ask(model)  # noqa: B008
 
 
+def guided(treatment):
+    def prepare(data):
+        rng = np.random.default_rng(len(data))
+        wide = data.assign(**{f"c{i}": data.z * (i < 3) + rng.normal(size=len(data)) for i in range(8)})
+        held = ["x", "z", *(f"c{i}" for i in range(8))]
+        return lambda: pathmc.find_effect(wide, treatment, "y", confounders=held).causal
+
+    return prepare
+
+
 def policy(data):
     frame = greenhouse(np.random.default_rng(len(data)), len(data) // 30)
     model = fitted(
@@ -115,6 +125,9 @@ SCRATCH = tempfile.TemporaryDirectory()
 OTHERS = ("studentt", "poisson", "negbinomial", "gamma", "lognormal", "hurdle_gamma", "ordinal")
 GROUPS = {"panel": {"unit": "unit"}}
 WORK = {
+    "Guided answer, ten confounders: two values": (guided("t"), (2_000, 100_000, 1_000_000)),
+    "Guided answer, ten confounders: an amount": (guided("m"), (2_000, 100_000, 1_000_000)),
+    "The badge of a typed model": (after_fit(PLAIN, lambda model: model.ate("y", "t").causal), (*ROWS, 1_000_000)),
     "Fit and ATE: gaussian": (fit_and_ate(PLAIN), (*ROWS, 1_000_000)),
     "Fit and ATE: bernoulli": (fit_and_ate("bernoulli ~ t + x + z"), (*ROWS, 1_000_000)),
     "Fit and ATE: binomial": (fit_and_ate("binomial ~ t + x + z + trials(n)"), ROWS),

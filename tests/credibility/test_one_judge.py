@@ -86,15 +86,16 @@ def test_a_panel_that_was_not_allowed_for_is_named_and_doubted_if_it_matters(con
     assert "The rows look like 40 units" in warnings(pathmc.find_effect(data, "t", "y"))
 
 
-@pytest.mark.parametrize(("spec", "label"), [("", "In doubt"), (" + t", "Causal? Depends on assumptions")])
+@pytest.mark.parametrize(("spec", "label"), [("", "In doubt"), (" + wet", "Causal? Depends on assumptions")])
 def test_a_policy_heeds_a_contradicted_diagram(spec, label):
     rng = np.random.default_rng(0)
     t = rng.integers(0, 2, (80, 10))
-    stress = -2 * t + rng.normal(size=(80, 10))
-    data = studies.panel(
-        t, -0.5 * t - stress + 0.3 * np.roll(t, 1, axis=1) + rng.normal(size=(80, 10)), 0, stress=stress
-    ).data
-    model = fitted(f"stress ~ 1{spec}; y ~ t + stress + lag(t)", data, panel={"unit": "region", "time": "year"})
+    wet = t + rng.normal(size=(80, 10))
+    stress = -2 * wet + rng.normal(size=(80, 10))
+    y = -0.5 * t - stress + 0.3 * np.roll(t, 1, axis=1) + rng.normal(size=(80, 10))
+    data = studies.panel(t, y, 0, stress=stress, wet=wet).data
+    spec = f"wet ~ t; stress ~ 1{spec}; y ~ t + stress + lag(t)"
+    model = fitted(spec, data, panel={"unit": "region", "time": "year"})
     setup = Setup(treatment="t", outcome="y", initial={"t": 0.0}, simulations=8)
     answer = model.ask(PolicyRuns(setup=setup, policies=(Policy(name="Always", rule="1"),)))
     assert causal_badge(answer.verdict).label == label
@@ -139,5 +140,5 @@ def test_a_total_that_is_all_carry_over_is_not_said_to_be_nothing():
     x, e = normals(200, 2)
     data = pd.DataFrame({"shop": np.arange(200) // 20, "week": np.arange(200) % 20, "x": x, "y": np.roll(x, 1) + e})
     model = fitted("y ~ lag(x)", data, panel={"unit": "shop", "time": "week"})
-    found = model.comparisons("y", "x", values=(0, 1), in_all=True)
+    found = model.ate("y", "x", values=(0, 1), in_all=True)
     assert (found.mean() > 0.5, found.verdict.causal.holds) == (True, None)
