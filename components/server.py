@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
 from threading import Lock
 
 import streamlit as st
@@ -28,12 +29,23 @@ def jobs() -> Jobs:
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
+    require_readable_secrets()
     # Before any session exists: threads that import the same package at once can find it half made.
     warm_up(QUICK_FIT)
     try:
         yield
     finally:
         jobs().close()
+
+
+def require_readable_secrets() -> None:
+    """Streamlit takes secrets that it cannot read for none at all, which would turn the login off."""
+    present = [path for path in st.get_option("secrets.files") if Path(path).exists()]
+    if present and not st.secrets.load_if_toml_exists():
+        raise RuntimeError(
+            f"{' or '.join(present)} cannot be read, so the app will not start without its login. Save it as UTF-8 "
+            "without a byte-order mark, and put any value that has a backslash in single quotes."
+        )
 
 
 def needs_login() -> bool:
