@@ -82,7 +82,7 @@ def test_at_random(app):
     choose(app, "What might influence both", "c0")
     tick(app, "At random, as in")
     result = pathmc.find_effect(data, "t", "y", confounders="c0", unit="site", decided="random")
-    ends_as_in_python(app, project, result, "should be near zero")
+    ends_as_in_python(app, project, result, "Difference between the groups")
 
 
 def test_an_amount_within_units_and_the_same_on_slopes(app):
@@ -150,7 +150,8 @@ def test_a_typed_line_through_a_curve_is_mended_with_one_button(app):
     app.open("contrasts", project).sees("In doubt")
     app.sees("clearly disagrees")
     press(app, "Mend the model")
-    app.sees("causes a rise of")
+    app.sees("has no clear effect on y")
+    expect(app.main.get_by_text(re.compile("Causal$")).first).to_be_visible()
     saved = app.server.saved(project)
     assert (list(saved.variants), "square(c0)" in saved.variant().recipe.spec) == (
         ["Main model", "Main model, mended"],

@@ -179,4 +179,4 @@ def test_identical_rules_do_not_differ_when_only_one_is_compiled(monkeypatch):
     found = twin().ask(PolicyContrast(setup=setup, policy=one, baseline=two))
     assert not found.draws.any()
     assert present(found).sentences[1] == "The two do exactly the same."
-    assert found.notices[0].text == "This answer uses 50 of the 200 draws."
+    assert found.notices[0].text == "This answer uses 50 of the 1,000 draws."
