@@ -97,7 +97,11 @@ def test_an_identified_effect_is_determined_by_the_data_and_a_refusal_shows_a_pa
             assert found.to_measure
             continue
         assert found.reason.startswith("If this diagram is right")
-        named = {name for pair in dag.covariances for name in pair} if "only where a ~~" in found.reason else set()
+        named = (
+            {name for pair in dag.covariances for name in pair}
+            if "only where the diagram shows" in found.reason
+            else set()
+        )
         world = LinearWorld(dag, rng, [pair for pair in free_pairs(dag) if not named.issuperset(pair)])
         assert world.determines(lambda slopes, w=world, t=treatments, y=outcome: w.effect(t, y, slopes)), (
             dag,
