@@ -157,7 +157,7 @@ def _as_saved(model: Model, posterior: Any) -> Model:
 
     saved = {name: tuple(map(str, posterior[f"{safe_name(name)}_dim"].to_numpy())) for name in labels(model)}
     if saved != labels(model):
-        model = build_model(model.recipe, model.sample.source, saved)
+        model = build_model(model.recipe, model.sample.source, saved, is_fitted=True)
     if saved != labels(model):
         raise ValueError("the coefficients differ")
     return model

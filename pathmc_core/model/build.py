@@ -79,7 +79,11 @@ def read_diagram(recipe: Recipe, columns: list[str] | None) -> tuple[Spec, Dag]:
 
 
 def build_model(
-    recipe: Recipe, frame: pd.DataFrame, saved_labels: Mapping[str, tuple[str, ...]] | None = None
+    recipe: Recipe,
+    frame: pd.DataFrame,
+    saved_labels: Mapping[str, tuple[str, ...]] | None = None,
+    *,
+    is_fitted: bool = False,
 ) -> Model:
     """`saved_labels` are a saved fit's coefficients, by predictor. Units and periods then add only what it had."""
     frame = with_text_names(frame)
@@ -90,7 +94,7 @@ def build_model(
     plan = replace(make_plan(recipe, spec, dag, frame), saved_labels=saved_labels or {})
     sample = take_sample(frame, plan.needs)
     uses = Counter(term.label for equation in spec.equations for term in equation.terms if term.label)
-    register = Register(recipe.priors, frozenset(label for label, count in uses.items() if count > 1))
+    register = Register(recipe.priors, frozenset(label for label, count in uses.items() if count > 1), is_fitted)
     made: list[Made] = []
     notices = [*plan.notices, *_cluster_notices(plan, sample)]
     for name, family in plan.families.items():

@@ -19,7 +19,7 @@ _READINGS = {
 
 def refuse_impossible_priors(coefficients: Coefficients, design: Floats, link: Link, setting: Setting) -> None:
     stated = [parameter.prior in setting.register.chosen.values() for _, parameter in coefficients.pinned]
-    if link == "identity" or not any(stated):
+    if link == "identity" or setting.register.is_fitted or not any(stated):
         return
     typical = np.array([parameter.value(np.zeros(1))[0] for _, parameter in coefficients.pinned])
     shifts = design @ coefficients.follow * typical

@@ -16,6 +16,8 @@ class Register:
     chosen: Mapping[str, Prior]
     # Labels that stand on more than one coefficient.
     shared: frozenset[str]
+    # Whether the draws exist already, so that no sampler has to start from these priors.
+    is_fitted: bool = False
     parameters: dict[str, Parameter] = field(default_factory=dict)
     _offered: set[str] = field(default_factory=set)
 

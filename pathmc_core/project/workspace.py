@@ -146,7 +146,7 @@ class Workspace:
         frame = frame_from_bytes(self.store.read(project_id, saved.table_file))
         draws = self.store.read(project_id, saved.posterior_file)
         try:
-            return fit_from_bytes(build_model(saved.inputs.recipe, frame), draws)
+            return fit_from_bytes(build_model(saved.inputs.recipe, frame, is_fitted=True), draws)
         except PathError:
             return None
 

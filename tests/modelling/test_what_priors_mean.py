@@ -6,6 +6,7 @@ from scipy.special import logit
 
 import pathmc_core as pathmc
 from pathmc_core.errors import ModelError
+from pathmc_core.model.build import build_model
 from pathmc_core.model.catalog import quantities
 from pathmc_core.model.priors import frozen, prior
 from pathmc_core.model.recipe import Recipe
@@ -86,6 +87,14 @@ def test_dollars_in_place_of_a_logarithm_are_refused_by_name(outcome, term):
     assert build(mu=0, sigma=1000).n_used == 300
     with pytest.raises(ModelError, match=f"prior of '{outcome} ~ {term}'.*logarithm"):
         build(mu=1000, sigma=100)
+
+
+def test_a_saved_fit_opens_with_a_prior_that_would_now_be_refused():
+    priors = {"bought ~ income": prior("normal", mu=1, sigma=1)}
+    recipe = Recipe(spec="bought ~ income", families={"bought": "bernoulli"}, priors=priors)
+    with pytest.raises(ModelError, match="impossibly far"):
+        build_model(recipe, DATA)
+    assert build_model(recipe, DATA, is_fitted=True).n_used == 300
 
 
 def test_a_prior_is_set_aside_with_its_family_and_returns_with_it():
