@@ -54,8 +54,8 @@ def test_six_answers_lead_to_a_report_without_the_editor(app, tmp_path):
     pick(app, "What might influence both", "Select all")
     app.page.keyboard.press("Escape")
     press(app, "Find the effect")
-    # Least squares on the same columns gives 3.4; with none of them, 2.5.
-    finding = re.compile(r"qsmk from 0 to 1 causes a rise of 3\.[34]")
+    # Hernán and Robins find 3.4 by weighting and 3.5 by standardising; with no columns held equal, 2.5.
+    finding = re.compile(r"qsmk from 0 to 1 causes a rise of 3\.[45]")
     expect(app.main).to_contain_text(finding)
     expect(report_offline(app, tmp_path)).to_contain_text(finding)
 
