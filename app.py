@@ -35,7 +35,7 @@ def main() -> None:
         section: [st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:") for name, title, icon in pages]
         for section, pages in SECTIONS.items()
     }
-    run_page(sections, unlisted=[st.Page("pages/did.py")])
+    run_page(sections)
 
 
 app = st.App(main, lifespan=lifespan)

@@ -21,9 +21,9 @@ _STYLE = """<style>
 </style>"""
 
 
-def run_page(sections: dict[str, list[st.Page]], unlisted: list[st.Page]) -> None:
+def run_page(sections: dict[str, list[st.Page]]) -> None:
     # Streamlit's own menu would drop the project from the URL.
-    page = st.navigation([*(page for pages in sections.values() for page in pages), *unlisted], position="hidden")
+    page = st.navigation([page for pages in sections.values() for page in pages], position="hidden")
     st.html(_STYLE)
     if needs_login():
         st.title("PathMC Workbench")

@@ -157,10 +157,3 @@ def test_a_typed_line_through_a_curve_is_mended_with_one_button(app):
         ["Main model", "Main model, mended"],
         True,
     )
-
-
-def test_a_link_to_before_and_after_opens_its_project(app):
-    project = app.server.seed(name="Rollout")
-    app.open("did", project)
-    expect(app.main.get_by_role("heading", name="Ask a question")).to_be_visible()
-    expect(app.sidebar).to_contain_text("Rollout")
