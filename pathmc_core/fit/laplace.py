@@ -19,6 +19,8 @@ ROWS_FOR_SYMMETRY = 1000
 WIDE_DIRECTIONS = 3
 # In standard deviations.
 TAIL_START = 1.6
+# An error of this sd in the log weights moves no posterior mean by more than so many of its own sds.
+NEGLIGIBLE_ERROR = 0.05
 
 
 class NoSingleMode(Exception):
@@ -33,6 +35,8 @@ class Laplace:
         self.mixture: Mixture | None = None
         self.lesson: tuple[Floats, Floats] | None = None
         self._noises: list[Floats] = []
+        # What lifts a normal posterior's log weights to this one's, once the two are seen to agree.
+        self._normal_offset: float | None = None
         position = self._climb(np.zeros(block.size))
         if not all(part.family.single_peak for part in block.parts):
             self._require_one_mode(position, rng)
@@ -67,9 +71,16 @@ class Laplace:
         return positions, log_proposal + solved.log_root - stretch, dense.copy()
 
     def propose(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """On many rows the posterior is normal in the noise. If the first batch shows that, no other reads the rows."""
         positions, log_proposal, noise = self.draw(count, rng)
         self._noises.append(noise)
-        return positions, self.block.log_densities(positions) - log_proposal
+        if_normal = -(noise**2).sum(axis=1) / 2 - log_t(noise, self.freedom)
+        if self._normal_offset is not None:
+            return positions, if_normal + self._normal_offset
+        log_weights = self.block.log_densities(positions) - log_proposal
+        if len(self._noises) == 1 and (errors := log_weights - if_normal).std() < NEGLIGIBLE_ERROR:
+            self._normal_offset = float(errors.mean())
+        return positions, log_weights
 
     def learn(self, points: Floats, log_weights: Floats, rng: np.random.Generator) -> None:
         """From its latest proposals: move and stretch the noise to where the weights say that it belongs."""
@@ -77,6 +88,7 @@ class Laplace:
         change = np.atleast_2d(np.cov(noise.T, aweights=weights) - np.cov(noise.T))
         growth, directions = np.linalg.eigh(change)
         stretch = np.sqrt(1 + np.maximum(growth, 0) * (np.arange(len(growth))[::-1] < WIDE_DIRECTIONS))
+        self._normal_offset = None
         self.lesson = (weights - 1 / len(points)) @ noise, (directions * stretch).T
         self.mixture = self.mixture and self.mixture.improved(points[:, : self.outer], log_weights, rng)
 

@@ -14,6 +14,7 @@ import pathmc_core as pathmc
 from pathmc_core.fit import kernel
 from pathmc_core.fit.cache import MemoryCache
 from pathmc_core.fit.diagnostics import arviz_arrays, mixing_of
+from pathmc_core.fit.laplace import Laplace
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.run import NeedsSlowSampler, fit_model, is_quick
 from pathmc_core.fit.settings import FitSettings
@@ -65,6 +66,25 @@ def test_each_family_gives_the_maximum_likelihood_answer_in_bulk(outcome, family
     model, wanted = fitted(f"{outcome} ~ b*x + z {extra}", DATA, families={outcome: family}, robust=False), reference()
     assert_matches(model.parameter("b").draws(), wanted.params["x"], wanted.bse["x"])
     assert model.subject.fit.reports[0].sampler == "bulk"
+
+
+@pytest.mark.parametrize(("events", "is_normal"), [(None, True), (3, False)])
+def test_proposals_go_unscored_only_where_the_posterior_is_normal(events, is_normal):
+    """However long the table, a group with few events has a skewed posterior."""
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=20_000), "group": np.arange(20_000) % 2})
+    data["y"] = (
+        flips(data.x.to_numpy(), 1)
+        if events is None
+        else np.where(data.group, data.index < 2 * events, data.x > rng.logistic(size=20_000))
+    )
+    (block,) = built("y ~ x + group", data, families={"y": "bernoulli"}).blocks
+    proposer = Laplace(block, rng)
+    proposer.propose(400, rng)
+    positions, log_proposal, _ = proposer.draw(300, np.random.default_rng(1))
+    errors = proposer.propose(300, np.random.default_rng(1))[1] - (block.log_densities(positions) - log_proposal)
+    assert errors.any() == is_normal
+    assert np.sqrt(np.mean(errors**2)) < 0.05
 
 
 def test_an_instrument_gives_two_stage_least_squares():
