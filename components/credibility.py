@@ -1,6 +1,7 @@
 """The checks on the page "Can it be believed"."""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
@@ -37,7 +38,12 @@ def show_diagram_tests(fitted: Fitted, outcome: str, treatment: str) -> None:
     st.caption("The data cannot say which way a link runs. Choose what you know of the subject to be true.")
     dag = fitted.fit.model.dag
     for place, test in enumerate(worst_failures(answer)):
-        a, b, _ = test.claim
+        a, b, lag = test.claim.a, test.claim.b, test.claim.lag
+        if lag:
+            _offer(
+                f"Add the arrow from the last period's {a} to {b}", f"lag-{a}-{b}", partial(add_arrow, lag=lag), a, b
+            )
+            continue
         with st.container(horizontal=True):
             for cause, effect in ((a, b), (b, a)):
                 if cause not in dag.descendants([effect]):

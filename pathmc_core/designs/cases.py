@@ -9,6 +9,7 @@ import pandas as pd
 from pathmc_core.data.panel import number_periods
 from pathmc_core.data.structure import looks_like_code
 from pathmc_core.errors import DataError, ModelError, listed, unknown
+from pathmc_core.model.derived import arithmetic_columns
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.recipe import Study
 from pathmc_core.model.sample import Needs, Sample, take_sample
@@ -189,9 +190,11 @@ def read_cases(study: Study, frame: pd.DataFrame) -> Cases:
 
 
 def _check_held_equal(treatment: str, confounders: list[str], sample: Sample) -> None:
-    usable = [name for name in (treatment, *confounders) if len(sample.variables[name].levels) <= 2]
-    results = [name for name in usable if name != treatment and sample.variables[name].kind == "number"]
-    derived = derived_columns({name: sample.values[name, 0] for name in usable}, results)
+    columns, results = arithmetic_columns(sample, {treatment, *confounders}, {treatment})
+    if kind_of(sample.source[treatment]) == "number" and results:
+        # Arms are stored by their place, but arithmetic was done on their own numbers.
+        columns[treatment] = as_numbers(sample.source[treatment])[sample.rows]
+    derived = derived_columns(columns, results)
     if moved := list(following(derived, [treatment])):
         raise ModelError(
             f"{moved[0]} is worked out from {treatment}, so it cannot be held equal while {treatment} changes. Leave "

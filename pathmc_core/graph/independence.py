@@ -22,6 +22,22 @@ class Independence(NamedTuple):
     b: str
     given: tuple[str, ...]
 
+    @property
+    def lag(self) -> int:
+        return 0
+
+
+class EarlierIndependence(NamedTuple):
+    """The same, of an earlier value of `a`."""
+
+    a: str
+    b: str
+    given: tuple[str, ...]
+    lag: int = 1
+
+
+type Claim = Independence | EarlierIndependence
+
 
 def implied_independences(dag: Dag) -> list[Independence]:
     """One claim for each pair that some set separates, however the exogenous variables are related.
@@ -38,6 +54,20 @@ def implied_independences(dag: Dag) -> list[Independence]:
         if b in modelled and not dag.graph.has_edge(a, b) and (given := _separator(graph, a, b, allowed)) is not None:
             claims.append(Independence(a, b, given))
     return claims
+
+
+def earlier_independences(dag: Dag) -> list[EarlierIndependence]:
+    """A run through time takes each equation to hold all of the last period that matters to it."""
+    graph, past = causal_graph(dag), past_values(dag)
+    unusable = graph.hidden | {name for name, (of, lag) in past.items() if lag is None or of in dag.latent}
+    measured = [name for name in dag.order if name not in dag.latent]
+    return [
+        EarlierIndependence(a, b, graph.ordered(parents))
+        for b in dag.endogenous
+        if b in measured and unusable.isdisjoint(parents := graph.parents([b]))
+        for a in measured
+        if (a, b, 1) not in dag.lagged
+    ]
 
 
 def _separator(graph: CausalGraph, a: str, b: str, allowed: set[str]) -> tuple[str, ...] | None:

@@ -3,22 +3,29 @@
 The fit takes such a column as it is. Whatever moves one of its sources afterwards must work it out again.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
+from itertools import islice
 
 import networkx as nx
+import numpy as np
 
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.graph.dag import reach
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import HISTORY, Array, Key, Params, Values
 from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.sample import Sample
 from pathmc_core.model.terms.base import Factor, Wrapping
 from pathmc_core.model.terms.column import Column
 from pathmc_core.model.terms.media import Adstock
+from pathmc_core.model.variables import as_numbers, kind_of
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.stats.derived import Derived, derived_columns
+from pathmc_core.stats.derived import Derived, derived_columns, origins
+
+# Sources outside the model are looked for among so many of the table's columns, in so many rows.
+MOST_OUTSIDE, OUTSIDE_ROWS = 60, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,35 +59,54 @@ class Flow:
         return found
 
 
-_flows: WeakKeyDictionary[Model, Flow] = WeakKeyDictionary()
-
-
+@memoised
 def flow_of(model: Model) -> Flow:
-    if model not in _flows:
-        graph, kept = nx.DiGraph(model.dag.graph), {}
-        for name, derived in derived_columns(*_numbers(model)).items():
-            # A column that leads to its own source is a cause, whatever the arithmetic.
-            if reach(graph.succ, [name]).isdisjoint(derived.sources):
-                graph.add_edges_from((source, name) for source in derived.sources)
-                kept[name] = derived
-        order = tuple(nx.lexicographical_topological_sort(graph, key=model.dag.order.index))
-        _flows[model] = Flow(kept, graph, nx.compose(graph, model.dag.over_time), order)
-    return _flows[model]
+    graph, kept = nx.DiGraph(model.dag.graph), {}
+    for name, derived in derived_columns(*arithmetic_columns(model.sample, model.dag.graph, model.outcomes)).items():
+        # A column that leads to its own source is a cause, whatever the arithmetic.
+        if reach(graph.succ, [name]).isdisjoint(derived.sources):
+            graph.add_edges_from((source, name) for source in derived.sources)
+            kept[name] = derived
+    order = tuple(nx.lexicographical_topological_sort(graph, key=model.dag.order.index))
+    return Flow(kept, graph, nx.compose(graph, model.dag.over_time), order)
 
 
-def _numbers(model: Model) -> tuple[dict[str, Floats], list[str]]:
-    """The variables that arithmetic can use, in the table's order, and those that may be its results."""
-    sample = model.sample
-    measured = [
-        sample.variables[name] for name in sample.source if name in sample.variables and name in model.dag.graph
-    ]
-    usable = [each for each in measured if len(each.levels) <= 2 or each.levels == each.numbers]
-    results = [each.name for each in usable if each.kind == "number" and each.name not in model.outcomes]
+def arithmetic_columns(
+    sample: Sample, names: Container[str], measured: Container[str]
+) -> tuple[dict[str, Floats], list[str]]:
+    """The named variables that arithmetic can use, in the table's order, and those that may be its results."""
+    named = [sample.variables[name] for name in sample.source if name in sample.variables and name in names]
+    usable = [each for each in named if len(each.levels) <= 2 or each.levels == each.numbers]
+    results = [each.name for each in usable if each.kind == "number" and each.name not in measured]
 
     def column(name: str) -> Floats:
         return sample.values[name, 0] if (name, 0) in sample.values else sample.whole(name)[sample.rows]
 
     return {each.name: column(each.name) for each in usable if results}, results
+
+
+@memoised
+def tied_from_outside(model: Model, name: str) -> dict[str, list[str]]:
+    """The variables that arithmetic ties to this one by way of columns that the model lacks, with those columns.
+
+    The model cannot work such a variable out again, so it stays as it is when this one is set.
+    """
+    sample, every = model.sample, slice(None, None, len(model.sample.rows) // OUTSIDE_ROWS + 1)
+    columns, results = arithmetic_columns(sample, model.dag.graph, model.outcomes)
+    some = sample.source.iloc[sample.rows[every]]
+    outside = {
+        each: values
+        for each in some
+        if each not in sample.variables and kind_of(some[each]) == "number"
+        if np.isfinite(values := as_numbers(some[each])).all()
+    }
+    if name not in columns or not outside:
+        return {}
+    table = {each: values[every] for each, values in columns.items()} | dict(islice(outside.items(), MOST_OUTSIDE))
+    derived, moved = derived_columns(table, results), flow_of(model).after([name])
+    own = origins(derived, [name])
+    tied = {each: theirs | own for each in columns if each not in moved and (theirs := origins(derived, [each])) & own}
+    return {each: lacking for each, sources in tied.items() if (lacking := sorted(sources & outside.keys()))}
 
 
 @dataclass(frozen=True, eq=False)

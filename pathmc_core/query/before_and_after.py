@@ -19,6 +19,7 @@ from pathmc_core.model.recipe import Study
 from pathmc_core.model.terms.assemble import stands_for
 from pathmc_core.model.variables import level_text
 from pathmc_core.query.credibility.rows import all_rows, as_written
+from pathmc_core.query.designed import Designed
 from pathmc_core.query.find_effect import EffectAnswer, effect_answer
 from pathmc_core.query.population import key_text
 from pathmc_core.query.question import Question
@@ -74,7 +75,7 @@ def answer_before_and_after(subject: Subject, question: BeforeAndAfter, _: Progr
         sizes = model.sample.values[size][np.searchsorted(model.sample.rows, timing.cases.rows)]
         timing = _as_rates(timing, sizes, key_text(size))
     found = difference_in_differences(timing)
-    return effect_answer(question, cases, replace(found, notices=(*found.notices, *notices)))
+    return effect_answer(question, Designed.of(cases, replace(found, notices=(*found.notices, *notices))))
 
 
 def _size(model: Model, treatment: str, outcome: str) -> Key | None:

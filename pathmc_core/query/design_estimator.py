@@ -11,7 +11,8 @@ from pathmc_core.query.arms import Arms
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.credibility.evidence import Effect, failed_tests, structural_model
 from pathmc_core.query.credibility.roles import design_study
-from pathmc_core.query.find_effect import Comparison, EffectAnswer, FindEffect, find_effect
+from pathmc_core.query.designed import designed_on
+from pathmc_core.query.find_effect import Comparison, EffectAnswer, FindEffect, as_asked
 from pathmc_core.query.question import Formula, Over
 from pathmc_core.query.registry import answers
 from pathmc_core.query.slope import Slope
@@ -30,7 +31,7 @@ def answer_find_effect(subject: Subject, question: FindEffect, _: Progress | Non
         concerns = list(
             failed_tests(model, Effect((study.treatment,), study.outcome, tuple(not_gaussian(model)), held))
         )
-    return find_effect(model.sample.source, question, concerns)
+    return as_asked(question, designed_on(model, study), concerns)
 
 
 def by_design(model: Model, question: Contrast | Slope | Arms) -> FindEffect | None:
@@ -39,7 +40,7 @@ def by_design(model: Model, question: Contrast | Slope | Arms) -> FindEffect | N
     if asked.set or asked.part or asked.over != Over() or model.dag.lagged or asked.outcome not in model.outcomes:
         return None
     study = design_study(model, asked.variable, asked.outcome)
-    if study is None or asked.variable in (study.score, study.post) or model.outcomes[asked.outcome].trials:
+    if study is None or asked.variable in (study.score, study.post):
         return None
     has_arms = bool(model.sample.variables[asked.variable].levels)
     if isinstance(asked, Slope):

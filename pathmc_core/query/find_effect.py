@@ -10,8 +10,7 @@ import pandas as pd
 from pathmc_core.data.structure import suggest_panel
 from pathmc_core.designs.cases import Cases
 from pathmc_core.designs.findings import Found
-from pathmc_core.designs.redundancy import set_aside_notices
-from pathmc_core.designs.routes import cases_of, estimate
+from pathmc_core.designs.routes import cases_of
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.recipe import Study
@@ -19,6 +18,7 @@ from pathmc_core.model.variables import Variable, kind_of, level_text
 from pathmc_core.query.contrast import COMPARISONS, Baseline, Contrast
 from pathmc_core.query.described import Described
 from pathmc_core.query.design_changes import change_of, default_pairs, stored
+from pathmc_core.query.designed import Designed
 from pathmc_core.query.observed import Observed
 from pathmc_core.query.question import Question, Value
 from pathmc_core.query.slope import Slope
@@ -49,24 +49,27 @@ class EffectAnswer(Described):
     score: Variable | None
 
 
-def find_effect(frame: pd.DataFrame, question: FindEffect, concerns: Iterable[Concern] = ()) -> EffectAnswer:
-    cases = cases_of(question.study, frame)
-    study, noted = cases.study, list(concerns)
+def find_effect(frame: pd.DataFrame, question: FindEffect) -> EffectAnswer:
+    return as_asked(question, Designed.of(cases_of(question.study, frame)))
+
+
+def as_asked(question: FindEffect, designed: Designed, concerns: Iterable[Concern] = ()) -> EffectAnswer:
+    cases, study, noted = designed.cases, designed.cases.study, list(concerns)
     if not (study.unit or study.time or study.cluster) and (panel := suggest_panel(cases.table)):
         noted += [overlooked(panel)] * {study.treatment, study.outcome, *study.confounders}.isdisjoint(
             (panel.unit, panel.time)
         )
-    return effect_answer(question, cases, estimate(cases), question.values, question.comparison, noted)
+    return effect_answer(question, designed, question.values, question.comparison, noted)
 
 
 def effect_answer(
     question: Question,
-    cases: Cases,
-    found: Found,
+    designed: Designed,
     values: tuple[Value, Value] | None = None,
     comparison: Comparison = "diff",
     concerns: Iterable[Concern] = (),
 ) -> EffectAnswer:
+    cases, found = designed.cases, designed.found
     study, pairs = cases.study, [values] if values else default_pairs(cases, found)
     names = {"outcome": study.outcome, "variable": study.treatment}
     asked = Contrast(values=pairs[0], comparison=comparison, **names) if pairs[0] else Slope(**names)  # type: ignore[arg-type]
@@ -90,7 +93,7 @@ def effect_answer(
         verdict=judge_design(study, found, [*concerns, *beyond]),
         quantity=quantity,
         is_probability=is_probability,
-        notices=(*found.notices, *cases.notices(), *set_aside_notices(cases, found), *_notices(cases, found)),
+        notices=(*found.notices, *_notices(cases, found)),
         asked=asked,
         variables={study.treatment: cases.treatment, study.outcome: cases.outcome},
         observed=_raw_means(cases) if arms else None,

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
+from itertools import islice
 
 from pathmc_core.errors import PathError, listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.graph.consistency import joint_bias, structural_bias, subgroup_bias
 from pathmc_core.graph.identify import IF_RIGHT, Identification, identify
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
-from pathmc_core.model.derived import flow_of
+from pathmc_core.model.derived import flow_of, tied_from_outside
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.checks.misfits import find_misfits
 from pathmc_core.query.credibility.cross_check import cross_check
-from pathmc_core.query.credibility.evidence import Effect, concerns, structural_model
+from pathmc_core.query.credibility.evidence import Effect, concerns, contradictions_over_time, structural_model
 from pathmc_core.query.credibility.roles import as_a_control, panel_concerns, role_concerns
 from pathmc_core.query.design_changes import Pair
 from pathmc_core.query.population import fitted_rows
@@ -47,9 +48,6 @@ class Reach:
     @classmethod
     def between(cls, name: str, pair: Pair) -> "Reach":
         return cls({name: pair}, [pair])
-
-
-_misfits: WeakKeyDictionary[Fit, dict[str, list[Concern]]] = WeakKeyDictionary()
 
 
 def not_gaussian(model: Model) -> list[str]:
@@ -152,7 +150,8 @@ def _earned(subject: Subject, treatments: Sequence[str], found: Identification, 
         # With something in between held still, the whole effect is not what was asked.
         is_whole = model.dag.descendants([treatment]).isdisjoint(others)
         checked = cross_check(subject.fit, model, treatment, outcome, reach.pairs) if is_whole else []
-        return earned(claim, [*noted, *checked, *panel_concerns(model, treatment, outcome), *_misfit(subject, outcome)])
+        slower = [*_left_behind(model, treatments, outcome), *panel_concerns(model, treatment, outcome)]
+        return earned(claim, [*noted, *checked, *slower, *_misfit(subject.fit, outcome)])
 
     return earned(claim, noted) if found.zero_by_assumption or any(n.decisive for n in noted) else PendingFlag(settle)
 
@@ -173,7 +172,20 @@ def _beside_the_arrows(
             decisive=True,
         )
     elif carried:
-        yield Concern("The checks are of the effect within one period. What carries over rests on the model's lags.")
+        yield from islice(contradictions_over_time(model, treatments), 1)
+        yield Concern("What carries over to later periods rests on the model's lags.")
+
+
+def _left_behind(model: Model, treatments: Sequence[str], outcome: str) -> Iterator[Concern]:
+    upstream = model.dag.ancestors([outcome]) - {*treatments}
+    for name in treatments:
+        for other, lacking in tied_from_outside(model, name).items():
+            if other in upstream:
+                yield Concern(
+                    f"{other} is tied to {name} by arithmetic with {listed(lacking)}, so one cannot change without the "
+                    f"other. Put {listed(lacking)} in the model, or leave {other} out.",
+                    decisive=True,
+                )
 
 
 def _extrapolated(model: Model, reach: Reach) -> Iterator[Concern]:
@@ -186,19 +198,16 @@ def _extrapolated(model: Model, reach: Reach) -> Iterator[Concern]:
                 yield from beyond_the_data(variable, own)
 
 
-def _misfit(subject: Subject, outcome: str) -> list[Concern]:
-    known = _misfits.setdefault(subject.fit, {})
-    if outcome not in known:
-        known[outcome] = []
-        with suppress(PathError):
-            known[outcome] = [
-                Concern(
-                    f"The model does not reproduce {outcome} well. {each.text} See the page Diagnostics.",
-                    prominent=True,
-                )
-                for each in find_misfits(subject.fit, outcome).findings[:1]
-            ]
-    return known[outcome]
+@memoised
+def _misfit(fit: Fit, outcome: str) -> list[Concern]:
+    with suppress(PathError):
+        return [
+            Concern(
+                f"The model does not reproduce {outcome} well. {each.text} See the page Diagnostics.", prominent=True
+            )
+            for each in find_misfits(fit, outcome).findings[:1]
+        ]
+    return []
 
 
 def _bias(subject: Subject, treatments: Sequence[str], found: Identification) -> str | None:

@@ -74,10 +74,10 @@ def derived_columns(columns: Mapping[str, Floats], among: Collection[str] | None
 
     found: dict[str, Derived] = {}
     for name, form, sources in sorted(_candidates(columns, names), key=preference):
-        is_open = name not in found and (among is None or name in among) and name not in _origins(found, sources)
+        is_open = name not in found and (among is None or name in among) and name not in origins(found, sources)
         if is_open and (derived := _fitted(columns, name, form, sources)):
             found[name] = derived
-    return dict(sorted(found.items(), key=lambda item: len(_origins(found, [item[0]]))))
+    return dict(sorted(found.items(), key=lambda item: len(origins(found, [item[0]]))))
 
 
 def following(derived: Mapping[str, Derived], moved: Collection[str]) -> list[str]:
@@ -89,8 +89,9 @@ def following(derived: Mapping[str, Derived], moved: Collection[str]) -> list[st
     return found
 
 
-def _origins(found: Mapping[str, Derived], names: Collection[str]) -> set[str]:
-    return set(names).union(*(_origins(found, found[name].sources) for name in names if name in found))
+def origins(found: Mapping[str, Derived], names: Collection[str]) -> set[str]:
+    """The names, and all that they are worked out from."""
+    return set(names).union(*(origins(found, found[name].sources) for name in names if name in found))
 
 
 def _candidates(columns: Mapping[str, Floats], names: list[str]) -> Iterator[tuple[str, Form, tuple[str, ...]]]:

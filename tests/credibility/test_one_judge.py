@@ -6,9 +6,11 @@ import pytest
 
 import pathmc_core as pathmc
 from benchmarks import studies
+from benchmarks.cases import PANEL, greenhouse
 from pathmc_core.present.badges import causal_badge
 from pathmc_core.present.presentation import present
 from pathmc_core.query.credibility.questions import Overlap
+from pathmc_core.query.policy.assumptions import verdict_over_time
 from pathmc_core.query.policy.records import Policy, PolicyRuns, Setup
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.question import Over
@@ -142,3 +144,29 @@ def test_a_total_that_is_all_carry_over_is_not_said_to_be_nothing():
     model = fitted("y ~ lag(x)", data, panel={"unit": "shop", "time": "week"})
     found = model.ate("y", "x", values=(0, 1), in_all=True)
     assert (found.mean() > 0.5, found.verdict.causal.holds) == (True, None)
+
+
+@pytest.mark.parametrize("pooling", [None, "partial"])
+def test_a_missing_lag_puts_a_run_through_time_in_doubt(pooling):
+    data = greenhouse(np.random.default_rng(0), 40)
+
+    def badge(lags):
+        model = fitted(
+            f"stress ~ heat{lags}; growth ~ stress + water + stress:water", data, panel=PANEL, pooling=pooling
+        )
+        return verdict_over_time(model.subject, ["water"]).causal
+
+    assert not badge(" + lag(stress) + lag(water)").concerns
+    for lags in ("", " + lag(stress)"):
+        assert "Give stress an arrow from the last period's water" in badge(lags).reason
+
+
+def test_a_column_that_follows_the_treatment_is_not_held_equal_by_any_check():
+    x, w, e = normals(1500, 3)
+    data = {"x": x, "w": w + 2, "xw": x * (w + 2), "y": x * (w + 3) + e}
+    whole, lacking = (fitted(spec, data) for spec in ("y ~ x + w + xw", "y ~ x + xw"))
+    assert not whole.ate("y", "x", (0, 1)).verdict.causal.concerns
+    assert whole.overlap("y", "x").share < 0.02
+    assert whole.sensitivity("y", "x", values=(0, 1)).estimate == pytest.approx(3, abs=0.15)
+    verdict = lacking.ate("y", "x", (0, 1)).verdict
+    assert (verdict.causal.holds, "Put w in the model" in verdict.causal.reason) == (None, True)

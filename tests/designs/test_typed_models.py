@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
+from scipy.special import expit
 
 import pathmc_core as pathmc
 from benchmarks import studies
@@ -116,3 +117,27 @@ def test_the_shape_free_estimator_heeds_the_diagram(rng):
         fitted("y ~ t + age; t ~~ y", data).ate("y", "t", estimator="shape_free")
     data = data.assign(z=data.t + data.y / 2 + rng.normal(size=600))
     assert not fitted("t ~ z; y ~ t", data).ate("y", "t", estimator="shape_free").causal
+
+
+@pytest.mark.parametrize("is_curved", [True, False])
+def test_successes_out_of_trials_and_an_adstock_are_checked_too(rng, is_curved):
+    z, trials = rng.normal(size=600), rng.integers(5, 60, 600)
+    shared = 1 - z**2 if is_curved else z
+    t = studies.coin(rng, shared)
+    data = studies.table(t, rng.binomial(trials, expit(0.5 * t + 0.7 * shared)), z=z, n=trials)
+    assert fitted("y ~ t + z + trials(n)", data, families={"y": "binomial"}).ate("y", "t").causal is not is_curved
+
+    tv = rng.gamma(4, 5, 600) + 10 * z**2
+    sales = np.convolve(tv, 0.6 ** np.arange(50))[:600] - 20 * shared + rng.normal(0, 8, 600)
+    model = fitted(
+        "y ~ adstock(t, decay=0.6) + z", studies.table(tv, sales, z=z, week=range(600)), panel={"time": "week"}
+    )
+    assert model.slopes("y", "t").causal is not is_curved
+
+
+def test_the_square_of_a_dose_with_few_arms_is_not_held_equal(rng):
+    dose = rng.choice([0, 10, 20, 50], 400)
+    with pytest.raises(pathmc.PathError, match="square is worked out from t"):
+        pathmc.find_effect(
+            studies.table(dose, dose + rng.normal(size=400), square=dose**2), "t", "y", confounders="square"
+        )

@@ -2,25 +2,27 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
 from pathmc_core.designs.cases import Cases
-from pathmc_core.designs.findings import STEP, Found
-from pathmc_core.designs.routes import cases_of, estimate
-from pathmc_core.errors import PathError
+from pathmc_core.designs.findings import STEP
+from pathmc_core.designs.routes import cases_of
+from pathmc_core.errors import PathError, QueryError
 from pathmc_core.fit.result import Fit
 from pathmc_core.graph.causal import past_values
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
+from pathmc_core.model.ops import HISTORY
 from pathmc_core.model.variables import short_text
 from pathmc_core.query.credibility.roles import design_study, overlooked_panel
-from pathmc_core.query.credibility.rows import compares_within, per_model
+from pathmc_core.query.credibility.rows import compares_within
 from pathmc_core.query.design_changes import Pair, change_of, default_pairs
+from pathmc_core.query.designed import Designed
 from pathmc_core.query.engine import Job, Measure
 from pathmc_core.query.population import fitted_rows
 from pathmc_core.query.question import Formula, Value
@@ -36,44 +38,29 @@ from pathmc_core.trust.verdict import Concern
 # So many draws leave a mean within a tenth of its own sd.
 LEAST_DRAWS, MOST_DRAWS, WORK = 100, 400, 4_000_000
 MOST_PAIRS = 8
-
-
-@dataclass(frozen=True, eq=False)
-class _Designed:
-    cases: Cases
-    found: Found
-
-    @classmethod
-    def of(cls, cases: Cases) -> "_Designed":
-        # It is kept, and its covariates are not needed again.
-        return cls(replace(cases, covariates=np.zeros((len(cases), 0))), estimate(cases))
-
-    def effect(self, pair: Pair | None) -> Estimate:
-        return self.found.response.coefficients.mapped(change_of(self.cases, self.found, pair)[None])[0]
-
-
-_left_over: WeakKeyDictionary[Fit, dict[tuple[str, str], _Designed | None]] = WeakKeyDictionary()
+DECAYS = (0.2, 0.6, 0.85)
 
 
 def cross_check(fit: Fit, parent: Model, treatment: str, outcome: str, pairs: Sequence[Pair]) -> list[Concern]:
     """`parent` has the diagram. With no pair of values that the design can compare, its own comparisons are checked."""
-    known = _left_over.setdefault(fit, {})
-    if (treatment, outcome) not in known:
-        known[treatment, outcome] = _on_residuals(fit, parent, treatment, outcome)
-    if (left := known[treatment, outcome]) is None:
+    if (left := _on_residuals(fit, parent, treatment, outcome)) is None:
         return []
     tests = (graded(test, left.cases.study) for test in left.found.tests if test.kind in agreement.SHARED_TESTS)
     concerns = [each for test in tests if test.grade == "doubt" for each in test.concerns]
     gaps: dict[Pair | None, Estimate] = {}
     for pair in pairs:
         with suppress(PathError):
-            gaps[pair] = left.effect(pair)
-    gaps = gaps or {each: left.effect(each) for each in default_pairs(left.cases, left.found)[:MOST_PAIRS]}
+            gaps[pair] = _effect(left, pair)
+    gaps = gaps or {each: _effect(left, each) for each in default_pairs(left.cases, left.found)[:MOST_PAIRS]}
     for each, gap in gaps.items():
         with suppress(PathError):
             if found := _disagreement(fit, parent, left, each, gap):
                 return [*concerns, found]
     return concerns
+
+
+def _effect(designed: Designed, pair: Pair | None) -> Estimate:
+    return designed.found.response.coefficients.mapped(change_of(designed.cases, designed.found, pair)[None])[0]
 
 
 def _thinned(fit: Fit) -> Fit:
@@ -83,24 +70,39 @@ def _thinned(fit: Fit) -> Fit:
 def _cases(model: Model, treatment: str, outcome: str, frame: pd.DataFrame) -> Cases | None:
     """None where no design applies. With lags, `frame` has the model's own rows, and earlier values join it."""
     study, past = design_study(model, treatment, outcome), past_values(model.dag)
-    if study is None or model.outcomes[outcome].trials:
+    if study is None:
         return None
     moved = flow_of(model).after([treatment])
     study = structs.replace(study, confounders=tuple(name for name in study.confounders if name not in moved))
     if panel := overlooked_panel(model, treatment, outcome):
         study = structs.replace(study, unit=panel.unit, time=panel.time)
     if model.dag.lagged:
-        keys = {name: past[name] for name in study.confounders if name in past}
-        if any(key not in model.sample.values for key in keys.values()):
-            return None
-        frame = frame.assign(**{name: model.sample.values[key] for name, key in keys.items()})  # type: ignore[index]
+        earlier = _earlier_values(model, [name for name in study.confounders if name in past])
+        held = (*(name for name in study.confounders if name not in past), *earlier)
+        frame, study = frame.assign(**earlier), structs.replace(study, confounders=held)
         # A unit's past already stands for the course of time, and for its level unless the model says otherwise.
         unit = study.unit if compares_within(model, outcome) else None
         study = structs.replace(study, unit=unit, time=None, cluster=study.cluster or study.unit, decided="choice")
     return cases_of(study, frame)
 
 
-def _on_residuals(fit: Fit, parent: Model, treatment: str, outcome: str) -> _Designed | None:
+def _earlier_values(model: Model, names: Sequence[str]) -> dict[str, Floats]:
+    """Columns for these of the diagram's earlier values. An adstock's past is summed at a few rates of decay."""
+    past, columns = past_values(model.dag), dict[str, Floats]()
+    for name in names:
+        variable, lag = past[name]
+        if (values := model.sample.values.get((variable, lag or HISTORY))) is None:
+            raise QueryError(f"{name} is not measured.")
+        columns |= (
+            {name: values}
+            if lag
+            else {f"{name} ({decay})": values @ decay ** np.arange(values.shape[1]) for decay in DECAYS}
+        )
+    return columns
+
+
+@memoised
+def _on_residuals(fit: Fit, parent: Model, treatment: str, outcome: str) -> Designed | None:
     model = fit.model
     if model.n_used != parent.n_used or (treatment, 0) not in model.sample.values:
         return None
@@ -110,16 +112,16 @@ def _on_residuals(fit: Fit, parent: Model, treatment: str, outcome: str) -> _Des
         rows = fitted_rows(model)
         as_treated = World({treatment: rows.values[treatment, 0]})
         fitted = Job(_thinned(fit), target_of(model, outcome), rows, [as_treated]).by_row(lambda d: d.mean(axis=0))
-        return _Designed.of(replace(cases, y=(model.sample.values[outcome, 0] - fitted)[cases.rows]))
+        return Designed.of(replace(cases, y=(model.sample.values[outcome, 0] - fitted)[cases.rows]))
     return None
 
 
-@per_model
-def _on_outcomes(model: Model, treatment: str, outcome: str) -> _Designed:
+@memoised
+def _on_outcomes(model: Model, treatment: str, outcome: str) -> Designed:
     """As Ask a question would find it."""
     cases = _cases(model, treatment, outcome, model.frame if model.dag.lagged else model.sample.source)
     assert cases is not None
-    return _Designed.of(cases)
+    return Designed.of(cases)
 
 
 def _by_model(fit: Fit, treatment: str, outcome: str, pair: Pair | None) -> Floats:
@@ -131,7 +133,7 @@ def _by_model(fit: Fit, treatment: str, outcome: str, pair: Pair | None) -> Floa
     return job.sums(membership(np.zeros(len(rows), np.intp), 1, rows.weights / rows.weights.sum()))[:, 0]
 
 
-def _disagreement(fit: Fit, parent: Model, left: _Designed, pair: Pair | None, gap: Estimate) -> Concern | None:
+def _disagreement(fit: Fit, parent: Model, left: Designed, pair: Pair | None, gap: Estimate) -> Concern | None:
     treatment, outcome = left.cases.study.treatment, left.cases.study.outcome
     overlooked, few = overlooked_panel(parent, treatment, outcome), agreement.rests_on_few(left.found)
     if not (agreement.could_disagree(gap) or few or overlooked):
@@ -141,11 +143,11 @@ def _disagreement(fit: Fit, parent: Model, left: _Designed, pair: Pair | None, g
     if not (disagrees or ((few or overlooked) and agreement.is_too_sure(gap, model_sd, few))):
         return None
 
-    theirs, ours = _on_outcomes(parent, treatment, outcome).effect(pair), _by_model(fit, treatment, outcome, pair)
+    theirs, ours = _effect(_on_outcomes(parent, treatment, outcome), pair), _by_model(fit, treatment, outcome, pair)
     scale = 100.0 if fit.model.event(outcome) else 1.0
     step = f"{treatment} from {_text(pair[0])} to {_text(pair[1])}" if pair else f"each extra unit of {treatment}"
     numbers = (
-        f"For {step}, it finds {_amount(theirs.value, theirs.interval(), scale)}, and this model "
+        f"For {step}, on {outcome}, it finds {_amount(theirs.value, theirs.interval(), scale)}, and this model "
         f"{_amount(ours.mean(), hdi(ours), scale)}{', in percentage points' * (scale > 1)}."
     )
     if not overlooked and left.found.design in ("comparable", "within", "instrument"):

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pathmc_core.graph.independence import Independence, implied_independences
+from pathmc_core.graph.independence import Claim, earlier_independences, implied_independences
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
 from pathmc_core.query.credibility.rows import (
@@ -23,7 +24,6 @@ from pathmc_core.query.credibility.rows import (
     compares_within,
     keys_of,
     own_terms,
-    per_model,
     period_keys,
 )
 from pathmc_core.stats import regression
@@ -41,6 +41,8 @@ LEAST_ROWS = 2000
 LEAST_FREEDOM = 10
 # Rows times columns squared, over all the regressions.
 WORK = 1e9
+# Taking out units' means links a residual to the period before, by a correlation of up to this over their periods.
+NICKELL_BIAS = 2.0
 
 
 class Score(NamedTuple):
@@ -53,7 +55,7 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Tested:
-    claim: Independence
+    claim: Claim
     strength: float
     size: float
     p: float
@@ -83,15 +85,22 @@ class DiagramTests:
         return [each for each in self.tested if each.fails]
 
 
-@per_model
-def diagram_tests(model: Model) -> DiagramTests:
-    claims = implied_independences(model.dag)
+def diagram_tests(model: Model, over_time: bool = False) -> DiagramTests:
+    """A diagram that has lags, or that is run through time, also claims that no lag is missing."""
+    return _diagram_tests(model, bool(model.sample.panel and (over_time or model.dag.lagged)))
+
+
+@memoised
+def _diagram_tests(model: Model, over_time: bool) -> DiagramTests:
+    within_period = implied_independences(model.dag)
+    claims: list[Claim] = [*within_period, *(earlier_independences(model.dag) if over_time else ())]
     if not claims:
         return DiagramTests((), 0, model.n_used)
-    rows, sharing = all_rows(model), defaultdict(list)
+    rows, sharing = _with_last_period(model) if over_time else all_rows(model), defaultdict(list)
     for claim in claims:
-        if (claim.a, 0) in rows.values and rows.width((claim.a, 0)) <= MOST_COLUMNS:
-            sharing[claim.b, tuple(keys_of(model, claim.given) + period_keys(model, claim.b))].append(claim)
+        if (claim.a, claim.lag) in rows.values and rows.width((claim.a, claim.lag)) <= MOST_COLUMNS:
+            given = tuple(keys_of(model, claim.given) + period_keys(model, claim.b))
+            sharing[claim.b, given, claim.lag].append(claim)
     widths = {group: sum(max(rows.width(key), 4) for key in group[1]) for group in sharing}
     groups = list(islice((group for group in sharing if widths[group] <= MOST_COLUMNS), MOST_REGRESSIONS))
     work = sum((widths[group] + sum(rows.width((c.a, 0)) for c in sharing[group])) ** 2 for group in groups)
@@ -100,30 +109,49 @@ def diagram_tests(model: Model) -> DiagramTests:
     tested.sort(key=lambda each: (each.p, -each.strength))
     corrected = np.maximum.accumulate([min(each.p * (len(tested) - i), 1.0) for i, each in enumerate(tested)])
     ranked = tuple(replace(each, corrected_p=float(p)) for each, p in zip(tested, corrected, strict=True))
-    return DiagramTests(ranked, len(claims) - len(ranked), len(rows))
+    return DiagramTests(ranked, len(within_period) - sum(not each.claim.lag for each in ranked), len(rows))
+
+
+def _with_last_period(model: Model) -> Rows:
+    """A value that the last period lacks is taken as typical, which leaves a true claim true."""
+    sample, rows = model.sample, all_rows(model)
+    assert sample.panel is not None
+    before = sample.panel.earlier(1)[sample.rows]
+    earlier = {
+        (name, 1): np.nan_to_num(np.append(sample.whole(name), np.nan)[before], nan=variable.typical)
+        for name, variable in sample.variables.items()
+        if name in model.dag.graph and rows.width((name, 1)) == 1
+    }
+    return replace(rows, values=earlier | rows.values)
 
 
 def _test_group(
-    model: Model, rows: Rows, outcome: str, given: tuple[Key, ...], claims: list[Independence]
+    model: Model, rows: Rows, outcome: str, given: tuple[Key, ...], lag: int, claims: list[Claim]
 ) -> Iterator[Tested]:
     """Claims that share a regression."""
-    results = additions_to(model, rows, outcome, given, [rows.columns((claim.a, 0)) for claim in claims])
+    within = bool(lag and _has_levels(model, outcome))
+    bias = within * NICKELL_BIAS * (rows.levels_spent(within) + 1) / len(rows)
+    results = additions_to(model, rows, outcome, given, [rows.columns((c.a, lag)) for c in claims], within)
     for claim, found in zip(claims, results, strict=True):
         if found:
             p, strength, size = min(found)
-            yield Tested(claim, strength, size, min(p * len(found), 1.0), rough=_is_rough(model, outcome, given))
+            p = min(p * len(found), 1.0) if strength >= bias else 1.0
+            yield Tested(claim, strength, size, p, rough=not lag and _is_rough(model, outcome, given))
+
+
+def _has_levels(model: Model, outcome: str) -> bool:
+    return compares_within(model, outcome) or bool(model.outcomes[outcome].predictors["eta"].units)
 
 
 def _is_rough(model: Model, outcome: str, given: Collection[Key]) -> bool:
-    has_levels = compares_within(model, outcome) or bool(model.outcomes[outcome].predictors["eta"].units)
-    return has_levels and any(name == outcome for name, _ in given)
+    return _has_levels(model, outcome) and any(name == outcome for name, _ in given)
 
 
 def additions_to(
-    model: Model, rows: Rows, outcome: str, given: Collection[Key], added: list[Floats]
+    model: Model, rows: Rows, outcome: str, given: Collection[Key], added: list[Floats], within: bool = False
 ) -> list[list[Score]]:
     """For each added variable, its tests in the outcome's regressions. A hurdle has two, for whether and how much."""
-    within, results = compares_within(model, outcome) or _is_rough(model, outcome, given), []
+    within, results = within or compares_within(model, outcome) or _is_rough(model, outcome, given), []
     for at, y, curve in _responses(model, rows, outcome):
         some, columns = (rows, added) if at is None else (rows.take(np.flatnonzero(at)), [each[at] for each in added])
         design = some.stacked([*some.flexible(given), *own_terms(model, some, outcome, given)])

@@ -8,13 +8,14 @@ import networkx as nx
 from pathmc_core.errors import listed
 from pathmc_core.graph.dag import Dag
 from pathmc_core.graph.identify import Identification
-from pathmc_core.graph.independence import Independence, bears_on, bears_on_set
+from pathmc_core.graph.independence import Claim, bears_on, bears_on_set
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of
 from pathmc_core.query.credibility.diagram import Tested, diagram_tests
 from pathmc_core.query.credibility.instruments import STRONG_FROM, WEAK_BELOW, pushes
 from pathmc_core.query.credibility.overlap import Support, support
 from pathmc_core.query.credibility.repeats import repeat_concerns
-from pathmc_core.query.credibility.rows import per_model
 from pathmc_core.query.credibility.subgroups import subgroup_concerns
 from pathmc_core.query.subject import Subject
 from pathmc_core.trust.design_tests import mostly
@@ -54,19 +55,27 @@ def concerns(subject: Subject, effect: Effect, found: Identification) -> list[Co
     return [*noted, *subgroup_concerns(model, treatments, found)]
 
 
-def claim_text(claim: Independence) -> str:
+def claim_text(claim: Claim) -> str:
     alike = f" among rows that are alike in {listed(claim.given, 4)}" if claim.given else ""
-    return f"{claim.a} and {claim.b} are unrelated{alike}"
+    return f"{cause_text(claim)} and {claim.b} are unrelated{alike}"
 
 
-@per_model
-def failures_that_matter(model: Model, effect: Effect) -> dict[Independence, bool]:
+def cause_text(claim: Claim) -> str:
+    return f"the last period's {claim.a}" if claim.lag else claim.a
+
+
+@memoised
+def failures_that_matter(model: Model, effect: Effect) -> dict[Claim, bool]:
     """For the failed tests most likely to, whether the claim's being false would change the answer."""
     return {test.claim: _matters(model, test.claim, effect) for test in _suspects(model, effect)}
 
 
-@per_model
-def _matters(model: Model, claim: Independence, effect: Effect) -> bool:
+@memoised
+def _matters(model: Model, claim: Claim, effect: Effect) -> bool:
+    if claim.lag:
+        # Within one period, an earlier value confounds only if it drives the treatment too.
+        drives = any((claim.a, name, 1) in model.dag.lagged for name in effect.treatments)
+        return drives and any(claim.b in model.dag.on_paths(name, effect.outcome) for name in effect.treatments)
     if effect.adjusted_for is not None:
         return bears_on_set(model.dag, claim.a, claim.b, effect.treatments[0], effect.outcome, effect.adjusted_for)
     return bears_on(model.dag, claim.a, claim.b, effect.treatments, effect.outcome, nonlinear=effect.nonlinear)
@@ -74,7 +83,7 @@ def _matters(model: Model, claim: Independence, effect: Effect) -> bool:
 
 def _is_decisive(dag: Dag, test: Tested, effect: Effect) -> bool:
     # Over time, a treatment with no equation may follow any rule, which can read the period's other variables.
-    by_rule = dag.lagged and test.claim.a in effect.treatments and test.claim.a in dag.exogenous
+    by_rule = dag.lagged and not test.claim.lag and test.claim.a in effect.treatments and test.claim.a in dag.exogenous
     return test.decisive and not (by_rule and test.claim.b not in dag.descendants(effect.treatments))
 
 
@@ -99,17 +108,21 @@ def contradictions_over_time(model: Model, treatments: Sequence[str]) -> Iterato
     moved = {
         name for each in treatments if each in model.dag.over_time for name in nx.descendants(model.dag.over_time, each)
     }
-    effect = Effect(tuple(treatments), "", (), None)
-    for test in diagram_tests(model).failures:
-        if _is_decisive(model.dag, test, effect) and not (moved - {*treatments}).isdisjoint(test.claim[:2]):
+    effect, given = Effect(tuple(treatments), "", (), None), {*treatments}
+    for test in diagram_tests(model, over_time=True).failures:
+        a, b, lag = test.claim.a, test.claim.b, test.claim.lag
+        # A link from the period before has a known direction, so it counts if it starts at a treatment too.
+        is_reached = b not in given and (moved | given) & {a, b} if lag else (moved - given) & {a, b}
+        if is_reached and _is_decisive(model.dag, test, effect):
             yield _contradiction(test, decisive=True)
 
 
 def _contradiction(test: Tested, decisive: bool) -> Concern:
+    claim = test.claim
+    remedy = f"Give {claim.b} an arrow from {cause_text(claim)}." if claim.lag else "See the page Can it be believed."
     return Concern(
         f"The data {'contradict the diagram' if decisive else 'hint at a missing arrow'}. The diagram says that "
-        f"{claim_text(test.claim)}, but they go together, and this answer depends on it. See the page Can it be "
-        "believed.",
+        f"{claim_text(test.claim)}, but they go together, and this answer depends on it. {remedy}",
         decisive,
     )
 
@@ -137,8 +150,15 @@ def overlap_is_thin(found: Support) -> bool:
     return found.share >= (THIN_OVERLAP if found.has_levels else THIN_FOR_A_NUMBER)
 
 
+def held_equal(model: Model, treatment: str, identified: Identification) -> tuple[str, ...]:
+    """The adjustment set, less the columns that are worked out from the treatment and move with it."""
+    moved = flow_of(model).after([treatment])
+    return tuple(name for name in identified.adjust_for if name not in moved)
+
+
 def _poor_overlap(model: Model, treatment: str, identified: Identification) -> Iterator[Concern]:
-    alike_in = tuple(name for name in identified.adjust_for if name in model.dag.graph or name not in identified.given)
+    held = held_equal(model, treatment, identified)
+    alike_in = tuple(name for name in held if name in model.dag.graph or name not in identified.given)
     if not alike_in or (treatment, 0) not in model.sample.values:
         return
     if (found := support(model, treatment, alike_in)) is None or not overlap_is_thin(found):

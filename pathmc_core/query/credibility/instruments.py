@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pathmc_core.graph.instruments import FirstStage
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
-from pathmc_core.query.credibility.rows import all_rows, as_written, compares_within, keys_of, per_model, period_keys
+from pathmc_core.query.credibility.rows import all_rows, as_written, compares_within, keys_of, period_keys
 from pathmc_core.stats import regression
 
 # Staiger and Stock's rule, and Montiel Olea and Pflueger's bar for one instrument.
@@ -23,7 +24,7 @@ class Push:
     partial_r2: float
 
 
-@per_model
+@memoised
 def pushes(model: Model, stages: tuple[FirstStage, ...]) -> tuple[Push, ...]:
     """The weakest first."""
     found = (_push(model, stage, name) for stage in stages for name in stage.confounded)

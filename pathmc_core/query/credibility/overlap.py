@@ -8,9 +8,10 @@ from scipy import special
 
 from pathmc_core.designs.counterparts import who_lacks
 from pathmc_core.designs.findings import RARE
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
-from pathmc_core.query.credibility.rows import MOST_ROWS, Rows, all_rows, keys_of, per_model
+from pathmc_core.query.credibility.rows import MOST_ROWS, Rows, all_rows, keys_of
 from pathmc_core.query.population import key_text
 from pathmc_core.stats import regression
 from pathmc_core.stats.arrays import Floats
@@ -48,7 +49,7 @@ class Support:
         return float(np.average(self.lacking, weights=self.weights))
 
 
-@per_model
+@memoised
 def support(
     model: Model, treatment: str, alike_in: tuple[str, ...], values: tuple[float, ...] | None = None
 ) -> Support | None:

@@ -11,18 +11,18 @@ from pathmc_core.fit.settings import Progress
 from pathmc_core.graph.adjustment import Role, control_role, explain_control, is_adjustment_set
 from pathmc_core.graph.dag import Dag
 from pathmc_core.graph.identify import Identification, identify
-from pathmc_core.graph.independence import Independence
+from pathmc_core.graph.independence import Claim
 from pathmc_core.model.build import Model
 from pathmc_core.query.choices import starting_values
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.credibility import confounding
 from pathmc_core.query.credibility.diagram import DiagramTests, diagram_tests
-from pathmc_core.query.credibility.evidence import concerns, failures_that_matter, structural_model
+from pathmc_core.query.credibility.evidence import concerns, failures_that_matter, held_equal, structural_model
 from pathmc_core.query.credibility.instruments import Push, pushes
 from pathmc_core.query.credibility.overlap import MOST_COLUMNS, Support, support
 from pathmc_core.query.credibility.rows import keys_of
 from pathmc_core.query.interpret import describe_target
-from pathmc_core.query.population import variable_of
+from pathmc_core.query.population import key_text, variable_of
 from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import answer, answers
 from pathmc_core.query.subject import Subject
@@ -79,13 +79,12 @@ class IdentifiabilityAnswer(Answer):
 class DiagramCheckAnswer(Answer):
     question: DiagramCheck
     results: DiagramTests
-    bears: dict[Independence, bool]
+    bears: dict[Claim, bool]
 
     @property
     def table(self) -> pd.DataFrame:
-        rows = [
-            (*t.claim, t.strength, t.p, t.corrected_p, t.fails, self.bears.get(t.claim)) for t in self.results.tested
-        ]
+        claims = ((key_text((t.claim.a, t.claim.lag)), t.claim.b, t.claim.given, t) for t in self.results.tested)
+        rows = [(*claim, t.strength, t.p, t.corrected_p, t.fails, self.bears.get(t.claim)) for *claim, t in claims]
         return pd.DataFrame(rows, columns=["a", "b", "given", "strength", "p", "corrected_p", "fails", "bears"])
 
 
@@ -188,7 +187,7 @@ def _adjusted(model: Model, question: Overlap | Sensitivity) -> tuple[tuple[str,
         raise QueryError(f"Choose two different values of '{question.treatment}'.")
     if variable.levels and not np.isin(stored, variable.numbers).all():
         raise QueryError(f"'{question.treatment}' is only ever {listed(variable.levels)}. Choose two of those.")
-    return found.adjust_for, values, stored
+    return held_equal(model, question.treatment, found), values, stored
 
 
 @answers(Overlap)

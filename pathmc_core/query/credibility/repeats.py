@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.designs.timing import MOSTLY, first_treated
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
-from pathmc_core.query.credibility.rows import all_rows, compares_within, per_model
+from pathmc_core.query.credibility.rows import all_rows, compares_within
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import changes_within
 from pathmc_core.trust.designs import parallel_trends
@@ -19,7 +20,7 @@ LEAST_ADOPTERS = 4
 MOST_GROUPINGS = 4
 
 
-@per_model
+@memoised
 def repeat_concerns(model: Model, treatment: str, outcome: str) -> tuple[Concern, ...]:
     if (treatment, 0) not in model.sample.values or outcome not in model.dag.graph:
         return ()

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathmc_core.data.structure import PanelSuggestion, suggest_panel
 from pathmc_core.designs.diagram import asked_study, study_in
 from pathmc_core.graph.identify import Identification
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.recipe import Study
-from pathmc_core.query.credibility.rows import per_model
 from pathmc_core.trust.designs import nothing_adjusted, overlooked
 from pathmc_core.trust.verdict import Concern
 
@@ -30,7 +30,7 @@ def as_a_control(model: Model, name: str) -> str | None:
     )
 
 
-@per_model
+@memoised
 def _likely_panel(model: Model) -> PanelSuggestion | None:
     return None if model.recipe.panel or model.recipe.cluster is not None else suggest_panel(model.sample.source)
 

@@ -1,10 +1,7 @@
-"""A model's rows as the columns of a side regression, and a cache that lasts as long as the model."""
+"""A model's rows as the columns of a side regression."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import wraps
-from typing import Any, Concatenate
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -25,20 +22,6 @@ ROWS_TO_BEND = 40
 
 # Columns of a design, with the values that they read.
 type Part = tuple[frozenset[Key], Floats]
-
-
-def per_model[**P, T](compute: Callable[Concatenate[Model, P], T]) -> Callable[Concatenate[Model, P], T]:
-    """Remember results until the model is dropped. They must not refer to the model."""
-    remembered: WeakKeyDictionary[Model, dict[Hashable, Any]] = WeakKeyDictionary()
-
-    @wraps(compute)
-    def cached(model: Model, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        known, key = remembered.setdefault(model, {}), (args, *kwargs.items())
-        if key not in known:
-            known[key] = compute(model, *args, **kwargs)
-        return known[key]
-
-    return cached
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,12 +12,13 @@ import pandas as pd
 
 from pathmc_core.errors import listed
 from pathmc_core.graph.identify import Identification
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
 from pathmc_core.query.credibility.diagram import DECISIVE_BELOW, MOST_COLUMNS, Score, additions_to, score_tests
 from pathmc_core.query.credibility.overlap import MOST_ARMS
-from pathmc_core.query.credibility.rows import Rows, all_rows, compares_within, keys_of, per_model, period_keys
+from pathmc_core.query.credibility.rows import Rows, all_rows, compares_within, keys_of, period_keys
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.trust.verdict import Concern
 
@@ -47,7 +48,7 @@ def subgroup_concerns(model: Model, treatments: Sequence[str], found: Identifica
         )
 
 
-@per_model
+@memoised
 def _sign(
     model: Model, name: str, treatments: tuple[str, ...], outcome: str, adjust_for: tuple[str, ...], unconfounded: bool
 ) -> str | None:
