@@ -18,8 +18,8 @@ from pathmc_core.model.variables import as_numbers, kind_of, label_codes, level_
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import changes_within
 
-# With fewer, a score could divide the treated from the untreated by chance.
-LEAST_ROWS_A_SIDE = 10
+# With fewer rows or units, a score could divide the treated from the untreated by chance.
+LEAST_CASES_A_SIDE = 10
 # A dose that is zero in every untreated row is a result of the treatment, and no score.
 LEAST_SCORES_A_SIDE = 4
 MOST_GROUPS = 100
@@ -141,9 +141,12 @@ def _group_and_period(study: Study, frame: pd.DataFrame, t: Floats) -> tuple[str
 def _deciding_score(study: Study, frame: pd.DataFrame, t: Floats) -> str | None:
     for name in (name for name in study.confounders if kind_of(frame[name]) != "labels"):
         score = as_numbers(frame[name])
-        sides = [score[(t == arm) & ~np.isnan(score)] for arm in (0, 1)]
-        divides = min(map(len, sides)) >= LEAST_ROWS_A_SIDE and any(a.max() < b.min() for a, b in permutations(sides))
-        if divides and min(len(pd.unique(side)) for side in sides) >= LEAST_SCORES_A_SIDE:
+        arms = [(t == arm) & ~np.isnan(score) for arm in (0, 1)]
+        sides = [score[rows] for rows in arms]
+        if not (all(map(len, sides)) and any(a.max() < b.min() for a, b in permutations(sides))):
+            continue
+        cases = min(frame[study.unit][rows].nunique() if study.unit else rows.sum() for rows in arms)
+        if cases >= LEAST_CASES_A_SIDE and min(len(pd.unique(side)) for side in sides) >= LEAST_SCORES_A_SIDE:
             return name
     return None
 

@@ -10,11 +10,14 @@ from pathmc_core.designs.cases import MOST_CELLS, SAMPLE_ROWS, Cases, codes
 from pathmc_core.errors import DataError, listed
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.dictionary import Dictionary, Term
+from pathmc_core.stats.groups import changes_within
 from pathmc_core.stats.learners import Folds, boosted
 from pathmc_core.stats.partialling import Controls, Regression
 
 ROWS_PER_TERM = 10
 MOST_TERMS = 60
+# Among fewer, some curve in a trait of whole clusters would fit their luck, and leave too small an error.
+LEAST_CLUSTERS_TO_BEND = 20
 # The treatment's own search is made for so many of its columns.
 MOST_SEARCHES = 4
 
@@ -44,6 +47,9 @@ class Shapes:
         if len(some) < len(self.cases):
             controls = Controls.of(some.covariates, some.weights, [codes(g[head]) for g in self.groupings.values()])
         columns = np.asfortranarray(np.hstack([some.covariates, self.of_interest[head]]))
+        if (clusters := some.clusters) is not None and clusters.max() < LEAST_CLUSTERS_TO_BEND:
+            for column in columns.T[:-count]:
+                column *= changes_within(clusters, column).any()
         return (
             Dictionary(columns, codes(np.array([*self.cases.sources, *[""] * count])), count),
             controls,
