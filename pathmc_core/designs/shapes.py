@@ -48,8 +48,7 @@ class Shapes:
             controls = Controls.of(some.covariates, some.weights, [codes(g[head]) for g in self.groupings.values()])
         columns = np.asfortranarray(np.hstack([some.covariates, self.of_interest[head]]))
         if (clusters := some.clusters) is not None and clusters.max() < LEAST_CLUSTERS_TO_BEND:
-            for column in columns.T[:-count]:
-                column *= changes_within(clusters, column).any()
+            columns[:, :-count] *= np.array([changes_within(clusters, each).any() for each in some.covariates.T])
         return (
             Dictionary(columns, codes(np.array([*self.cases.sources, *[""] * count])), count),
             controls,

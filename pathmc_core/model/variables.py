@@ -14,6 +14,9 @@ from pathmc_core.stats.arrays import Floats, Ints
 type Level = float | str
 type Kind = Literal["number", "labels", "date"]
 
+DAYS_A_YEAR = 365.2425
+# In a column that spans fewer days than this, the time of day matters.
+FEW_DAYS = 40
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
@@ -39,7 +42,7 @@ def short_text(value: float, digits: int = 4) -> str:
 def as_numbers(column: pd.Series) -> Floats:
     """A column of numbers as floats, and a column of dates in years."""
     if kind_of(column) == "date":
-        column = 1970 + (column.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=365.2425)
+        column = 1970 + (column.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=DAYS_A_YEAR)
     return column.to_numpy(float, na_value=np.nan)
 
 
@@ -102,6 +105,11 @@ class Variable:
         # The nearest level, since a linear probability simulates numbers between and beyond its two.
         midpoints = np.add(self.numbers[1:], self.numbers[:-1]) / 2
         return pd.Index(self.levels).to_numpy()[np.searchsorted(midpoints, numbers)]
+
+    def dates(self, numbers: Floats) -> pd.DatetimeIndex:
+        """Of a date's stored numbers."""
+        seconds = ((numbers - 1970) * DAYS_A_YEAR * 86_400).round().astype("datetime64[s]")
+        return pd.DatetimeIndex(seconds).round("D" if (self.high - self.low) * DAYS_A_YEAR > FEW_DAYS else "min")
 
     def _stored(self, value: Any) -> float:
         text = level_text(float(value) if isinstance(value, bool | np.bool_) else value)

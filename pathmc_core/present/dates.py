@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime, timedelta
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from pathmc_core.model.variables import Variable, as_numbers, level_text
+from pathmc_core.model.variables import Variable, level_text
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.described import Described
 from pathmc_core.query.effects.mediation import Routed
@@ -17,19 +17,12 @@ from pathmc_core.spec.expression import Apply, Constant, Expression, Reference
 from pathmc_core.spec.expression_parser import parse_expression
 from pathmc_core.spec.operators import OPERATORS
 
-_EPOCH = datetime(1970, 1, 1)
-_ORIGIN, _NEXT_DAY = as_numbers(pd.Series([_EPOCH, _EPOCH + timedelta(days=1)]))
-_DAY = _NEXT_DAY - _ORIGIN
-# In a column that spans fewer days than this, the time of day matters.
-FEW_DAYS = 40
-
 
 def shown(variable: Variable | None, value: Any) -> Any:
     """A date's number as a Timestamp, and any other value as it is."""
     if variable is None or variable.kind != "date" or not isinstance(value, int | float):
         return value
-    moment = pd.Timestamp(_EPOCH + timedelta(days=(value - _ORIGIN) / _DAY))
-    return moment.round("D" if variable.high - variable.low > FEW_DAYS * _DAY else "min")
+    return variable.dates(np.array([value], float))[0]
 
 
 def written(variable: Variable | None, value: Any) -> Any:

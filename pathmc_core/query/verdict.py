@@ -15,7 +15,13 @@ from pathmc_core.model.derived import flow_of, tied_from_outside
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.checks.misfits import find_misfits
 from pathmc_core.query.credibility.cross_check import cross_check
-from pathmc_core.query.credibility.evidence import Effect, concerns, contradictions_over_time, structural_model
+from pathmc_core.query.credibility.evidence import (
+    Effect,
+    concerns,
+    contradictions_over_time,
+    held_equal,
+    structural_model,
+)
 from pathmc_core.query.credibility.roles import as_a_control, panel_concerns, role_concerns
 from pathmc_core.query.design_changes import Pair
 from pathmc_core.query.population import fitted_rows
@@ -113,8 +119,17 @@ def verdict_from(
         Flag(identified, found.reason),
         causal,
         *_estimator(subject),
-        assumptions=(*STANDING_ASSUMPTIONS, *found.assumptions),
+        assumptions=(*STANDING_ASSUMPTIONS, *found.assumptions, *_held_still(subject, treatments, found)),
     )
+
+
+def _held_still(subject: Subject, treatments: Sequence[str], found: Identification) -> Iterator[str]:
+    """Between variables with no equation, a diagram cannot show an arrow, so its lack is easily overlooked."""
+    model = structural_model(subject)
+    unexplained = {*model.dag.exogenous}
+    for name in (name for name in treatments if name in unexplained):
+        if others := [each for each in held_equal(model, name, found) if each in unexplained]:
+            yield f"{name} does not change {listed(others)}. If it does, this is only a part of its effect."
 
 
 def _only_read(reach: Reach) -> str | None:
@@ -165,6 +180,10 @@ def _beside_the_arrows(
     for name in treatments:
         if name in flow.derived and not moved.issuperset(sources := flow.derived[name].sources):
             yield Concern(f"{name} is worked out from {listed(sources)}, so it cannot change alone.", decisive=True)
+    for name in found.given:
+        if name in flow.derived and name in flow.after(treatments) and name not in treatments:
+            sources = flow.derived[name].sources
+            yield Concern(f"{name} is worked out from {listed(sources)}, so its subgroups change too.", decisive=True)
     if found.zero_by_assumption and outcome in moved:
         yield Concern(
             f"The change reaches {outcome} only in later periods or through a worked-out column, and whether that "

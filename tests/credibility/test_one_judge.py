@@ -170,3 +170,16 @@ def test_a_column_that_follows_the_treatment_is_not_held_equal_by_any_check():
     assert whole.sensitivity("y", "x", values=(0, 1)).estimate == pytest.approx(3, abs=0.15)
     verdict = lacking.ate("y", "x", (0, 1)).verdict
     assert (verdict.causal.holds, "Put w in the model" in verdict.causal.reason) == (None, True)
+
+
+def test_a_variable_with_no_equation_says_what_it_is_taken_not_to_change():
+    income, age, e = normals(300, 3)
+    found = fitted("y ~ income + age", {"income": income, "age": age, "y": income + e}).slopes("y", "age")
+    assert "age does not change income. If it does" in " ".join(found.verdict.assumptions)
+
+
+def test_overlap_names_dates_as_dates():
+    rng, days = np.random.default_rng(0), pd.date_range("2021-01-01", periods=600)
+    t = np.maximum(days >= "2022-04-01", rng.random(600) < 0.5) * 1
+    model = fitted("y ~ t + day", {"day": days, "t": t, "y": t + rng.normal(size=600)})
+    assert "where day is 2022-0" in " ".join(present(model.ask(Overlap(outcome="y", treatment="t"))).sentences)

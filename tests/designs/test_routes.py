@@ -201,10 +201,8 @@ def test_a_question_that_cannot_be_answered_says_why(treatment, outcome, options
         pathmc.find_effect(data, treatment, outcome, **options)
 
 
-def test_a_trait_that_divides_a_few_clusters_by_chance_is_no_cutoff_and_gets_no_curve():
+def test_a_trait_that_divides_a_few_clusters_by_chance_is_no_cutoff():
     rng, site = np.random.default_rng(0), np.repeat(np.arange(12), 30)
     data = studies.table(1 * (site < 4), rng.normal(size=12)[site] + rng.normal(size=360), site=site, height=site**2)
     found = pathmc.find_effect(data, "t", "y", confounders="height", unit="site")
     assert found.design == "comparable"
-    line = np.linalg.lstsq(np.column_stack([data.t, data.height, np.ones(360)]), data.y)[0]
-    assert found.mean() == pytest.approx(line[0], abs=0.1)

@@ -8,7 +8,7 @@ from benchmarks.heterogeneity import NAMES, made_up
 from pathmc_core.present.effects.qiate import group_names, profile_table
 from pathmc_core.present.presentation import present
 from pathmc_core.query.effects.groups import end_groups
-from pathmc_core.query.effects.variation import other_columns
+from pathmc_core.query.effects.variation import other_columns, usual_moderators
 from pathmc_core.query.registry import question_from_json, question_to_json
 from tests.simulated import fitted, flips, noise
 
@@ -228,3 +228,14 @@ def test_the_bands_cover_a_moderator_that_only_sometimes_stands_out():
         table, truth = found.summary().loc["qiate"], np.quantile(1 + 0.2 * data.x2, found.levels)
         covered.append(np.mean((table["lower"] <= truth) & (truth <= table["upper"])))
     assert np.mean(covered) > 0.88
+
+
+def test_a_ready_made_product_is_the_interaction_that_it_stands_for():
+    data = DATA.assign(tz=T * Z)
+    ready, typed = (fitted(f"y ~ t + z + u + {term}", data, draws=250) for term in ("tz", "t:z"))
+    found, wanted = (model.qiate("y", "t", quantiles=5).answer for model in (ready, typed))
+    assert (found.source, found.tried, found.telling) == ("moderators", ("z",), ("z",))
+    np.testing.assert_allclose(found.draws.mean(axis=(0, 1)), wanted.draws.mean(axis=(0, 1)), atol=0.05)
+    assert found.verdict.causal.holds
+    assert usual_moderators(ready.built, "t", "y") == ["z", "u"]
+    assert ready.ate("y", "t", among="tz > 0").verdict.causal.holds is None

@@ -144,11 +144,12 @@ def _disagreement(fit: Fit, parent: Model, left: Designed, pair: Pair | None, ga
         return None
 
     theirs, ours = _effect(_on_outcomes(parent, treatment, outcome), pair), _by_model(fit, treatment, outcome, pair)
-    scale = 100.0 if fit.model.event(outcome) else 1.0
+    scale, trials = 100.0 if fit.model.event(outcome) else 1.0, parent.outcomes[outcome].trials
     step = f"{treatment} from {_text(pair[0])} to {_text(pair[1])}" if pair else f"each extra unit of {treatment}"
+    units = ", in percentage points" if scale > 1 else f", in the count of {outcome}" * bool(trials)
     numbers = (
-        f"For {step}, on {outcome}, it finds {_amount(theirs.value, theirs.interval(), scale)}, and this model "
-        f"{_amount(ours.mean(), hdi(ours), scale)}{', in percentage points' * (scale > 1)}."
+        f"For {step}, it finds {_amount(theirs.value, theirs.interval(), scale)}, and this model "
+        f"{_amount(ours.mean(), hdi(ours), scale)}{units}."
     )
     if not overlooked and left.found.design in ("comparable", "within", "instrument"):
         words = f"An estimate that assumes no straight lines and no family clearly disagrees. {numbers}"

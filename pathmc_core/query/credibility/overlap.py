@@ -74,12 +74,15 @@ def support(
     else:
         values = values or tuple(np.quantile(received, [0.25, 0.75], weights=rows.weights, method="inverted_cdf"))
         expected, lacking, explained = _for_a_number(basis, received, rows.weights, independent, values)
-    dates = {name for name, variable in rows.variables.items() if variable.kind == "date"}
     outside = min(values) < rows.variables[treatment].low or max(values) > rows.variables[treatment].high
     lacking |= outside
-    columns = {key_text(key): pd.Series(rows.variables[key[0]].decode(rows.values[key])) for key in keys}
-    who = who_lacks({name: each for name, each in columns.items() if name not in dates}, lacking, rows.weights)
+    who = who_lacks({key_text(key): _as_known(rows, key) for key in keys}, lacking, rows.weights)
     return Support(values, has_levels, received, rows.weights, expected, lacking, explained, who, bool(outside))
+
+
+def _as_known(rows: Rows, key: Key) -> pd.Series:
+    variable, stored = rows.variables[key[0]], rows.values[key]
+    return pd.Series(variable.dates(stored) if variable.kind == "date" else variable.decode(stored))
 
 
 def _with_edges(basis: Floats, rows: Rows, keys: list[Key], is_value: np.ndarray) -> Floats:

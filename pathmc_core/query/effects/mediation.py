@@ -17,6 +17,7 @@ from pathmc_core.graph.dag import Dag, Pair
 from pathmc_core.graph.identify import Identification
 from pathmc_core.graph.mediation import identify_mediation, identify_path
 from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.choices import causes, outcomes
 from pathmc_core.query.contrast import Varying
@@ -197,5 +198,5 @@ def mediated_pairs(model: Model) -> dict[str, list[str]]:
 
 def settled_before(model: Model, treatment: str) -> list[str]:
     """The model's measured variables that the treatment does not affect."""
-    later = model.dag.descendants([treatment])
+    later = flow_of(model).after([treatment])
     return [name for name in model.dag.order if name not in later and (name, 0) in model.sample.values]

@@ -11,6 +11,7 @@ from scipy import sparse
 from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.cells import rows_for
 from pathmc_core.query.contrast import Contrast
@@ -228,8 +229,10 @@ def _row_summary(job: Job, shift: Floats) -> pd.DataFrame:
 
 def _kept_variables(model: Model, change: Change) -> list[str]:
     """The measured variables that keep their row's value, and so tell the rows' effects apart."""
-    recomputed = change.recomputed(model)
-    read = {parent for name in recomputed for parent in model.dag.parents(name)} - {change.treatment, *recomputed}
+    flow = flow_of(model)
+    moved = flow.after([change.treatment])
+    on_the_way = moved & flow.before([change.outcome]) - {change.treatment}
+    read = {parent for name in on_the_way for parent in flow.within_period.pred[name]} - moved
     while hidden := read & model.dag.latent:
         read = read - hidden | {parent for name in hidden for parent in model.dag.parents(name)}
     return [name for name in model.dag.order if name in read]

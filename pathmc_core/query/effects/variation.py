@@ -8,6 +8,7 @@ from scipy import special
 
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of, written_out
 from pathmc_core.model.ops import Key, Params, Values
 from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.predictor import Predictor
@@ -37,8 +38,14 @@ class Change:
     def recomputed(self, model: Model) -> list[str]:
         return model.dag.on_paths(self.treatment, self.outcome)
 
+    def equations(self, model: Model) -> list[Outcome]:
+        """Those on the way, with a ready-made product read as the interaction that it is."""
+        flow = flow_of(model)
+        moving = flow.after([self.treatment]) & flow.derived.keys() - {self.treatment}
+        return [written_out(model.outcomes[name], flow.derived, moving) for name in self.recomputed(model)]
+
     def predictors(self, model: Model) -> list[Predictor]:
-        return [each for name in self.recomputed(model) for each in model.outcomes[name].predictors.values()]
+        return [each for outcome in self.equations(model) for each in outcome.predictors.values()]
 
     def interactions(self, model: Model, predictor: Predictor) -> list[tuple[Term, slice]]:
         """The terms in which something that changes meets another variable."""
@@ -73,7 +80,7 @@ def without_noise(fit: Fit, change: Change) -> tuple[Fit, bool]:
     """
     params, rng = dict(fit.params), np.random.default_rng(fit.settings.seed)
     verdicts: list[bool] = []
-    for outcome in (fit.model.outcomes[name] for name in change.recomputed(fit.model)):
+    for outcome in change.equations(fit.model):
         for role, predictor in outcome.predictors.items():
             if len(patterns := _patterns(fit, change, predictor, plain_only=False)):
                 own, is_real = _judged(fit, change, outcome, role, patterns, rng)
