@@ -193,6 +193,22 @@ def prices(rng):
     return panel(t, -t + 3 * level + 2 * np.abs(heat) + ar1(rng, (50, 12), 0.6), -1, heat=heat)
 
 
+def advertised(rng, carried):
+    t = rng.normal(size=(40, 1)) + ar1(rng, (40, 16), 0.7)
+    y = t[:, 3:] + sum(share * t[:, 3 - lag : -lag] for lag, share in enumerate(carried, 1))
+    return panel(t[:, 3:], y + rng.normal(size=(40, 1)) + ar1(rng, (40, 13), 0.3), 1)
+
+
+@study("within", "Advertising that persists, and still acts two periods later")
+def carry_over(rng):
+    return advertised(rng, [0.6, 0.3])
+
+
+@study("within", "The same with a carry-over too faint to see surely")
+def faint_carry_over(rng):
+    return advertised(rng, [0.08])
+
+
 @study("within", "Promotions follow bad weeks", sound=False)
 def promotions(rng):
     demand = ar1(rng, (60, 20), 0.7)
@@ -213,6 +229,37 @@ def sized(rng):
     size = rng.normal(size=(300, 1))
     t = coin(rng, size) * np.arange(2)
     return panel(t, t + size * (1 + np.arange(2)) + rng.normal(size=(300, 2)), 1, size=size)
+
+
+def growing_by_shares(rng, growth):
+    size = rng.normal(size=(120, 1))
+    t = coin(rng, size) * (np.arange(6) >= 3)
+    y = 20 * np.exp(0.4 * size + growth * np.arange(6)) + 2 * t + rng.normal(0, 1.5, (120, 6))
+    return panel(t, y, 2)
+
+
+@study("did", "All grow by the same share, and the large are treated more")
+def proportional(rng):
+    return growing_by_shares(rng, 0.04)
+
+
+@study("did", "The same with growth too faint to see surely")
+def faintly_proportional(rng):
+    return growing_by_shares(rng, 0.01)
+
+
+@study("did", "A curved confounder that swings more widely after the start")
+def curved_after(rng):
+    t = (np.arange(60)[:, None] < 25) * (np.arange(10) >= 6)
+    heat = rng.normal(size=(60, 10)) * (1 + 0.6 * t)
+    return panel(t, t + heat**2 + rng.normal(size=(60, 1)) + rng.normal(size=(60, 10)), 1, heat=heat)
+
+
+@study("did", "Firms of middling age grow fastest and are treated more")
+def curved_course(rng):
+    age = rng.normal(size=(300, 1))
+    t = coin(rng, 0.7 - 0.7 * age**2) * np.arange(2)
+    return panel(t, t - 0.6 * age**2 * np.arange(2) + rng.normal(size=(300, 2)), 1, age=age)
 
 
 @study("did", "The treated were drifting away slowly", sound=False)
@@ -250,6 +297,14 @@ def wandering_regions(rng):
     t = np.zeros((30, 25), int)
     t[0, 17:] = 1
     return panel(t, rng.normal(size=(30, 25)).cumsum(axis=1) + 3 * t, 3)
+
+
+@study("synthetic", "One region of 30 has a heat wave, and heat acts on a curve")
+def heat_wave(rng):
+    t = np.zeros((30, 24), int)
+    t[0, 16:] = 1
+    heat = rng.normal(size=(30, 24)) + 1.2 * t
+    return panel(t, 2 * t + heat**2 + rng.normal(size=(30, 1)) + 0.5 * ar1(rng, (30, 24), 0.4), 2, heat=heat)
 
 
 @study("series", "A launch in a seasonal monthly series")
@@ -299,6 +354,20 @@ def spending(rng):
     season = np.sin(2 * np.pi * np.arange(156) / 52.18)
     t = 5 + season + 0.5 * ar1(rng, 156, 0.6)
     return series(t, t + 3 * season + ar1(rng, 156, 0.5), 1)
+
+
+@study("series", "Weekly spending with diminishing returns")
+def saturating(rng):
+    t = np.exp(0.5 * ar1(rng, 156, 0.5))
+    return series(t, 3 * np.log(t) + ar1(rng, 156, 0.5), np.mean(3 / t))
+
+
+@study("series", "A confounder of weekly spending that acts on a curve")
+def curved_weather(rng):
+    heat = ar1(rng, 156, 0.4)
+    t = 5 + 0.4 * heat**2 + rng.normal(size=156)
+    drawn = series(t, t + heat**2 + ar1(rng, 156, 0.4), 1)
+    return Drawn(drawn.data.assign(heat=heat), 1, drawn.roles | {"confounders": ["heat"]})
 
 
 def surveys(rng, periods, shock):

@@ -5,27 +5,21 @@ trees, and one is regressed on the other (Robinson's estimator). A straight line
 spline in the amount are averaged by how well each fits, so that a faint bend already widens the interval.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
-from scipy import special
 
 from pathmc_core.designs.cases import Cases
 from pathmc_core.designs.findings import STEP, Found, Plot, Response, Test, points, row_average
 from pathmc_core.designs.shapes import Shapes, require_answerable, require_noise
 from pathmc_core.errors import QueryError
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.curves import curve_shares, spline
 from pathmc_core.stats.estimate import Estimates, Mixture
 from pathmc_core.stats.groups import demeaned
 from pathmc_core.stats.partialling import Regression
 
-# The chi-square at which a curve has even odds against the line: so much for each of its columns, and so much times
-# the logarithm of the factor by which it raises the variance of the average slope.
-COLUMN_PRICE, VARIANCE_PRICE = 2.0, 2.5
-# A long tail is taken in logarithms from this quantile up.
-KNEE = 0.05
 ROWS_PER_BEND = 25
-LONG_TAIL = 2.0
 PLOT_POINTS = 25
 
 
@@ -80,46 +74,18 @@ def follow_amount(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, F
     return found, fits[-1].residuals
 
 
-def spline(values: Floats, most: int) -> Callable[[Floats], Floats]:
-    """At most `most` columns that let a line in these values bend, the broadest first. A long tail is pulled in."""
-    low, middle, high = np.quantile(values, [0.02, 0.5, 0.98])
-    knee = float(np.quantile(values[values > 0], KNEE)) if values.min() >= 0 else 0.0
-    tamed = bool(most > 1 and knee > 0 and high - middle > LONG_TAIL * (middle - low))
-
-    def axis(at: Floats) -> Floats:
-        return np.arcsinh(at / knee) if tamed else at
-
-    places = axis(values)
-    knots = np.unique(np.quantile(places, np.linspace(0.05, 0.95, 2 + min(most - tamed, 3)), method="nearest"))
-    width, middle_knot = np.ptp(knots) or 1.0, (len(knots) - 1) // 2
-
-    def columns(at: Floats) -> Floats:
-        if len(knots) < 3:
-            return axis(at)[:, None][:, :tamed]
-        cubes = (np.maximum(axis(at)[:, None] - knots, 0) / width) ** 3
-        # These differences of truncated cubes are straight beyond the outer knots.
-        ramps = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1]) * width
-        return np.hstack([axis(at)[:, None][:, :tamed], np.delete(ramps, middle_knot, 1) - ramps[:, middle_knot, None]])
-
-    return columns
-
-
 def _averaged(fits: list[Regression], slope: Floats) -> tuple[Estimates, float]:
     """The coefficients over the line and the ever freer curves that follow it, and the curves' share in them."""
     line, weights = fits[0], fits[0].controls.weights
-    parts, profits = [], []
-    for fit in (fit for fit in fits if fit is line or (fit.rank > line.rank and fit.residual_df > 0)):
+    fits = [fit for fit in fits if fit is line or (fit.rank > line.rank and fit.residual_df > 0)]
+    parts, chi_squares = [], []
+    for fit in fits:
         found = fit.estimates()
-        parts.append(found.mapped(np.eye(fits[-1].columns.shape[1], fit.columns.shape[1])))
+        parts.append(found.mapped(np.eye(len(slope), fit.columns.shape[1])))
         # A sandwich runs low along columns that few rows carry, so the plain statistic has to agree.
         plain = (weights @ line.residuals**2 / (weights @ fit.residuals**2 + 1e-300) - 1) * fit.residual_df
-        robust = 0.0 if fit is line else found.wald(slice(line.columns.shape[1], None))
-        before, after = (float(slope @ part.covariance @ slope) for part in (parts[0], parts[-1]))
-        inflation = max(after / (before + 1e-300), 1.0)
-        profits.append(
-            min(float(plain), robust) - COLUMN_PRICE * (fit.rank - line.rank) - VARIANCE_PRICE * np.log(inflation)
-        )
-    shares = special.softmax(np.array(profits) / 2)
+        chi_squares.append(0.0 if fit is line else min(float(plain), found.wald(slice(line.columns.shape[1], None))))
+    shares = curve_shares(parts, chi_squares, [fit.rank - line.rank for fit in fits], slope)
     values, covariances = np.array([part.values for part in parts]), np.array([part.covariance for part in parts])
     return Mixture.over(shares, values, covariances, parts[0].df), float(1 - shares[0])
 

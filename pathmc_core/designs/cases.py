@@ -58,6 +58,8 @@ class Cases:
     y: Floats
     weights: Floats
     covariates: Floats
+    # Further columns that a design holds equal, as they are.
+    held: Floats
     instruments: Floats
     score: Floats | None
     clusters: Ints | None
@@ -90,13 +92,16 @@ class Cases:
         if len(self) * sum(int(groups.max()) for groups in self.categories.values()) > MOST_CELLS:
             raise DataError(f"{listed(self.categories)} has too many categories for this design. Merge some of them.")
         indicators = (groups[:, None] == np.arange(1, groups.max() + 1) for groups in self.categories.values())
-        return np.hstack([self.covariates, *indicators])
+        return np.hstack([self.covariates, self.held, *indicators])
 
     def changing_columns(self) -> Floats:
         """Those of them that change within a unit."""
         moving = {name: each for name, each in self.categories.items() if changes_within(self.units, each).any()}
         columns = replace(self, categories=moving).all_columns()
         return columns[:, [bool(changes_within(self.units, column).any()) for column in columns.T]]
+
+    def holding(self, columns: Floats) -> "Cases":
+        return replace(self, held=np.hstack([self.held, columns]))
 
     def take(self, at: Any) -> "Cases":
         arrays = {f.name: value[at] for f in fields(self) if isinstance(value := getattr(self, f.name), np.ndarray)}
@@ -181,6 +186,7 @@ def read_cases(study: Study, frame: pd.DataFrame) -> Cases:
         values[study.outcome],
         np.ones(len(t)) if sample.weights is None else sample.weights,
         np.hstack([empty, *blocks.values()]),
+        empty,
         np.hstack([empty, *(_columns(sample, name) for name in study.instruments)]),
         values[study.score] if study.score else None,
         clusters,

@@ -10,9 +10,9 @@ from pathmc_core.designs.amounts import follow_amount
 from pathmc_core.designs.arms import compare_arms
 from pathmc_core.designs.cases import MOST_INDICATORS, Cases, codes
 from pathmc_core.designs.findings import Design, Found, Test
+from pathmc_core.designs.panel_controls import neighbours, p_value_of, with_carry_over
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import changes_within, demeaned
-from pathmc_core.stats.partialling import Controls, Regression
 
 LEAST_UNITS_FOR_LEAD = 10
 
@@ -33,16 +33,20 @@ def own_levels(cases: Cases, moving: Floats) -> dict[str, Ints]:
 def compare_rows(cases: Cases) -> Found:
     study = cases.study
     levels = own_levels(cases, cases.treatment_columns)
-    found, residuals = (compare_arms if cases.treatment.levels else follow_amount)(cases, levels | cases.categories)
+    groupings = levels | cases.categories
+    over_time = study.unit in levels and study.time and len(cases.treatment.levels) <= MOST_INDICATORS
+    cases = with_carry_over(cases, groupings) if over_time else cases
+    found, residuals = (compare_arms if cases.treatment.levels else follow_amount)(cases, groupings)
     tests = [*_lone_cluster(cases)]
-    for name, groups in (levels | cases.categories).items():
+    for name, groups in groupings.items():
         if name != study.time:
             still = ~changes_within(groups, cases.t)[groups]
             tests.append(Test("unchanging", float(np.average(still, weights=cases.weights)), (name,)))
-    if study.unit in levels and study.time:
-        tests += _lead(replace(cases, y=residuals), levels)
+    if over_time:
+        tests += _lead(replace(cases, y=residuals), groupings)
     design: Design = "within" if study.unit in levels else "comparable"
-    return replace(found, design=design, within=(*levels, *cases.categories), tests=(*found.tests, *tests))
+    facts = found.facts | {"carries_over": float(bool(cases.held.size))}
+    return replace(found, design=design, within=tuple(groupings), tests=(*found.tests, *tests), facts=facts)
 
 
 def _lone_cluster(cases: Cases) -> Iterator[Test]:
@@ -53,19 +57,10 @@ def _lone_cluster(cases: Cases) -> Iterator[Test]:
         yield Test("lone_cluster", None, (str(cases.cluster),))
 
 
-def _lead(cases: Cases, levels: dict[str, Ints]) -> Iterator[Test]:
+def _lead(cases: Cases, groupings: dict[str, Ints]) -> Iterator[Test]:
     """Wooldridge's test: next period's treatment cannot affect this period's outcome, so should not predict it."""
-    cells = pd.Index(cases.units * (cases.periods.max() + 2) + cases.periods)
-    if not cells.is_unique or len(cases.treatment.levels) > MOST_INDICATORS:
-        return
-    before, after = cells.get_indexer(cells - 1), cells.get_indexer(cells + 1)
-    kept = (before >= 0) & (after >= 0)
-    if len(pd.unique(cases.units[kept])) < LEAST_UNITS_FOR_LEAD:
-        return
-    some, treatment = cases.take(kept), cases.treatment_columns
-    held = np.hstack([some.covariates, treatment[kept], treatment[before[kept]]])
-    controls = Controls.of(held, some.weights, [codes(groups[kept]) for groups in (levels | cases.categories).values()])
-    regression = Regression(controls, treatment[after[kept]], some.y, some.clusters)
-    if regression.rank and regression.residual_df > 0:
-        found = regression.estimates()
-        yield Test("lead", min(min(found[at].p_value for at in range(len(found.values))) * regression.rank, 1.0))
+    before, after = neighbours(cases, -1), neighbours(cases, 1)
+    kept, treatment = (before >= 0) & (after >= 0), cases.treatment_columns
+    if len(pd.unique(cases.units[kept])) >= LEAST_UNITS_FOR_LEAD:
+        p_value = p_value_of(treatment[after], cases, groupings, kept, np.hstack([treatment, treatment[before]]))
+        yield from [Test("lead", p_value)] * (p_value is not None)

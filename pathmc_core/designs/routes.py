@@ -13,6 +13,7 @@ from pathmc_core.designs.cutoff import at_cutoff
 from pathmc_core.designs.did import difference_in_differences
 from pathmc_core.designs.findings import Found, Test
 from pathmc_core.designs.instrument import by_instrument
+from pathmc_core.designs.panel_controls import with_courses, with_curves
 from pathmc_core.designs.series import LEAST_PERIODS, follow_series
 from pathmc_core.designs.synthetic import LEAST_DONORS, synthetic_control
 from pathmc_core.designs.timing import Timing, adopted_arm, timing_of
@@ -73,12 +74,12 @@ def _before_and_after(timing: Timing) -> Found:
     before = len(pd.unique(cases.periods[cases.periods < cases.periods[timing.treated].min()]))
     few = treated <= FEW_TREATED and never >= ENOUGH_DONORS and before >= ENOUGH_BEFORE
     if (few and cases.study.cluster in (None, cases.study.unit)) or (treated == 1 and never >= LEAST_DONORS):
-        return synthetic_control(timing)
+        return synthetic_control(with_curves(timing))
     if treated == 1 and not never:
         raise QueryError(
             f"No {cases.study.unit} stays untreated, so there is nothing to compare with. Add some that do."
         )
-    return difference_in_differences(timing)
+    return difference_in_differences(with_courses(with_curves(timing)))
 
 
 def _by_cluster(timing: Timing) -> Timing:

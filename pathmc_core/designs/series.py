@@ -13,10 +13,11 @@ from scipy import special
 
 from pathmc_core.designs.cases import Cases, codes
 from pathmc_core.designs.course import Series, held_equal, is_told_apart
-from pathmc_core.designs.findings import Found, Plot, Response, Test, points
+from pathmc_core.designs.findings import STEP, Found, Plot, Response, Test, points, row_average
 from pathmc_core.errors import DataError
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.autocorrelation import SeriesFit, fit_series
+from pathmc_core.stats.curves import curve_shares, spline
 from pathmc_core.stats.estimate import Mixture
 from pathmc_core.stats.groups import crossed_effects, group_sums
 from pathmc_core.stats.regression import span, unexplained
@@ -27,6 +28,7 @@ PLACEBOS, LEAST_PLACEBOS = 40, 5
 USUAL_ROUGHNESS = 1.15
 # The chi-square, beyond what made-up dates give, at which a change of trend at the start has even odds.
 BEND_PRICE = 8.0
+PERIODS_PER_BEND = 15
 MOST_POINTS = 400
 
 
@@ -92,7 +94,8 @@ def follow_series(cases: Cases, treated_arm: int | None) -> Found:
     if treated_arm is not None and (bend := _bend(fitted, made_up)):
         bent, share = bend
         rough = bent.roughness(made_up, _ramp(series, made_up))
-        effects, roughness = effects.blended(bent.effects(1, rough), share), rough if share > 0.5 else roughness
+        effects = Mixture.of_mixtures([effects, bent.effects(1, rough)], [1 - share, share])
+        roughness = rough if share > 0.5 else roughness
         course = (1 - share) * course + share * bent.columns @ bent.fit.coefficients.values[:2]
         facts["bent"] = share
 
@@ -104,7 +107,7 @@ def follow_series(cases: Cases, treated_arm: int | None) -> Found:
         response = Response.of_arms(effects.mapped(np.eye(count + 1, count, -1)), has_level=False)
         plot = _plot(cases, series, series.y - course, None)
     else:
-        response = Response.line(effects[0], cases.weights)
+        response, course, facts["curved"] = _along_an_amount(cases, fitted, made_up)
         plot = _plot(cases, series, series.y - course + course.mean(), None)
     return Found(
         design="series",
@@ -116,6 +119,31 @@ def follow_series(cases: Cases, treated_arm: int | None) -> Found:
         untreated=None if treated_arm is None else 1 - treated_arm,
         facts=facts,
     )
+
+
+def _along_an_amount(cases: Cases, line: _Fitted, made_up: Floats) -> tuple[Response, Floats, float]:
+    """The average over a line and ever freer curves, its course, and the curves' share in it."""
+    series, amount = line.series, line.series.treatment[:, 0]
+    bends = spline(amount, int(line.fit.coefficients.df // PERIODS_PER_BEND))
+
+    def columns(values: Floats) -> Floats:
+        return np.column_stack([values, bends(values)])
+
+    def loadings(values: Floats) -> Floats:
+        return np.array([row_average(column, cases.weights) for column in columns(values).T])
+
+    own = columns(amount)
+    widths = [each for each in sorted({1, 2, own.shape[1]}) if each <= own.shape[1]]
+    widths = [each for each in widths if is_told_apart(own[:, :each], line.held)]
+    fits = [line if each == 1 else _Fitted.of(series, own[:, :each], line.held) for each in widths]
+    effects = (fit.effects(each, fit.roughness(made_up)) for fit, each in zip(fits, widths, strict=True))
+    parts = [found.mapped(np.eye(own.shape[1], len(found.values))) for found in effects]
+    step = STEP * amount.std()
+    slope = (loadings(cases.t + step) - loadings(cases.t)) / step
+    chi_squares = [0.0, *(part.wald(slice(1, each)) for part, each in zip(parts[1:], widths[1:], strict=True))]
+    shares = curve_shares(parts, chi_squares, [each - 1 for each in widths], slope)
+    averaged = Mixture.of_mixtures(parts, shares)
+    return Response(averaged, loadings), own @ averaged.values, float(1 - shares[0])
 
 
 def _by_period(cases: Cases) -> Series:

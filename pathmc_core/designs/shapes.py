@@ -32,7 +32,7 @@ class Shapes:
 
     @cached_property
     def straight(self) -> Controls:
-        return Controls.of(self.cases.covariates, self.cases.weights, list(self.groupings.values()))
+        return _straight(self.cases, list(self.groupings.values()))
 
     @cached_property
     def folds(self) -> Folds:
@@ -45,10 +45,10 @@ class Shapes:
         head, count = slice(SAMPLE_ROWS), self.of_interest.shape[1]
         some, controls = self.cases.take(head), self.straight
         if len(some) < len(self.cases):
-            controls = Controls.of(some.covariates, some.weights, [codes(g[head]) for g in self.groupings.values()])
+            controls = _straight(some, [codes(g[head]) for g in self.groupings.values()])
         columns = np.asfortranarray(np.hstack([some.covariates, self.of_interest[head]]))
         if (clusters := some.clusters) is not None and clusters.max() < LEAST_CLUSTERS_TO_BEND:
-            columns[:, :-count] *= np.array([changes_within(clusters, each).any() for each in some.covariates.T])
+            columns[:, [j for j, each in enumerate(some.covariates.T) if not changes_within(clusters, each).any()]] = 0
         return (
             Dictionary(columns, codes(np.array([*self.cases.sources, *[""] * count])), count),
             controls,
@@ -74,14 +74,20 @@ class Shapes:
         most = self._most(controls) // 2 // len(targets)
         return [term for each in targets for term in dictionary.select(each, controls, clusters, most)]
 
-    def columns(self, terms: Sequence[Term]) -> Floats:
-        return self._sample[0].evaluator(self.cases.covariates)(terms)
+    def columns(self, terms: Sequence[Term], covariates: Floats | None = None) -> Floats:
+        """In the cases' own rows, or in others."""
+        return self._sample[0].evaluator(self.cases.covariates if covariates is None else covariates)(terms)
 
     def with_trees(self, controls: Controls, residuals: Sequence[Floats]) -> Controls:
         """The controls, with what boosted trees on the confounders find in each of these residuals."""
         found = (boosted(self.cases.covariates, rest, self.cases.weights, self.folds) for rest in residuals)
         columns = [each[0] for each in found if each is not None]
         return controls.adding(np.column_stack(columns)) if columns else controls
+
+
+def _straight(cases: Cases, groupings: Sequence[Ints]) -> Controls:
+    controls = Controls.of(cases.covariates, cases.weights, groupings)
+    return controls.adding(cases.held) if cases.held.size else controls
 
 
 def require_answerable(regression: Regression, cases: Cases, groupings: Mapping[str, Ints]) -> None:

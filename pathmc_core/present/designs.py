@@ -58,12 +58,12 @@ def why_this_design(answer: EffectAnswer) -> str:
     t, y, unit = study.treatment, study.outcome, study.unit
     held = listed((name for name in study.confounders if name not in (study.score, study.time, unit)), 6)
     also = f", holding {held} equal" * bool(held)
+    is_curved = facts.get("curved", 0) > CURVED
+    curved = f" The effect of {t} bends, so the number is an average along the curve." * is_curved
     match found.design:
         case "comparable" | "within":
-            curved = f" The effect of {t} bends, so the number is an average along the curve." * (
-                facts.get("curved", 0) > CURVED
-            )
-            return _why_comparable(answer, held) + curved
+            earlier = f" Earlier {t} may still act, so it is held equal: this is the effect within one period."
+            return _why_comparable(answer, held) + earlier * bool(facts["carries_over"]) + curved
         case "did":
             starting = "all at once" if facts["starts"] == 1 else f"at {facts['starts']:,.0f} different times"
             return (
@@ -82,7 +82,7 @@ def why_this_design(answer: EffectAnswer) -> str:
             bent = " The trend itself changed at the start, so the effect grows or fades." * (facts["bent"] > CURVED)
             return (
                 f"There is no untreated group at the same time, so {y} is compared with its own course over "
-                f"{counted(int(facts['periods']), 'period')}, allowing for a trend{season}{also}.{bent}"
+                f"{counted(int(facts['periods']), 'period')}, allowing for a trend{season}{also}.{bent}{curved}"
             )
         case "two_groups":
             return (

@@ -1,5 +1,6 @@
 """Estimates whose errors follow a t distribution, and draws that stand for them."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -94,11 +95,14 @@ class Mixture(Estimates):
             self.shares, self.each_values @ loadings.T, loadings @ self.each_covariance @ loadings.T, self.df
         )
 
-    def blended(self, other: "Mixture", share: float) -> "Mixture":
-        """With `share` given to the other's models."""
-        shares = np.r_[(1 - share) * self.shares, share * other.shares]
-        values = np.concatenate([self.each_values, other.each_values])
-        return self.over(shares, values, np.concatenate([self.each_covariance, other.each_covariance]), other.df)
+    @classmethod
+    def of_mixtures(cls, parts: Sequence["Mixture"], shares: Iterable[float]) -> "Mixture":
+        return cls.over(
+            np.concatenate([share * part.shares for part, share in zip(parts, shares, strict=True)]),
+            np.concatenate([part.each_values for part in parts]),
+            np.concatenate([part.each_covariance for part in parts]),
+            min(part.df for part in parts),
+        )
 
     def __getitem__(self, index: int) -> Estimate:
         whole, df = super().__getitem__(index), max(self.df, LEAST_DF)
