@@ -48,7 +48,7 @@ def _show_columns(profiles: list[ColumnProfile], rows: int) -> None:
         [
             {
                 "Column": profile.name,
-                "Type": profile.kind,
+                "Kind": profile.kind,
                 "Blanks": f"{profile.blanks:,} ({100 * profile.blanks / rows:.1f}%)" if profile.blanks else "",
                 "Shape": list(profile.histogram),
                 "Values": profile.summary,

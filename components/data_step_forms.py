@@ -1,13 +1,18 @@
-"""A form for each kind of step. Each returns its step, or None until it is filled in."""
+"""A form for each kind of step. Each starts from a step or from None, and returns its step once it is filled in."""
 
+import re
 from collections.abc import Callable
 from functools import partial
-from typing import get_args
+from typing import Any, get_args
 
 import pandas as pd
 import streamlit as st
 
-from pathmc_core.data.categories import as_labels
+from components.data_fields import levels_of, one, several, text
+from components.data_join_form import join
+from components.data_reshape_forms import fill_periods, lengthen, summarise, widen
+from pathmc_core.data import steps
+from pathmc_core.data.number_lists import number_ranges
 from pathmc_core.data.options import DecimalMark, Kind
 from pathmc_core.data.steps import (
     AddColumn,
@@ -16,6 +21,7 @@ from pathmc_core.data.steps import (
     OrderLevels,
     Recode,
     SetEvent,
+    SetKind,
     SetReference,
     SetType,
     Step,
@@ -25,58 +31,77 @@ from pathmc_core.present.escape import escape_markdown
 from pathmc_core.spec.operators import FUNCTIONS
 from pathmc_core.spec.tokens import quote_name, value_text
 
-_MOST_LEVELS = 1_000
+type Form = Callable[[pd.DataFrame, Any], Step | None]
+
 _COMPARISONS = {"==": "is", "!=": "is not", ">=": "is at least", "<=": "is at most", ">": "is above", "<": "is below"}
 _NAMES_HELP = "Put text in quotes, and a name with spaces between backticks: `` `Ad spend` ``."
 
 
-def _column(frame: pd.DataFrame) -> str:
-    return st.selectbox("Column", sorted(frame.columns, key=lambda name: kind_of(frame[name]) != "category"))
+def _text_first(frame: pd.DataFrame) -> list[str]:
+    return sorted(frame.columns, key=lambda name: kind_of(frame[name]) != "category")
 
 
-def _levels(series: pd.Series) -> list[str]:
-    return (
-        as_labels(series.drop_duplicates().head(_MOST_LEVELS))
-        .remove_unused_categories()
-        .categories[:_MOST_LEVELS]
-        .tolist()
-    )
-
-
-def _set_type(frame: pd.DataFrame) -> Step | None:
+def _set_type(frame: pd.DataFrame, start: SetType | None) -> Step | None:
+    start, decimal, order = start or SetType("", "number"), None, None
     with st.container(horizontal=True):
-        column = st.selectbox("Column", frame.columns)
+        column = one("Column", frame.columns, start.column)
         now = kind_of(frame[column])
-        kind = st.selectbox("Type", [kind for kind in get_args(Kind) if kind != now])
-        decimal = order = None
+        kind = one(
+            "Type", [k for k in get_args(Kind) if k != now or (column, k) == (start.column, start.kind)], start.kind
+        )
         if (now, kind) == ("category", "number"):
-            decimal = st.selectbox("Decimal mark", get_args(DecimalMark), None, placeholder="automatic")
+            decimal = one("Decimal mark", get_args(DecimalMark), start.decimal, placeholder="automatic")
         if (now, kind) == ("category", "date"):
-            order = st.selectbox("Order", list(DATE_ORDERS), None, DATE_ORDERS.__getitem__, placeholder="automatic")
-    return SetType(column, kind, decimal, order)  # type: ignore[arg-type]
+            order = one("Order", DATE_ORDERS, start.date_order, placeholder="automatic")
+    return SetType(column, kind, decimal, order)
 
 
-def _one_level(step: type[SetReference | SetEvent], label: str, frame: pd.DataFrame) -> Step | None:
+def _set_kind(frame: pd.DataFrame, start: SetKind | None) -> Step | None:
+    start = start or SetKind((), "code")
     with st.container(horizontal=True):
-        column = _column(frame)
-        level = st.selectbox(label, _levels(frame[column]))
+        numbers = [name for name, series in frame.items() if kind_of(series) == "number"]
+        columns = several("The numbers in", numbers, start.columns)
+        kind = one("Are", {"code": "codes, which name groups", "amount": "amounts"}, start.kind)
+    return SetKind(columns, kind) if columns else None
+
+
+def _one_level(
+    step: type[SetReference | SetEvent], label: str, frame: pd.DataFrame, start: SetReference | SetEvent | None
+) -> Step | None:
+    with st.container(horizontal=True):
+        column = one("Column", _text_first(frame), start and start.column)
+        level = one(label, levels_of(frame[column]), start and start.level)
     return None if level is None else step(column, level)
 
 
-def _order_levels(frame: pd.DataFrame) -> Step | None:
-    column = _column(frame)
-    levels = st.multiselect("Pick every level, from lowest or earliest to highest or latest", _levels(frame[column]))
-    return OrderLevels(column, tuple(levels)) if levels else None
+def _order_levels(frame: pd.DataFrame, start: OrderLevels | None) -> Step | None:
+    start = start or OrderLevels((), ())
+    columns = several("Columns", _text_first(frame), start.columns)
+    known = dict.fromkeys(level for name in columns for level in levels_of(frame[name], start.levels))
+    levels = scale_field(list(known), start.levels)
+    return OrderLevels(columns[0] if len(columns) == 1 else columns, levels) if columns and levels else None
 
 
-def _missing_codes(frame: pd.DataFrame) -> Step | None:
-    columns = st.multiselect("Columns", frame.columns, placeholder="All columns")
-    typed = st.text_input("Codes that mean 'no answer', with semicolons between them", placeholder="-99; Don't know")
-    codes = tuple(filter(None, map(str.strip, typed.split(";"))))
-    return MissingCodes(tuple(columns), codes) if codes else None
+def scale_field(known: list[str], start: tuple[str, ...], key: str | None = None) -> tuple[str, ...]:
+    label = "Pick every level, from lowest or earliest to highest or latest"
+    words = "They score 1, 2, 3 in this order. Type in any answer that nobody gave."
+    return several(label, known, start, key=key, accept_new_options=True, help=words)
 
 
-def _filter_by_value(frame: pd.DataFrame) -> Step | None:
+def _missing_codes(frame: pd.DataFrame, start: MissingCodes | None) -> Step | None:
+    start = start or MissingCodes((), ())
+    columns = several("Columns", frame.columns, start.columns, placeholder="All columns")
+    typed = text("Codes that mean 'no answer'", "; ".join(start.codes), placeholder="-99, -98; 997-999; Don't know")
+    labels = [frame[name].cat.categories for name in columns or frame.columns if kind_of(frame[name]) == "category"]
+    codes: list[str] = []
+    for part in map(str.strip, typed.split(";")):
+        # A comma separates codes, unless it belongs to an answer such as "No, never".
+        is_whole = part in start.codes or number_ranges(part) or any(part in each for each in labels)
+        codes += filter(None, [part] if is_whole else re.split(r"\s*,\s*", part))
+    return MissingCodes(columns, tuple(codes)) if codes else None
+
+
+def _filter_by_value(frame: pd.DataFrame, _: None) -> Step | None:
     with st.container(horizontal=True):
         series = frame[st.selectbox("Keep rows where", frame.columns)]
         name, kind = quote_name(series.name), kind_of(series)
@@ -84,7 +109,7 @@ def _filter_by_value(frame: pd.DataFrame) -> Step | None:
         sign = st.selectbox("Comparison", signs, format_func=_COMPARISONS.__getitem__)
         values: list[str] | list[float]
         if kind == "category":
-            values = st.multiselect("Values", _levels(series))
+            values = st.multiselect("Values", levels_of(series))
         elif kind == "date":
             day = st.date_input("Date", None, series.dropna().min() if series.count() else None, "2500-01-01")
             values = [str(day)] if day else []
@@ -95,41 +120,61 @@ def _filter_by_value(frame: pd.DataFrame) -> Step | None:
     return FilterRows((" or " if sign == "==" else " and ").join(parts)) if parts else None
 
 
-def _filter_by_formula(_: pd.DataFrame) -> Step | None:
-    condition = st.text_input("Keep rows where", placeholder='age >= 18 and region != "North"').strip()
+def _filter_by_formula(_: pd.DataFrame, start: FilterRows | None) -> Step | None:
+    condition = text(
+        "Keep rows where", start.condition if start else None, placeholder='age >= 18 and region != "North"'
+    )
     st.caption(_NAMES_HELP)
     return FilterRows(condition) if condition else None
 
 
-def _recode(frame: pd.DataFrame) -> Step | None:
+def _recode(frame: pd.DataFrame, start: Recode | None) -> Step | None:
+    start = start or Recode("", {})
     with st.container(horizontal=True):
-        column = _column(frame)
-        old = st.multiselect("Change these values", _levels(frame[column]))
-        into = st.text_input("Save as a new column", placeholder="optional").strip()
-    mapping = {value: st.text_input(escape_markdown(f"{value} becomes"), width=300).strip() for value in old}
+        column = one("Column", _text_first(frame), start.column)
+        before = start.mapping if column == start.column else {}
+        old = several("Change these values", levels_of(frame[column], before), list(before))
+        into = text("Save as a new column", start.into, placeholder="optional")
+    mapping = {value: text(escape_markdown(f"{value} becomes"), before.get(value), width=300) for value in old}
     st.caption("Give several values the same new value to merge them.")
-    return Recode(column, mapping, into or None) if mapping and all(mapping.values()) else None
+    is_filled = mapping and all(new or before.get(value) == "" for value, new in mapping.items())
+    return Recode(column, mapping, into or None) if is_filled else None
 
 
-def _add_column(_: pd.DataFrame) -> Step | None:
+def _add_column(_: pd.DataFrame, start: AddColumn | None) -> Step | None:
+    start = start or AddColumn("", "")
     left, right = st.columns([1, 3])
-    name = left.text_input("Name of the new column").strip()
-    formula = right.text_input(
-        "Formula", placeholder='mean(q1, q2, q3)  or  where(age >= 65, "older", "younger")'
-    ).strip()
+    with left:
+        name = text("Name of the new column", start.name)
+    with right:
+        formula = text(
+            "Formula", start.formula, placeholder='mean(q1, q2, q3)  or  where(age >= 65, "older", "younger")'
+        )
     st.caption(f"Use + - * / ^, comparisons, and, or, not and {', '.join(FUNCTIONS)}. {_NAMES_HELP}")
-    skip = st.checkbox("In mean, sum, min and max, skip blanks", help="Otherwise one blank makes the result blank.")
+    words = "Otherwise one blank makes the result blank."
+    skip = st.checkbox("In mean, sum, min and max, skip blanks", start.skip_blanks, help=words)
     return AddColumn(name, formula, skip) if name and formula else None
 
 
-FORMS: dict[str, Callable[[pd.DataFrame], Step | None]] = {
-    "Add a column from a formula": _add_column,
-    "Keep only some rows": _filter_by_value,
-    "Keep rows by a formula": _filter_by_formula,
-    "Declare codes missing": _missing_codes,
-    "Recode or merge answers": _recode,
-    "Set a column's type": _set_type,
-    "Set the reference level": partial(_one_level, SetReference, "Compare other levels with"),
-    "Set the event level": partial(_one_level, SetEvent, "The level that counts as the event"),
-    "Order the levels": _order_levels,
+# With the kind of step that each can edit.
+FORMS: dict[str, tuple[type | None, Form]] = {
+    "Add a column from a formula": (AddColumn, _add_column),
+    "Keep only some rows": (None, _filter_by_value),
+    "Keep rows by a formula": (FilterRows, _filter_by_formula),
+    "Declare codes missing": (MissingCodes, _missing_codes),
+    "Recode or merge answers": (Recode, _recode),
+    "Join a second file": (steps.Join, join),
+    "Wide to long: stack columns into rows": (steps.Lengthen, lengthen),
+    "Long to wide: spread rows into columns": (steps.Widen, widen),
+    "Summarise by group": (steps.Summarise, summarise),
+    "Fill missing periods": (steps.FillPeriods, fill_periods),
+    "Set a column's type": (SetType, _set_type),
+    "Say whether numbers are codes or amounts": (SetKind, _set_kind),
+    "Set the reference level": (SetReference, partial(_one_level, SetReference, "Compare other levels with")),
+    "Set the event level": (SetEvent, partial(_one_level, SetEvent, "The level that counts as the event")),
+    "Order the levels": (OrderLevels, _order_levels),
 }
+
+
+def edit_form(step: Step) -> Form:
+    return next(form for kind, form in FORMS.values() if kind is type(step))

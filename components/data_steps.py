@@ -1,15 +1,22 @@
-"""The list of saved steps, and the way to add or remove one."""
+"""The list of saved steps, and the ways to add, edit, move and remove one."""
+
+from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 from msgspec.structs import replace
 
 from components import session
 from components.data_reading import table_of
-from components.data_step_forms import FORMS
+from components.data_step_forms import FORMS, edit_form
 from pathmc_core.data.steps import Step, StepError
 from pathmc_core.data.table import Table
+from pathmc_core.errors import PathError
 from pathmc_core.present.escape import escape_markdown
-from pathmc_core.project import edits
+from pathmc_core.project.records import Project
+from pathmc_core.project.step_edits import add_steps, move_step, remove_step, replace_step
+
+_EDITING = "data_step_editing"
 
 
 def usable_table() -> tuple[Table, StepError | None]:
@@ -20,39 +27,84 @@ def usable_table() -> tuple[Table, StepError | None]:
         return session.table(steps=error.position), error
 
 
-def steps_editor(table: Table, broken: StepError | None) -> None:
-    data = session.project().required_data()
-    steps, done = data.steps, table.receipt.steps
+def steps_editor(table: Table) -> None:
+    data, done = session.project().required_data(), table.receipt.steps
+    ids, editing = data.step_ids, st.session_state.get(_EDITING)
     st.subheader("Steps")
     st.caption("Steps are saved, applied again when you replace the file, and listed in the report.")
     with st.container(gap="xsmall"):
-        for position, step in enumerate(steps):
-            with st.container(horizontal=True, vertical_alignment="center"):
-                text = escape_markdown(done[position] if position < len(done) else step.describe())
-                mark = (
-                    " :red-badge[does not fit]"
-                    if position == len(done)
-                    else " :gray-badge[not applied]" * (position > len(done))
-                )
-                st.markdown(f"**{position + 1}.** {text}{mark}", width="stretch")
-                removed = st.button("Remove", key=f"data_remove_{position}", type="tertiary", icon=":material/close:")
-            if removed:
-                _save((*steps[:position], *steps[position + 1 :]), must_fit=0 if broken else len(steps) - 1)
+        for position, (step_id, step) in enumerate(zip(ids, data.steps, strict=True)):
+            with st.container(key=f"data_step_{step_id}"):
+                _row(step_id, step, position, done, len(ids))
+                if step_id == editing and position <= len(done):
+                    _editor(step_id, step, position)
+    if editing not in ids[: len(done) + 1]:
+        _adder(table, before=next(iter(ids[len(done) :]), None))
+
+
+def _row(step_id: str, step: Step, position: int, done: tuple[str, ...], count: int) -> None:
+    fits, is_broken = position < len(done), len(done) < count
+    mark = "" if fits else " :red-badge[does not fit]" if position == len(done) else " :gray-badge[not applied]"
+
+    def button(label: str, icon: str, disabled: bool = False) -> bool:
+        key = f"data_{label}_{step_id}"
+        return st.button(label, key=key, type="tertiary", icon=f":material/{icon}:", disabled=disabled)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text = escape_markdown(done[position] if fits else step.describe())
+        st.markdown(f"**{position + 1}.** {text}{mark}", width="stretch")
+        edit = button("Edit", "edit", position > len(done))
+        up, down = button("Up", "arrow_upward", position == 0), button("Down", "arrow_downward", position == count - 1)
+        removed = button("Remove", "close")
+    if edit:
+        _edit(step_id)
+    if up or down or removed:
+        change = partial(remove_step, step_id=step_id) if removed else partial(move_step, step_id=step_id, by=down - up)
+        save_steps(change, must_fit=0 if is_broken else None)
+
+
+def _edit(step_id: str | None) -> None:
+    st.session_state[_EDITING] = step_id
+    st.rerun()
+
+
+def _editor(step_id: str, step: Step, position: int) -> None:
     with st.container(border=True):
-        label = f"Add a step before step {len(done) + 1}" if broken else "Add a step"
-        kind = st.selectbox(label, list(FORMS), None, key=f"data_step_{data.key}", placeholder="Choose what to do")
+        new = edit_form(step)(session.table(steps=position).frame, step)
+        with st.container(horizontal=True):
+            saved, cancelled = st.button("Save step", type="primary"), st.button("Cancel", type="tertiary")
+        if cancelled or (saved and new == step):
+            _edit(None)
+        if saved and _is_filled(new):
+            # Later steps may need the same change, so they may be left to mend next.
+            save_steps(lambda project: replace_step(project, step_id, *filter(None, [new])), must_fit=position + 1)
+
+
+def _adder(table: Table, before: str | None) -> None:
+    position, key = len(table.receipt.steps), session.project().required_data().key
+    with st.container(border=True):
+        label = f"Add a step before step {position + 1}" if before else "Add a step"
+        kind = st.selectbox(label, list(FORMS), None, key=f"data_new_step_{key}", placeholder="Choose what to do")
         if kind:
-            new = FORMS[kind](table.frame)
-            if st.button("Add step", type="primary"):
-                if new is None:
-                    st.warning("Fill in the step first.")
-                else:
-                    _save((*steps[: len(done)], new, *steps[len(done) :]), must_fit=len(done) + 1)
+            new = FORMS[kind][1](table.frame, None)
+            if st.button("Add step", type="primary", key=f"data_add_step_{key}") and _is_filled(new):
+                save_steps(lambda project: add_steps(project, *filter(None, [new]), before=before), position + 1)
 
 
-def _save(steps: tuple[Step, ...], must_fit: int) -> None:
-    """Nothing changes unless the first `must_fit` steps can be applied."""
-    with session.showing_errors():
-        table_of(replace(session.project().required_data(), steps=steps[:must_fit]))
-        session.change(edits.update_data, steps=steps)
-        st.rerun()
+def _is_filled(step: Step | None) -> bool:
+    if step is None:
+        st.warning("Fill in the step first.")
+    return step is not None
+
+
+def save_steps(edit: Callable[[Project], Project], must_fit: int | None = None) -> None:
+    """Nothing changes unless the first `must_fit` steps, or all of them, can then be applied."""
+    try:
+        data = edit(session.project()).required_data()
+        with st.spinner("Applying the steps"):
+            table_of(replace(data, steps=data.steps[:must_fit]))
+        session.change(edit)
+    except PathError as error:
+        st.error(escape_markdown(f"Nothing was changed. {error}"), icon=":material/error:")
+    else:
+        _edit(None)

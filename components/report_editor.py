@@ -35,8 +35,10 @@ def downloads() -> None:
         button("Download report", made_by(project_report), "report.html", "text/html", type="primary")
         words = "For a colleague who programs: it gives the same numbers. Send the data file with it."
         button("Python script", made_by(project_script), "analysis.py", "text/x-python", help=words)
-        source = partial(space.store.read, project.id, data.source_file)
-        button("Data file", source, data.file_name, help="The file as it was uploaded, which the script reads.")
+        for name, file in {each.file_name: each.source_file for each in data.uploads}.items():
+            label = "Data file" if name == data.file_name else escape_markdown(name)
+            source = partial(space.store.read, project.id, file)
+            button(label, source, name, help="The file as it was uploaded, which the script reads.")
 
 
 def heading_fields() -> None:

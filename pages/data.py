@@ -3,6 +3,7 @@
 import streamlit as st
 
 from components import session
+from components.data_kinds import column_kinds
 from components.data_panel import panel_question
 from components.data_preview import preview
 from components.data_reading import reading
@@ -20,7 +21,8 @@ else:
         table, broken = usable_table()
         with st.container():
             if broken is None:
+                column_kinds(table.frame)
                 panel_question(table.frame)
                 session.link("guide", "Next: ask a question")
         preview(table, broken)
-        steps_editor(table, broken)
+        steps_editor(table)

@@ -67,3 +67,15 @@ def cells_of(series: pd.Series) -> Cells:
     )
     check_bytes(int(pc.binary_length(texts).to_numpy()[codes[codes >= 0]].sum()), unpacked=True)
     return Cells(pa.chunked_array([texts.take(pa.array(codes, mask=codes < 0))]))
+
+
+def relabelled(labels: pd.Categorical, mapping: dict[str, str]) -> pd.Categorical:
+    """Levels keep their places, unless the new labels form a known scale and the old ones did not."""
+    names = [mapping.get(level, level).strip() for level in labels.categories]
+    levels = pd.Index(list(dict.fromkeys(filter(None, names))), dtype="str")
+    codes = np.append(levels.get_indexer(names), -1)[labels.codes]
+    result = pd.Categorical.from_codes(codes, levels, ordered=labels.ordered and len(levels) > 2)
+    same_scale = scale_ranks(labels.categories.tolist()) and levels.isin(labels.categories).all()
+    if scale_ranks(levels.tolist()) and not same_scale:
+        return to_category(cells_of(pd.Series(result)))[0]
+    return result

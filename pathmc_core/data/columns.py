@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from pathmc_core.data.categories import to_category
 from pathmc_core.data.cells import Cells
 from pathmc_core.data.dates import Dates, dates_from_numbers
+from pathmc_core.data.kinds import name_words
 from pathmc_core.data.numbers import MEASURES, Numbers, among, matching, number_text, tidy_numbers
 from pathmc_core.data.options import AmbiguousFileError, Choice, DateOrder, DecimalMark, Kind, ReadOptions
-from pathmc_core.data.structure import name_words
 from pathmc_core.data.table import DATE_ORDERS, ColumnNote, counted
 from pathmc_core.errors import DataError, listed
 

@@ -5,9 +5,9 @@ import pandas as pd
 
 from pathmc_core.data.categories import as_labels, cells_of
 from pathmc_core.data.columns import ColumnReader
-from pathmc_core.data.levels import YES_NO_RANKS, folded, scale_ranks
 from pathmc_core.data.numbers import tidy_numbers
 from pathmc_core.data.options import Kind, ReadOptions
+from pathmc_core.data.scales import level_scores, scored
 from pathmc_core.data.table import kind_of
 
 
@@ -30,41 +30,3 @@ def convert(
     reader = ColumnReader({name: cells_of(series)}, given, np.arange(1, len(series) + 1))
     values, note = reader.read(name)
     return values, note.remarks
-
-
-def level_scores(series: pd.Series, table: pd.DataFrame) -> dict[str, int] | None:
-    """A number for each level of a yes/no, two-label or ordered column; None for other text.
-
-    Items on one scale share their scores, so that "Agree" is 4 even in an item where nobody disagreed.
-    """
-    labels = as_labels(series)
-    levels = labels.categories.tolist()
-    if ranks := scale_ranks(levels, [YES_NO_RANKS]):
-        return dict(zip(levels, ranks, strict=True))
-    if not (labels.ordered or len(levels) <= 2) or labels.categories.str.contains(r"\d").any():
-        return None
-    points = [folded(level) for level in levels]
-    for dtype in table.dtypes:
-        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
-            points = _joined(points, [folded(str(level)) for level in dtype.categories])
-    if len(points) < 2:
-        return None
-    return {level: points.index(folded(level)) + (len(points) > 2) for level in levels}
-
-
-def _joined(points: list[str], others: list[str]) -> list[str]:
-    if [point for point in others if point in points] == points:
-        return others
-    both = list(dict.fromkeys(points + others))
-    if (
-        len(set(points) & set(others)) > 1
-        and (ranks := scale_ranks(both))
-        and ranks[: len(points)] == sorted(ranks[: len(points)])
-    ):
-        return [point for _, point in sorted(zip(ranks, both, strict=True))]
-    return points
-
-
-def scored(series: pd.Series, scores: dict[str, int]) -> np.ndarray:
-    labels = as_labels(series)
-    return np.array([*(scores[level] for level in labels.categories), np.nan])[labels.codes]

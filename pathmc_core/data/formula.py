@@ -1,13 +1,15 @@
 """Formulas over a table's columns. Whatever depends on a blank is blank."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from pathmc_core.data.categories import as_labels
-from pathmc_core.data.convert import level_scores, scored
+from pathmc_core.data.levels import folded
 from pathmc_core.data.numbers import tidy_numbers
+from pathmc_core.data.scales import level_scores, scored
 from pathmc_core.data.table import kind_of
 from pathmc_core.errors import DataError, nearest, unknown
 from pathmc_core.spec.expression import Apply, Constant, Expression, Reference, evaluate
@@ -15,6 +17,8 @@ from pathmc_core.spec.expression_parser import parse_expression
 from pathmc_core.spec.operators import COMPARISON, OPERATORS
 
 _EPOCH, _DAY = pd.Timestamp(0), pd.Timedelta(days=1)
+# A date written with no time stands for the whole of that day.
+_WHOLE_DAY = r"\s*\d{4}[-/.]?\d\d?[-/.]?\d\d?\s*"
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Formula:
 
     frame: pd.DataFrame
     skip_blanks: bool = False
+    # Filled as it is worked out: the levels that it names and no row has.
+    remarks: list[str] = field(default_factory=list)
 
     def column(self, text: str) -> pd.Series:
         """Numbers, categories or dates; a condition gives 1, 0 or blank."""
@@ -91,17 +97,22 @@ class Formula:
     def _comparable(self, node: Apply, operands: list[pd.Series]) -> list[np.ndarray]:
         pairs = list(zip(node.operands, operands, strict=True))
         kinds = {kind_of(values) for values in operands}
+        if len(kinds) > 1 and any(values.isna().all() for values in operands):
+            # A column that is all blank was read as numbers, whatever it usually holds.
+            return [np.full(len(self.frame), np.nan)] * 2
         if "date" in kinds:
             pairs = [(operand, self._as_date(operand, values)) for operand, values in pairs]
             if any(kind_of(values) != "date" for _, values in pairs):
                 raise DataError(f'{node} compares a date with something else. Write the date in quotes: "2024-03-01".')
+            if any(isinstance(each, Constant) and re.fullmatch(_WHOLE_DAY, str(each.value)) for each in node.operands):
+                pairs = [(operand, values.dt.normalize()) for operand, values in pairs]
         elif "category" in kinds:
             # A code is compared by its text: store == 12.
             pairs.sort(key=lambda pair: isinstance(pair[0], Constant))
             other = pairs[1][0]
             coded = isinstance(other, Constant) and node.operator in ("==", "!=") and kind_of(pairs[0][1]) == "category"
             if kinds == {"category"} or (coded and not level_scores(pairs[0][1], self.frame)):
-                return _level_positions(node, operands)
+                return _level_positions(node, operands, self.remarks)
             pairs = list(zip(node.operands, operands, strict=True))
         return [self._numbers(*pair) for pair in pairs]
 
@@ -120,19 +131,25 @@ def _from_days(days: pd.Series) -> pd.Series:
     return pd.Series(np.datetime64(0, "us") + seconds.astype("timedelta64[s]"), index=days.index)
 
 
-def _level_positions(node: Apply, operands: list[pd.Series]) -> list[np.ndarray]:
+def _level_positions(node: Apply, operands: list[pd.Series], remarks: list[str]) -> list[np.ndarray]:
     """Both sides of a comparison of text, as positions among the same levels."""
     sides = [as_labels(values) for values in operands]
     main = int(isinstance(node.operands[0], Constant))
     levels, other = sides[main].categories, sides[1 - main].categories
     new = other.difference(levels)
-    if (
-        len(new)
-        and isinstance(node.operands[1 - main], Constant)
-        and (node.operator != "!=" or nearest(new[0], levels[:1000]))
-    ):
-        raise DataError(unknown(f"{node.operands[main]} level", new[0], levels[:1000]))
+    if len(new) and isinstance(node.operands[1 - main], Constant):
+        if node.operator not in ("==", "!="):
+            raise DataError(unknown(f"{node.operands[main]} level", new[0], levels[:1000]))
+        remarks.append(no_row_has(str(node.operands[main]), new[0], levels))
     if node.operator not in ("==", "!=") and (len(new) or not sides[main].ordered):
         raise DataError(f"The levels of {node.operands[main]} have no order. Use == or !=, or order its levels first.")
     codes = [side.set_categories(levels.append(new)).codes for side in sides]
     return [np.where(code < 0, np.nan, code) for code in codes]
+
+
+def no_row_has(name: str, level: str, levels: pd.Index) -> str:
+    """A level may be absent from one month's file. One that is there in another spelling would be missed in silence."""
+    if twins := [each for each in levels[:1000] if folded(each) == folded(level)]:
+        raise DataError(unknown(f"{name} level", level, twins))
+    guess = nearest(level, levels[:1000])
+    return f"no row has '{level}' in {name}" + f", though some have '{guess}'" * bool(guess)

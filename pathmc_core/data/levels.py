@@ -13,11 +13,21 @@ import pyarrow.compute as pc
 YES_NO = "no|n|false|f|nein|non|nee|falsch|faux|falso, yes|y|true|t|ja|oui|si|sí|sim|wahr|vrai|verdadero"
 _MIDDLE = "neutral|neither|undecided|unsure|not sure"
 _DEGREES = ("extremely|completely|totally", "strongly|very", "", "mostly|moderately|fairly", "somewhat", "slightly")
+POLES = (
+    ("disagree", "agree"),
+    ("dissatisfied", "satisfied"),
+    ("unsatisfied", "satisfied"),
+    ("unlikely", "likely"),
+    ("unimportant", "important"),
+    ("unhappy", "happy"),
+    ("difficult", "easy"),
+    ("oppose", "support"),
+)
 
 
-def _bipolar(low: str, high: str) -> str:
+def bipolar(low: str, high: str, degrees: Sequence[str] = _DEGREES) -> str:
     def side(word: str) -> list[str]:
-        return ["|".join(f"{degree} {word}|{word} {degree}" for degree in d.split("|")) for d in _DEGREES]
+        return ["|".join(f"{degree} {word}|{word} {degree}" for degree in d.split("|")) for d in degrees]
 
     middle = f"{_MIDDLE}|neither {low} nor {high}|neither {high} nor {low}|neither {high} or {low}"
     return ", ".join([*side(low), middle, *reversed(side(high))])
@@ -48,19 +58,7 @@ _SCALES = (
     ),
     "never, yearly, quarterly, monthly, weekly, daily",
     "not at all, slightly|a little, somewhat, moderately, quite a bit, very|very much|a lot, extremely",
-    *(
-        _bipolar(low, high)
-        for low, high in [
-            ("disagree", "agree"),
-            ("dissatisfied", "satisfied"),
-            ("unsatisfied", "satisfied"),
-            ("unlikely", "likely"),
-            ("unimportant", "important"),
-            ("unhappy", "happy"),
-            ("difficult", "easy"),
-            ("oppose", "support"),
-        ]
-    ),
+    *(bipolar(low, high) for low, high in POLES),
 )
 _MONTHS = (
     "jan|january|januar|jän|jänner|janv|janvier|ene|enero|gen|gennaio|janeiro|januari, "
@@ -78,14 +76,14 @@ MOST_SCALE_POINTS = 40
 MOST_SORTED = 20_000
 
 
-def _ranks(scale: str) -> dict[str, int]:
+def ranks_of(scale: str) -> dict[str, int]:
     return {word.strip(): rank for rank, point in enumerate(scale.split(",")) for word in point.split("|")}
 
 
-MONTH_RANKS = _ranks(_MONTHS)
-WEEKDAY_RANKS = _ranks(_WEEKDAYS)
-YES_NO_RANKS = _ranks(YES_NO)
-_SCALE_RANKS = [_ranks(scale) for scale in _SCALES]
+MONTH_RANKS = ranks_of(_MONTHS)
+WEEKDAY_RANKS = ranks_of(_WEEKDAYS)
+YES_NO_RANKS = ranks_of(YES_NO)
+_SCALE_RANKS = [ranks_of(scale) for scale in _SCALES]
 
 
 def folded(label: str) -> str:

@@ -28,6 +28,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     types: dict[str, Kind] = {}
     # Read any word among numbers or dates as a blank, without asking.
     blank_strays: bool = False
+    # Leave word answers off their customary scales, with Don't know among them, as projects saved earlier do.
+    earlier_rules: bool = False
 
 
 @dataclass(frozen=True)

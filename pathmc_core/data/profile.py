@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.data.categories import as_labels
-from pathmc_core.data.options import Kind
+from pathmc_core.data.kinds import ColumnKind, column_kind, is_rating, scores_text
 from pathmc_core.data.table import counted, kind_of
 from pathmc_core.errors import listed
 
@@ -19,7 +19,7 @@ class ColumnProfile:
     """`histogram` counts rows in equal bins, or in the first levels. `warning` is for what looks wrong."""
 
     name: str
-    kind: Kind
+    kind: ColumnKind
     blanks: int
     summary: str
     histogram: tuple[int, ...]
@@ -31,11 +31,11 @@ def profile_table(frame: pd.DataFrame) -> list[ColumnProfile]:
 
 
 def profile_column(series: pd.Series) -> ColumnProfile:
-    name, kind, blanks = str(series.name), kind_of(series), int(series.isna().sum())
+    name, kind, blanks = str(series.name), column_kind(series), int(series.isna().sum())
     known = series.dropna() if blanks else series
     if known.empty:
         return ColumnProfile(name, kind, blanks, "all blank", ())
-    if kind == "category":
+    if kind in ("category", "rating"):
         labels = as_labels(known)
         counts = np.bincount(labels.codes, minlength=len(labels.categories))
         return ColumnProfile(name, kind, blanks, _levels(labels), tuple(counts[:BARS].tolist()), _twins(labels))
@@ -45,7 +45,7 @@ def profile_column(series: pd.Series) -> ColumnProfile:
         return ColumnProfile(name, kind, blanks, f"{known.min().date()} to {known.max().date()}", histogram)
     values = known.to_numpy(dtype=float)
     low, high, mean = map(short_number, (values.min(), values.max(), (values / len(values)).sum()))
-    summary = f"{low} to {high}, mean {mean}"
+    summary = f"{low} to {high}, {counted(known.nunique(), 'group') if kind == 'code' else f'mean {mean}'}"
     return ColumnProfile(name, kind, blanks, summary, _histogram(values), _suspect_code(values))
 
 
@@ -58,8 +58,10 @@ def short_number(value: float) -> str:
 
 def _levels(labels: pd.Categorical) -> str:
     levels = labels.categories
-    if labels.ordered:
-        return " < ".join(levels if len(levels) <= 7 else [levels[0], levels[1], "…", levels[-1]])
+    if is_rating(labels.dtype):
+        return scores_text(levels)
+    if len(levels) == 1:
+        return f"always {levels[0]}"
     if len(levels) == 2:
         return f"{levels[0]} (reference), {levels[1]} (event)"
     shown = (

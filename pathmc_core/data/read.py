@@ -9,6 +9,7 @@ from pathmc_core.data.delimited import read_delimited
 from pathmc_core.data.layout import table_from_grid
 from pathmc_core.data.limits import MAX_BYTES, check_bytes
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
+from pathmc_core.data.scales import with_kinds
 from pathmc_core.data.table import Receipt, Table
 from pathmc_core.data.typed_files import read_typed
 from pathmc_core.data.workbook import read_workbook
@@ -35,7 +36,10 @@ def read_table(source: Source, *, name: str | None = None, options: ReadOptions 
     """
     options = options or ReadOptions()
     name = name or Path(str(source if isinstance(source, str | PathLike) else getattr(source, "name", ""))).name
-    data = file_contents(source)
+    return with_kinds(_read(file_contents(source), name, options), options)
+
+
+def _read(data: bytes, name: str, options: ReadOptions) -> Table:
     kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data)), "CSV")
     if kind == "CSV":
         grid, decided = read_delimited(data, options)

@@ -16,11 +16,13 @@ from pathmc_core.data.cells import MISSING
 from pathmc_core.data.child import run_child
 from pathmc_core.data.convert import convert
 from pathmc_core.data.header import column_names
+from pathmc_core.data.kinds import declared, declared_kind, is_rating
 from pathmc_core.data.layout import NO_ROWS
 from pathmc_core.data.levels import scale_ranks
 from pathmc_core.data.limits import MAX_CELLS, check_bytes, check_shape
 from pathmc_core.data.numbers import number_text, tidy_numbers
 from pathmc_core.data.options import ReadOptions
+from pathmc_core.data.scales import without_no_answers
 from pathmc_core.data.table import ColumnNote, LeftOut, Receipt, Table, kind_of
 from pathmc_core.errors import DataError, listed
 
@@ -53,7 +55,8 @@ def read_typed(data: bytes, options: ReadOptions, receipt: Receipt) -> Table:
         notes.append(ColumnNote(name, kind, (*remarks.get(written, ()), *tidied, *converted)))
     left_out = (LeftOut("left out by you", dropped),) * bool(dropped)
     receipt = replace(receipt, rows=len(frame), columns=tuple(notes), remarks=tuple(renamed), left_out=left_out)
-    return Table(pd.DataFrame(columns), receipt)
+    scales = {name: said for name, (_, old) in zip(names, frame.items(), strict=True) if (said := declared_kind(old))}
+    return Table(declared(pd.DataFrame(columns), scales), receipt)
 
 
 def _parquet(data: bytes) -> tuple[pd.DataFrame, Remarks]:
@@ -76,7 +79,8 @@ def _parquet(data: bytes) -> tuple[pd.DataFrame, Remarks]:
                 values, remarks[name] = to_category(cells_of(series))
                 series = pd.Series(values, name=name)
             columns.append(series)
-    return pd.concat(columns, axis=1), remarks
+    ordered = [field.name for field in table.schema if pa.types.is_dictionary(field.type) and field.type.ordered]
+    return declared(pd.concat(columns, axis=1), dict.fromkeys(ordered, "rating")), remarks
 
 
 def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataFrame, Remarks]:
@@ -91,9 +95,14 @@ def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataF
         codes = [" to ".join(dict.fromkeys(str(r[end]).removesuffix(".0") for end in ("lo", "hi"))) for r in ranges]
         remarks[name].append(f"{listed(codes)} declared missing in the file")
     for name, labels in about["labels"].items():
+        if not options.earlier_rules and name not in options.types:
+            frame[name], remark = without_no_answers(
+                frame[name], dict(labels), about["measures"].get(name) == "ordinal"
+            )
+            remarks[name] += remark
         frame[name], remark = _with_labels(frame[name], dict(labels), about["measures"].get(name) == "ordinal")
         remarks[name] += remark
-    return frame, remarks
+    return declared(frame, {name: "rating" for name in about["labels"] if is_rating(frame[name].dtype)}), remarks
 
 
 def _with_labels(codes: pd.Series, labels: dict[Any, str], ordinal: bool) -> tuple[Any, list[str]]:

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from pathmc_core.data.structure import looks_like_time, name_words
+from pathmc_core.data.kinds import name_words
+from pathmc_core.data.structure import looks_like_time
 from pathmc_core.designs.cases import SAMPLE_ROWS, check_roles, codes, is_two_valued, periods_of
 from pathmc_core.designs.timing import adoption
 from pathmc_core.errors import ModelError, PathError

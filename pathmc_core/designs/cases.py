@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pathmc_core.data.kinds import column_kind, is_code
 from pathmc_core.data.panel import number_periods
-from pathmc_core.data.structure import looks_like_code
 from pathmc_core.errors import DataError, ModelError, listed, unknown
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.recipe import Study
@@ -18,8 +18,6 @@ from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.derived import derived_columns, following
 from pathmc_core.stats.groups import changes_within
 
-# Whole numbers with so few values, each in so many rows, may be codes. As categories they are right either way.
-MOST_CODES, LEAST_ROWS_A_CODE = 6, 10
 MOST_ARMS = 60
 # A confounder with more categories gets a level for each, in place of a column for each.
 MOST_INDICATORS = 30
@@ -114,13 +112,6 @@ def codes(values: np.ndarray) -> Ints:
     return pd.factorize(values)[0]
 
 
-def may_be_codes(column: pd.Series) -> bool:
-    if kind_of(column) != "number" or column.iloc[:1000].nunique() > MOST_CODES:
-        return False
-    counts = column.value_counts()
-    return 2 < len(counts) <= MOST_CODES and counts.min() >= LEAST_ROWS_A_CODE and all(counts.index % 1 == 0)
-
-
 def is_two_valued(column: pd.Series) -> bool:
     return column.iloc[:1000].nunique() <= 2 and column.nunique() == 2
 
@@ -128,7 +119,7 @@ def is_two_valued(column: pd.Series) -> bool:
 def has_arms(study: Study, column: pd.Series) -> bool:
     if kind_of(column) == "labels" or is_two_valued(column):
         return True
-    return may_be_codes(column) or looks_like_code(column) if study.is_amount is None else not study.is_amount
+    return column_kind(column) in ("few values", "code") if study.is_amount is None else not study.is_amount
 
 
 def check_roles(study: Study, frame: pd.DataFrame) -> None:
@@ -202,7 +193,7 @@ def _check_held_equal(treatment: str, confounders: list[str], sample: Sample) ->
 def _sample(study: Study, frame: pd.DataFrame, confounders: list[str]) -> Sample:
     t, y = study.treatment, study.outcome
     names = [t, y, *confounders, *study.instruments, *filter(None, [study.score, study.post, study.unit, study.time])]
-    labels = {name: 0 for name in (*confounders, *study.instruments) if looks_like_code(frame[name])}
+    labels = {name: 0 for name in (*confounders, *study.instruments) if is_code(frame[name])}
     if t not in (study.score, study.post) and has_arms(study, frame[t]):
         labels[t] = 0
     ratings = {y} if kind_of(frame[y]) == "labels" and frame[y].nunique() > 2 else set()

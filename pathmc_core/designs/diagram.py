@@ -3,7 +3,7 @@
 import pandas as pd
 from msgspec.structs import replace
 
-from pathmc_core.data.structure import looks_like_code
+from pathmc_core.data.kinds import is_code
 from pathmc_core.graph.adjustment import optimal_adjustment_set
 from pathmc_core.graph.dag import Dag
 from pathmc_core.graph.identify import identify
@@ -53,7 +53,7 @@ def study_in(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame, treatmen
         {*held, *study.unwritten} - {unit, time, study.post, study.score},
         key=lambda name: (order.get(name, len(order)), name),
     )
-    grouped = treatment in categories_in(spec.equations) or looks_like_code(frame[treatment])
+    grouped = treatment in categories_in(spec.equations) or is_code(frame[treatment])
     return replace(
         study,
         confounders=tuple(held),

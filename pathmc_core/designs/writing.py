@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from pathmc_core.designs.cases import MOST_INDICATORS, Cases, codes, is_two_valued, may_be_codes
+from pathmc_core.data.kinds import column_kind
+from pathmc_core.designs.cases import MOST_INDICATORS, Cases, codes, is_two_valued
 from pathmc_core.designs.comparable import own_levels
 from pathmc_core.designs.redundancy import redundant
 from pathmc_core.designs.routes import cases_of
@@ -56,7 +57,9 @@ def recipe_for(study: Study, frame: pd.DataFrame) -> Recipe:
     remarks = rows.remarks + [f"{whose} already account for {listed(unwritten)}."] * bool(unwritten)
     own = {study.unit, study.time, study.score, study.post, *unwritten}
     held = [*(name for name in study.confounders if name not in own), *rows.terms]
-    coded = rows.categories | {name for name in held if name not in rows.terms and may_be_codes(frame[name])}
+    coded = rows.categories | {
+        name for name in held if name not in rows.terms and column_kind(frame[name]) == "few values"
+    }
     if cases.treatment.levels and cases.treatment.levels != (0, 1) and study.treatment not in (study.score, study.post):
         coded |= {study.treatment} if kind_of(frame[study.treatment]) != "labels" and not study.instruments else set()
     text, families = _equations(cases, held, drawn=rows.panel is None and study.treatment not in coded)

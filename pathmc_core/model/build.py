@@ -9,6 +9,7 @@ from hashlib import sha256
 import msgspec
 import pandas as pd
 
+from pathmc_core.data.kinds import settled
 from pathmc_core.errors import DataError, ModelError, listed
 from pathmc_core.graph.dag import Dag, build_dag
 from pathmc_core.model.block import Block
@@ -121,13 +122,13 @@ def rows_of_people(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> pd.DataFram
 
 
 def with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
-    """A view whose columns have text names, and that later changes to the caller's table do not reach."""
+    """A view whose columns have text names and settled kinds, and that later changes to the table do not reach."""
     if not isinstance(frame, pd.DataFrame):
         raise DataError("The data must be a pandas DataFrame, such as read_table(path).frame.")
     frame = frame.rename(columns=str)
     if not frame.columns.is_unique:
         raise DataError(f"Columns share the name {listed(frame.columns[frame.columns.duplicated()])}. Rename them.")
-    return frame
+    return settled(frame)
 
 
 def _cluster_notices(plan: Plan, sample: Sample) -> list[Notice]:

@@ -7,7 +7,7 @@ import networkx as nx
 import pandas as pd
 from msgspec import structs
 
-from pathmc_core.data.structure import looks_like_code
+from pathmc_core.data.kinds import is_code
 from pathmc_core.errors import ModelError, unknown
 from pathmc_core.graph.dag import Dag, Pair
 from pathmc_core.model.choice import choose_families, zero_or_one
@@ -199,9 +199,9 @@ def _needs(
     numeric = {name for term in shaped for name, _ in variables(term)}
     numeric |= {*equations, *labels, *filter(None, [recipe.panel.time if recipe.panel else None])}
     bare = [name for name, lag in keys if name not in numeric and lag == 0]
-    codes = [name for name in bare if kind_of(frame[name]) == "number" and looks_like_code(frame[name])]
+    codes = [name for name in bare if is_code(frame[name])]
     notices = [
-        Notice(f"'{name}' looks like a code, so it is treated as categories, not as an amount.") for name in codes
+        Notice(f"'{name}' is taken as a code, so it is treated as categories, not as an amount.") for name in codes
     ]
     categories = categories_in(every)
     dates = [name for name in dict(keys) if kind_of(frame[name]) == "date" and name not in {*categories, *labels}]

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from pathmc_core.data.kinds import kind_lines
 from pathmc_core.data.table import Receipt
 from pathmc_core.fit.result import Fit
 from pathmc_core.graph.draw import dag_dot, dag_svg
@@ -101,6 +102,7 @@ def _environment() -> Environment:
         "causal_badge": causal_badge,
         "explain": explain,
         "methods": methods,
+        "kind_lines": kind_lines,
         "dag_dot": dag_dot,
     }
     environment.filters |= {

@@ -5,16 +5,17 @@ from io import BytesIO
 import pandas as pd
 import xarray as xr
 
+from pathmc_core.data.kinds import as_saved, settled
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
 
 
 def frame_to_bytes(frame: pd.DataFrame) -> bytes:
-    return frame.to_parquet()
+    return settled(frame).to_parquet()
 
 
 def frame_from_bytes(content: bytes) -> pd.DataFrame:
-    return pd.read_parquet(BytesIO(content))
+    return as_saved(pd.read_parquet(BytesIO(content)))
 
 
 def fit_to_bytes(fit: Fit) -> bytes:

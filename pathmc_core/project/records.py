@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr, replace
 
 from pathmc_core.data.options import ReadOptions
-from pathmc_core.data.steps import Step
+from pathmc_core.data.steps import Join, Step
 from pathmc_core.errors import ProjectError, unknown
 from pathmc_core.fit.settings import FitSettings
 from pathmc_core.model.recipe import Recipe
@@ -37,6 +38,13 @@ class Data(Struct, frozen=True, kw_only=True):
     source: Token
     options: ReadOptions = field(default_factory=ReadOptions)
     steps: tuple[Step, ...] = ()
+    # False only as read from a project saved before kinds were, which goes on giving the table that it gave.
+    knows_kinds: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.knows_kinds:
+            force_setattr(self, "options", replace(self.options, earlier_rules=True))
+            force_setattr(self, "knows_kinds", True)
 
     @property
     def key(self) -> str:
@@ -45,6 +53,21 @@ class Data(Struct, frozen=True, kw_only=True):
     @property
     def source_file(self) -> str:
         return f"{self.source}.source"
+
+    @property
+    def uploads(self) -> list["Data"]:
+        """This file, and each that a step joins to it."""
+        return [self, *(joined_data(step) for step in self.steps if isinstance(step, Join))]
+
+    @property
+    def step_ids(self) -> list[str]:
+        """An id outlasts the removal or moving of other steps. Equal steps all get new ones when one of them goes."""
+        texts = [digest(msgspec.json.encode(step)) for step in self.steps]
+        return [f"{text}-{texts[:at].count(text)}-{texts.count(text)}" for at, text in enumerate(texts)]
+
+
+def joined_data(join: Join) -> Data:
+    return Data(file_name=join.file_name, source=join.source, options=join.options, knows_kinds=True)
 
 
 class EarlierSpec(Struct, frozen=True):
@@ -149,9 +172,9 @@ class Project(Struct, frozen=True, kw_only=True):
 
     def files(self) -> set[str]:
         """The names of the files that belong with this record."""
-        names = {self.data.source_file} if self.data else set()
+        names = {each.source_file for each in self.data.uploads} if self.data else set()
         for fit in self.fits.values():
-            names |= {fit.inputs.data.source_file, fit.table_file, fit.posterior_file}
+            names |= {*(each.source_file for each in fit.inputs.data.uploads), fit.table_file, fit.posterior_file}
         return names
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from cachetools import LRUCache, cached
 from msgspec.structs import replace
 
+from pathmc_core.data.drift import with_kinds_held
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.read import read_table
 from pathmc_core.data.steps import apply_steps
@@ -23,7 +24,7 @@ from pathmc_core.model.build import Model, build_model
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.project.cache import DiskCache
 from pathmc_core.project.formats import fit_from_bytes, fit_to_bytes, frame_from_bytes, frame_to_bytes
-from pathmc_core.project.records import Data, FitInputs, Project, SavedFit
+from pathmc_core.project.records import Data, FitInputs, Project, SavedFit, joined_data
 from pathmc_core.project.store import Store
 from pathmc_core.query.find_effect import FindEffect, find_effect
 from pathmc_core.query.question import Answer, Question
@@ -100,7 +101,8 @@ class Workspace:
 
         def work_out() -> Table:
             if data.steps:
-                return apply_steps(self.table(project_id, replace(data, steps=())), data.steps)
+                as_read = self.table(project_id, replace(data, steps=()))
+                return apply_steps(as_read, data.steps, lambda join: self.table(project_id, joined_data(join)))
             return read_table(self.store.read(project_id, data.source_file), name=data.file_name, options=data.options)
 
         return self._tables((project_id, data.key), work_out)
@@ -110,13 +112,17 @@ class Workspace:
 
         Steps and reading decisions carry over, except row numbers, which mean nothing in another file.
         """
-        data = Data(file_name=name, source=self.store.put_source(project.id, content))
+        data = Data(file_name=name, source=self.store.put_source(project.id, content), knows_kinds=True)
         if old := project.data:
             kept = old.options if old.source == data.source else replace(old.options, keep_rows=(), drop_rows=())
             data = replace(data, options=kept, steps=old.steps)
         data = replace(data, options=options or data.options)
         with suppress(AmbiguousFileError):
             self.table(project.id, replace(data, steps=()))
+        with suppress(PathError):
+            if old:
+                then, now = (self.table(project.id, replace(each, steps=())).frame for each in (old, data))
+                data = replace(data, steps=with_kinds_held(data.steps, then, now))
         return data
 
     def model(self, project_id: str, recipe: Recipe, data: Data) -> Model:

@@ -11,7 +11,7 @@ from itertools import product
 
 import pandas as pd
 
-from pathmc_core.data.structure import looks_like_code
+from pathmc_core.data.kinds import is_code
 from pathmc_core.model.build import Model
 from pathmc_core.model.terms.assemble import stands_for
 from pathmc_core.spec.functions import TERM_FUNCTIONS
@@ -91,11 +91,7 @@ class ReducedForm:
             return text
         if variable.is_category:
             return f"C({text})"
-        return (
-            f"{quote_name(f'{variable.name}_slope')}*{text}"
-            if looks_like_code(self.model.frame[variable.name])
-            else text
-        )
+        return f"{quote_name(f'{variable.name}_slope')}*{text}" if is_code(self.model.frame[variable.name]) else text
 
     def _multiplied_out(self, term: Term) -> list[Product]:
         products = product(*(self._of_factor(factor) for factor in term.factors))

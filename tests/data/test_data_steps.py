@@ -1,9 +1,11 @@
+import re
+
 import msgspec
 import numpy as np
 import pandas as pd
 import pytest
 
-from pathmc_core.data.read import read_table
+from pathmc_core.data.read import ReadOptions, read_table
 from pathmc_core.data.steps import (
     AddColumn,
     FilterRows,
@@ -11,6 +13,7 @@ from pathmc_core.data.steps import (
     OrderLevels,
     Recode,
     SetEvent,
+    SetKind,
     SetReference,
     SetType,
     Step,
@@ -95,10 +98,61 @@ def test_recoding_merges_levels_and_scores_answers():
     np.testing.assert_array_equal(frame.bought, [10, -1, 10, NAN])
 
 
-def test_a_scale_is_ordered_once_dont_know_is_missing():
-    table = read_table(b"k,q\n1,Agree\n2,Don't know\n3,Disagree\n4,Neutral\n")
-    answers = apply_steps(table, [MissingCodes((), ("Don't know",))]).frame.q
-    assert (answers.cat.ordered, answers.cat.codes.tolist()) == (True, [2, -1, 0, 1])
+@pytest.mark.parametrize(
+    ("condition", "kept"),
+    [("<=", [1, 2, 3]), ("<", [1]), (">", [4]), (">=", [2, 3, 4]), ("==", [2, 3]), ("!=", [1, 4])],
+)
+def test_a_date_with_no_time_is_the_whole_day(condition, kept):
+    table = read_table(b"k,t\n1,2024-03-29 23:59\n2,2024-03-30 00:00\n3,2024-03-30 17:45\n4,2024-03-31 00:00\n")
+    assert apply_steps(table, [FilterRows(f't {condition} "2024-03-30"')]).frame.k.tolist() == kept
+    assert apply_steps(table, [FilterRows('t <= "2024-03-30 12:00"')]).frame.k.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("code", "values", "left"),
+    [
+        ("-99, -98", "-99 -98 5", "5"),
+        ("-99,-98", "-99 -98 5", "5"),
+        ("-99 -98", "-99 -98.5 -98", "-98.5"),
+        ("98,99", "98 99 5", "5"),
+        ("31-33", "30 31 32 33 34", "30 34"),
+        ("31 – 33, 40", "30 32 40", "30"),
+        ("-9 to -7", "-9 -8 -6", "-6"),
+        ("9,999", "9 999 9999", "9 999"),
+        ("9,5", "9 5 9.5", "9 5"),
+        ("31-33", "31-33 34-36 32", "32 34-36"),
+        ("-99, -98", "a -99 b c", "a b c"),
+    ],
+)
+def test_missing_codes_may_be_lists_and_ranges(code, values, left):
+    types = {"x": "category"} if re.search(r"[a-z]|\d-", values) else {}
+    table = read_table("\n".join(["x", *values.split()]).encode(), options=ReadOptions(types=types))
+    column = apply_steps(table, [MissingCodes((), (code,))]).frame.x.dropna()
+    assert sorted(str(value).removesuffix(".0") for value in column) == sorted(left.split())
+
+
+@pytest.mark.parametrize(
+    ("step", "remark"),
+    [
+        (Recode("region", {"West": "W"}), "0 cells changed"),
+        (MissingCodes((), ("-98",)), "no cell has '-98'"),
+        (SetReference("region", "West"), "no row has 'West' in region"),
+        (
+            FilterRows('age != 0 or region != "Norht" or region == "West"'),
+            "'Norht' in region, though some have 'North'",
+        ),
+    ],
+)
+def test_a_step_that_finds_nothing_to_do_says_so_and_changes_nothing(step, remark):
+    table = apply_steps(TABLE, [step])
+    pd.testing.assert_frame_equal(table.frame, TABLE.frame)
+    assert remark in table.receipt.steps[0]
+
+
+def test_a_month_with_no_event_or_an_empty_column_is_no_error():
+    steps = [SetEvent("state", "left"), AddColumn("y", "state + 0"), AddColumn("rude", 'note == "rude"')]
+    frame = apply_steps(read_table(b"k,state,note\n1,on hold,\n2,on hold,\n"), steps).frame
+    assert (frame.y.tolist(), frame.rude.count()) == ([0, 0], 0)
 
 
 def test_saved_steps_replay_and_are_listed_without_changing_the_original():
@@ -120,7 +174,7 @@ def test_saved_steps_replay_and_are_listed_without_changing_the_original():
     [
         (SetType("agee", "category"), "Did you mean 'age'"),
         (SetType("region", "number"), "cannot be read as numbers"),
-        (SetReference("region", "West"), "no region level 'West'"),
+        (SetReference("region", "north"), "Did you mean 'North'"),
         (SetEvent("region", "East"), "two levels"),
         (OrderLevels("region", ("North", "South")), "no place for 'East'"),
         (FilterRows('region != "north"'), "Did you mean 'North'"),
@@ -131,7 +185,7 @@ def test_saved_steps_replay_and_are_listed_without_changing_the_original():
         (AddColumn("age", "1"), "already"),
         (AddColumn("new", "region + 1"), "region is text"),
         (AddColumn("new", "lag(age)"), "in the model"),
-        (Recode("region", {"West": "W"}), "no region level"),
+        (SetKind(("region",), "amount"), "does not hold numbers"),
     ],
 )
 def test_a_step_that_does_not_fit_is_named(step, message):

@@ -11,7 +11,7 @@ from pathmc_core.data.export import to_csv_bytes
 from pathmc_core.data.missing import SERIOUS_SHARE, ColumnCost, missing_report
 from pathmc_core.data.profile import profile_column
 from pathmc_core.data.read import read_table
-from pathmc_core.data.structure import looks_like_code, suggest_panel
+from pathmc_core.data.structure import suggest_panel
 
 
 def test_profiles_count_every_known_value():
@@ -27,28 +27,6 @@ def test_likely_missing_codes_and_twin_labels_are_pointed_out():
     assert "letter case" in profile_column(pd.Series(["North", "north", "South"])).warning
     assert "-99" in profile_column(pd.Series([20, 35, -99, 61])).warning
     assert not profile_column(pd.Series([20, 85, 99, 61])).warning
-
-
-@pytest.mark.parametrize("name", ["id", "store_id", "CustomerID", "state", "zip", "area code", "sid", "month_of_year"])
-def test_named_whole_numbers_are_codes(name):
-    assert looks_like_code(pd.Series([1, 2, 5], name=name))
-    assert not looks_like_code(pd.Series([1, 2.5, 5], name=name))
-    assert not looks_like_code(pd.Series([0, 1, 1], name=name))
-
-
-@pytest.mark.parametrize("name", ["paid", "stores", "year", "school", "lines_of_code", "store_size", "age", "x"])
-def test_amounts_are_not_codes(name):
-    assert not looks_like_code(pd.Series([1, 2, 5], name=name))
-
-
-def test_a_bare_name_is_no_code_over_values_that_count_or_measure():
-    rng = np.random.default_rng(0)
-    stays = pd.Series(rng.geometric(0.55, 4000) - 1, name="hospital")
-    assert not looks_like_code(stays)
-    assert suggest_panel(stays.to_frame()) is None
-    assert not looks_like_code(pd.Series(rng.integers(4, 120, 65), name="branch"))
-    assert looks_like_code(stays.rename("hospital_id"))
-    assert looks_like_code(pd.Series(rng.integers(1, 30, 400), name="hospital"))
 
 
 def test_panels_are_noticed_and_plain_tables_are_not():

@@ -142,7 +142,7 @@ def test_yes_and_no_in_any_case_are_two_levels():
 
 def test_a_rating_scale_is_ordered():
     values = column("Agree", "Strongly disagree", "Neutral")
-    assert (values.cat.ordered, values.cat.codes.tolist()) == (True, [2, 0, 1])
+    assert (values.cat.ordered, values.cat.codes.tolist()) == (True, [3, 0, 2])
 
 
 @pytest.mark.parametrize(
