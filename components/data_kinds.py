@@ -48,8 +48,12 @@ def _codes(guesses: dict[str, bool], key: str) -> None:
         label = escape_markdown(f"Codes among {listed(guesses)}, as guessed from names and values")
         chosen = several(label, guesses, codes, key=f"data_codes_{key}", placeholder="None: all are amounts")
         saved = st.button("Save as a step", key=f"data_codes_save_{key}")
-    if saved:
-        steps = [SetKind(chosen, "code"), SetKind(tuple(name for name in guesses if name not in chosen), "amount")]
+    # A correction takes effect at once, and the other guesses stay on show.
+    if decided := [name for name in guesses if saved or guesses[name] != (name in chosen)]:
+        steps = [
+            SetKind(tuple(name for name in decided if name in chosen), "code"),
+            SetKind(tuple(name for name in decided if name not in chosen), "amount"),
+        ]
         save_steps(lambda project: add_steps(project, *(step for step in steps if step.columns)))
 
 

@@ -11,6 +11,7 @@ from components import session
 from components.server import workspace
 from pathmc_core.data.delimited import ENCODINGS
 from pathmc_core.data.grid import HEAD_ROWS
+from pathmc_core.data.number_lists import row_numbers, rows_listed
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.table import DATE_ORDERS, SEPARATORS, Receipt, Table
 from pathmc_core.errors import PathError
@@ -104,7 +105,7 @@ def _overrides(data: Data, receipt: Receipt) -> None:
                     "Row of names (0 for none)", 0, HEAD_ROWS, given.header_row, placeholder="automatic"
                 )
                 changes["keep_rows"] = _rows_to_keep(given, receipt)
-            changes["drop_rows"] = _rows_to_drop(given)
+            dropped = st.text_input("Rows to leave out", rows_listed(given.drop_rows), placeholder="7, 31-33")
         if given.types:
             kept = st.multiselect(
                 "Types that you chose", given.types, given.types, lambda name: f"{name}: {given.types[name]}"
@@ -116,7 +117,8 @@ def _overrides(data: Data, receipt: Receipt) -> None:
                 st.form_submit_button("Forget my choices", type="tertiary"),
             )
     if again or afresh:
-        _read_with(replace(given, **changes) if again else ReadOptions())
+        with session.showing_errors():
+            _read_with(replace(given, **changes, drop_rows=row_numbers(dropped)) if again else ReadOptions())
 
 
 def _rows_to_keep(given: ReadOptions, receipt: Receipt) -> tuple[int, ...]:
@@ -129,12 +131,4 @@ def _rows_to_keep(given: ReadOptions, receipt: Receipt) -> tuple[int, ...]:
     } | dict.fromkeys(given.keep_rows, "kept")
     return tuple(
         st.multiselect("Rows to keep after all", sorted(reasons), given.keep_rows, lambda row: f"{row}: {reasons[row]}")
-    )
-
-
-def _rows_to_drop(given: ReadOptions) -> tuple[int, ...]:
-    rows = [str(row) for row in given.drop_rows]
-    typed = st.multiselect("Rows to leave out", rows, rows, accept_new_options=True, placeholder="Type a row number")
-    return tuple(
-        int(word) for text in typed for word in text.replace(",", " ").split() if word.isdecimal() and len(word) < 10
     )

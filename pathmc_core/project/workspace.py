@@ -145,8 +145,19 @@ class Workspace:
             self.store.change(project.id, partial(_with_outdated, saved))
             return None
         # Such a fit still answers, with the terms that the app added when it was made.
-        then = replace(saved.inputs, outdated=bool(fit.model.plan.saved_labels))
+        then = replace(
+            saved.inputs, outdated=bool(fit.model.plan.saved_labels) or self._reads_otherwise(project.id, saved, fit)
+        )
         return Fitted(project.variant(variant).name, fit, saved, staleness(then, project.inputs(variant)))
+
+    def _reads_otherwise(self, project_id: str, saved: SavedFit, fit: Fit) -> bool:
+        """Whether the file and steps of a fit that an earlier version saved now give the model other values."""
+        inputs = saved.inputs
+        with suppress(PathError):
+            if saved.table != inputs.data.key:
+                now, then = self.model(project_id, inputs.recipe, inputs.data).sample.digests, fit.model.sample.digests
+                return any(now.get(key, digest) != digest for key, digest in then.items())
+        return False
 
     def _load_fit(self, project_id: str, saved: SavedFit) -> Fit | None:
         frame = frame_from_bytes(self.store.read(project_id, saved.table_file))

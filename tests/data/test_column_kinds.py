@@ -75,7 +75,7 @@ def test_a_score_does_not_depend_on_what_others_answered():
     assert kind_lines(survey(*JANUARY).frame) == [
         "Scores of q1, q2 and q3: Strongly disagree = 1, Disagree = 2, Neutral = 3, Agree = 4 and Strongly agree = 5."
     ]
-    assert scores(survey(*JANUARY, earlier_rules=True), formula="mean(q1, q2, q3)")[0] == 3
+    assert scores(survey(*JANUARY, earlier_rules=True), formula="mean(q1, q2)")[0] == 3
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pathmc_core.data.number_lists import row_numbers, rows_listed
 from pathmc_core.data.read import ReadOptions, read_table
 from pathmc_core.data.steps import (
     AddColumn,
@@ -20,6 +21,7 @@ from pathmc_core.data.steps import (
     StepError,
     apply_steps,
 )
+from pathmc_core.errors import DataError
 
 NAN = np.nan
 SURVEY = b"""age,region,q1,q2,bought,joined,zip
@@ -147,6 +149,14 @@ def test_a_step_that_finds_nothing_to_do_says_so_and_changes_nothing(step, remar
     table = apply_steps(TABLE, [step])
     pd.testing.assert_frame_equal(table.frame, TABLE.frame)
     assert remark in table.receipt.steps[0]
+
+
+def test_rows_are_typed_as_lists_and_ranges():
+    assert row_numbers("31-33, 7 9; 40 - 41") == (7, 9, 31, 32, 33, 40, 41)
+    assert (rows_listed((33, 7, 31, 32)), row_numbers(" ")) == ("7, 31-33", ())
+    for typed in ("last", "0-2", "2.5", "1-999999999999"):
+        with pytest.raises(DataError, match="rows"):
+            row_numbers(typed)
 
 
 def test_a_month_with_no_event_or_an_empty_column_is_no_error():

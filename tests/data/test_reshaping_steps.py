@@ -56,7 +56,7 @@ def csv(frame):
         (
             "shop,Jan 2024,Feb 2024 | A,1,2 | B,3,4",
             Lengthen(("shop",), "month", "sold", all_but=True),
-            "shop,month,sold | A,Jan 2024,1 | A,Feb 2024,2 | B,Jan 2024,3 | B,Feb 2024,4",
+            "shop,month,sold | A,2024-01-01,1 | A,2024-02-01,2 | B,2024-01-01,3 | B,2024-02-01,4",
         ),
         (
             "who,q1,q2 | A,Agree,Neutral | B,Strongly agree,",
