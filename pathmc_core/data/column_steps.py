@@ -1,6 +1,7 @@
 """Steps that change the values or the meaning of columns, or choose rows by them."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 from pathmc_core.data.categories import as_labels, relabelled
 from pathmc_core.data.convert import convert
 from pathmc_core.data.formula import Formula, no_row_has
-from pathmc_core.data.kinds import declared, is_whole, scores_text
+from pathmc_core.data.kinds import declared, scores_text
 from pathmc_core.data.number_lists import number_ranges
 from pathmc_core.data.numbers import parse_numbers, tidy_numbers
 from pathmc_core.data.options import AmbiguousFileError, DateOrder, DecimalMark, Kind, ReadOptions
@@ -122,7 +123,7 @@ class MissingCodes(BaseStep, frozen=True, tag="missing_codes"):
         for name in checked(frame, self.columns or frame.columns):
             series = frame[name]
             is_text = kind_of(series) == "category"
-            distinct = pd.Series(as_labels(series).categories if is_text else series.dropna().unique())
+            distinct = as_labels(series).categories if is_text else pd.Index(series.dropna().unique())
             hits = {code: distinct[_meant_by(code, distinct)] for code in codes}
             found |= {code for code, values in hits.items() if len(values)}
             if not (meant := [value for values in hits.values() for value in values]):
@@ -206,17 +207,23 @@ def _moved(labels: pd.Categorical, level: str, last: bool) -> pd.Categorical:
     return labels.reorder_categories(order, ordered=labels.ordered and order == levels)
 
 
-def _meant_by(code: str, distinct: pd.Series) -> pd.Series:
+def _meant_by(code: str, distinct: pd.Index) -> np.ndarray:
     """Which of a column's distinct values a missing code stands for. A label such as 31-33 stands for itself."""
     if kind_of(distinct) == "date":
         day = pd.to_datetime(code, format="ISO8601", errors="coerce")
-        return (distinct if ":" in code else distinct.dt.normalize()) == day
+        return (distinct if ":" in code else distinct.normalize()) == day
     if kind_of(distinct) == "category":
         if (named := distinct == code).any() or not number_ranges(code):
             return named
         distinct = pd.to_numeric(distinct, errors="coerce")
+    values = distinct.to_numpy(dtype=float)
+    ranges = _code_ranges(code, among_fractions=bool((values % 1 > 0).any()))
+    return np.any([(low <= values) & (values <= high) for low, high in ranges], axis=0)
+
+
+@lru_cache
+def _code_ranges(code: str, among_fractions: bool) -> list[tuple[float, float]]:
+    """One comma may group thousands, as in 9,999, or be a decimal mark."""
     one = parse_numbers(pa.array([code], pa.string())).read("point")[0]
-    # One comma may group thousands, as in 9,999, or be a decimal mark among fractions.
-    is_one = re.fullmatch(r"-?\d{1,2},\d{3}", code) or (one % 1 > 0 and not is_whole(distinct))
-    ranges = (None if is_one else number_ranges(code)) or [(one, one)]
-    return pd.concat([distinct.between(*ends) for ends in ranges], axis=1).any(axis=1)
+    is_one = re.fullmatch(r"-?\d{1,2},\d{3}", code) or (among_fractions and one % 1 > 0)
+    return (None if is_one else number_ranges(code)) or [(one, one)]

@@ -27,6 +27,7 @@ _UNITS = (
 )
 # As often years of schooling, or a size, as the number of a group.
 _GROUPS = "school|class|household|family|group"
+_MAYBE_GROUP = rf"^({_GROUPS})( ?id ?\w)?$"
 _NUMBERED = f"{_UNITS}|{_GROUPS}|item|order|case"
 _ID = rf"^id\b|\b(id|identifier|uuid)$|^([spu]id|seqn|nr|{_UNITS})$|^({_NUMBERED}) ?(id|no|nr|num|number|code|key)$"
 _CODE = (
@@ -114,7 +115,7 @@ def name_suggests_trait(name: object) -> bool:
 
 
 def name_suggests_code(name: object) -> bool:
-    return bool(re.search(f"{_ID}|{_CODE}|^({_GROUPS})$", name_words(name)))
+    return bool(re.search(f"{_ID}|{_CODE}|{_MAYBE_GROUP}", name_words(name)))
 
 
 def is_whole(series: pd.Series) -> bool:
@@ -130,7 +131,7 @@ def _suggests_code(series: pd.Series) -> bool:
     if not (name_suggests_code(series.name) and _could_be_code(series)):
         return False
     words = name_words(series.name)
-    if re.fullmatch(_GROUPS, words):
+    if re.search(_MAYBE_GROUP, words):
         return not has_earlier_rules(series) and _numbered_like_groups(series.value_counts().sort_index())
     return not (re.fullmatch(_UNITS, words) and _spread_like_amounts(series.value_counts().sort_index()))
 
