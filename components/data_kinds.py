@@ -68,7 +68,7 @@ def _scale(frame: pd.DataFrame, levels: tuple[str, ...], names: tuple[str, ...],
             as_read = session.table(steps=0).frame
             words = "As the file has them, with answers such as Don't know as levels of their own."
             if set(names) <= set(as_read.columns) and st.button(
-                "Keep only the answers given", key=f"{key}_as_is", help=words
+                "Use the answers as they are", key=f"{key}_as_is", help=words
             ):
                 options = session.project().required_data().options
                 options = replace(options, types=options.types | dict.fromkeys(names, "category"))

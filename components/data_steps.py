@@ -50,9 +50,9 @@ def _row(step_id: str, step: Step, position: int, done: tuple[str, ...], count: 
         key = f"data_{label}_{step_id}"
         return st.button(label, key=key, type="tertiary", icon=f":material/{icon}:", disabled=disabled)
 
-    with st.container(horizontal=True, vertical_alignment="center"):
-        text = escape_markdown(done[position] if fits else step.describe())
-        st.markdown(f"**{position + 1}.** {text}{mark}", width="stretch")
+    words, buttons = st.columns([3, 2], vertical_alignment="center")
+    words.markdown(f"**{position + 1}.** {escape_markdown(done[position] if fits else step.describe())}{mark}")
+    with buttons, st.container(horizontal=True, horizontal_alignment="right"):
         edit = button("Edit", "edit", position > len(done))
         up, down = button("Up", "arrow_upward", position == 0), button("Down", "arrow_downward", position == count - 1)
         removed = button("Remove", "close")

@@ -15,7 +15,17 @@ from pathmc_core.data.kinds import declared, scores_text
 from pathmc_core.data.number_lists import number_ranges
 from pathmc_core.data.numbers import parse_numbers, tidy_numbers
 from pathmc_core.data.options import AmbiguousFileError, DateOrder, DecimalMark, Kind, ReadOptions
-from pathmc_core.data.step import BaseStep, Outcome, checked, column, in_words, new_names, tidied, with_column
+from pathmc_core.data.step import (
+    BaseStep,
+    Outcome,
+    checked,
+    column,
+    in_words,
+    new_names,
+    tidied,
+    with_column,
+    without_unused_levels,
+)
 from pathmc_core.data.table import counted, kind_of
 from pathmc_core.errors import DataError, listed
 
@@ -150,10 +160,7 @@ class FilterRows(BaseStep, frozen=True, tag="filter_rows"):
             raise DataError('This is not a condition. Write a comparison, such as age >= 18 or region == "North".')
         if not (holds == 1).any():
             raise DataError(in_words("No row meets the condition, so nothing would be left", *formula.remarks) + ".")
-        kept = frame[holds == 1].reset_index(drop=True)
-        for name in kept.select_dtypes("category"):
-            if not kept[name].cat.ordered:
-                kept[name] = kept[name].cat.remove_unused_categories()
+        kept = without_unused_levels(frame[holds == 1].reset_index(drop=True))
         blanks = f", {holds.isna().sum():,} of them for a blank" * bool(holds.hasnans)
         return kept, in_words(f"{counted(len(frame) - len(kept), 'row')} left out{blanks}", *formula.remarks)
 

@@ -7,7 +7,7 @@ from pathmc_core.data.categories import as_labels, cells_of
 from pathmc_core.data.columns import ColumnReader
 from pathmc_core.data.numbers import tidy_numbers
 from pathmc_core.data.options import Kind, ReadOptions
-from pathmc_core.data.scales import level_scores, scored
+from pathmc_core.data.scales import level_scores, scored, scoring
 from pathmc_core.data.table import kind_of
 
 
@@ -25,7 +25,7 @@ def convert(
         return tidy_numbers(days.to_numpy()), (f"days since {series.min():%Y-%m-%d}",) * bool(days.notna().any())
     if before == "category" and kind == "number" and (scores := level_scores(series, table)):
         values = scored(series, scores)
-        return tidy_numbers(values), (", ".join(f"{level} = {score}" for level, score in scores.items()),)
+        return tidy_numbers(values), (scoring(scores),)
     given = ReadOptions(decimal=options.decimal, date_order=options.date_order, types={name: kind})
     reader = ColumnReader({name: cells_of(series)}, given, np.arange(1, len(series) + 1))
     values, note = reader.read(name)

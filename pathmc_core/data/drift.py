@@ -17,13 +17,14 @@ def with_kinds_held(steps: Sequence[Step], old: pd.DataFrame, new: pd.DataFrame)
     Both tables are as read. An answer that the old scale lacks then stops its step, for the analyst to place.
     """
     declared = {name for step in steps if isinstance(step, SetKind | OrderLevels) for name in step.columns}
+    told = " ".join(step.describe() for step in steps)
     codes: dict[bool, list[str]] = defaultdict(list)
     scales: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for name in (name for name in old.columns if name in new.columns and name not in declared):
         then, now = old[name], new[name]
         if kind_of(then) == kind_of(now) == "number" and is_code(then) != is_code(now):
             codes[is_code(then)].append(name)
-        elif is_rating(then.dtype) and kind_of(now) == "category" and _scores_shift(then, now):
+        elif kind_of(then) == kind_of(now) == "category" and _scores_shift(then, now, is_read=name in told):
             scales[tuple(then.cat.categories)].append(name)
     return (
         *(SetKind(tuple(names), "code" if was_code else "amount") for was_code, names in codes.items()),
@@ -32,8 +33,11 @@ def with_kinds_held(steps: Sequence[Step], old: pd.DataFrame, new: pd.DataFrame)
     )
 
 
-def _scores_shift(then: pd.Series, now: pd.Series) -> bool:
+def _scores_shift(then: pd.Series, now: pd.Series, is_read: bool) -> bool:
+    """Two labels have scores, 0 and 1, only in a step that reads them."""
+    if not (is_rating(then.dtype) or (is_read and is_rating(now.dtype) and len(then.cat.categories) == 2)):
+        return False
     places = then.cat.categories.get_indexer(now.cat.categories)
     if not is_rating(now.dtype):
         return bool((places >= 0).all())
-    return any(old not in (-1, new) for new, old in enumerate(places))
+    return not is_rating(then.dtype) or any(old not in (-1, new) for new, old in enumerate(places))

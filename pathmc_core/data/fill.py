@@ -43,13 +43,8 @@ class FillPeriods(BaseStep, frozen=True, tag="fill_periods"):
         if not (added := source < 0).any():
             return frame, "none is missing"
         placed = frame[index.unit >= 0]
-        # One row for a unit, or for a period, is no evidence that a column belongs to it.
         owners = [(index.unit, unit, len(index.unit_labels)), (index.period, period, len(index.period_labels))]
-        groups = [
-            (Groups(old[old >= 0], np.arange(count)), new)
-            for old, new, count in owners
-            if np.bincount(old[old >= 0]).max() > 1
-        ]
+        groups = [(Groups(old[old >= 0], np.arange(count)), new) for old, new, count in owners]
         table, blank = {}, []
         for name, series in frame.items():
             values = taken(series, source)
@@ -96,9 +91,13 @@ class FillPeriods(BaseStep, frozen=True, tag="fill_periods"):
 
 
 def _owned(series: pd.Series, groups: list[tuple[Groups, np.ndarray]]) -> pd.Series | None:
-    """The column in every row to be, if it belongs to the unit or to the period."""
+    """The column in every row to be, if it belongs to the unit or to the period.
+
+    One row for each is no evidence of that, and nor is a mark, such as "yes", in some of its rows.
+    """
     for each, new in groups:
-        if series.count() > len(np.unique(each.of_row[series.notna()])) and (own := each.value_of(series)) is not None:
+        rows, filled = (np.bincount(at, minlength=len(each)) for at in (each.of_row, each.of_row[series.notna()]))
+        if filled.max() > 1 and ((filled == rows) | (filled == 0)).all() and (own := each.value_of(series)) is not None:
             return taken(own, new)
     return None
 

@@ -9,7 +9,7 @@ import pandas as pd
 from pathmc_core.data.categories import as_labels
 from pathmc_core.data.levels import folded
 from pathmc_core.data.numbers import tidy_numbers
-from pathmc_core.data.scales import level_scores, scored
+from pathmc_core.data.scales import level_scores, scored, scoring
 from pathmc_core.data.table import kind_of
 from pathmc_core.errors import DataError, nearest, unknown
 from pathmc_core.spec.expression import Apply, Constant, Expression, Reference, evaluate
@@ -27,7 +27,7 @@ class Formula:
 
     frame: pd.DataFrame
     skip_blanks: bool = False
-    # Filled as it is worked out: the levels that it names and no row has.
+    # Filled as it is worked out: how words were scored, and the levels that it names and no row has.
     remarks: list[str] = field(default_factory=list)
 
     def column(self, text: str) -> pd.Series:
@@ -83,6 +83,7 @@ class Formula:
         if kind_of(values) == "number":
             return values.to_numpy(dtype=float)
         if isinstance(node, Reference) and (scores := level_scores(values, self.frame)):
+            self.remarks.append(scoring(scores))
             return scored(values, scores)
         raise DataError(f'{node} is text, not a number. Compare it, as in region == "North", or set its type first.')
 

@@ -11,7 +11,7 @@ from pathmc_core.data.groups import end_to_end, groups_of, keys_text, taken
 from pathmc_core.data.limits import check_shape
 from pathmc_core.data.numbers import tidy_numbers
 from pathmc_core.data.options import ReadOptions
-from pathmc_core.data.step import BaseStep, Outcome, checked, in_words, new_names
+from pathmc_core.data.step import BaseStep, Outcome, checked, in_words, new_names, without_unused_levels
 from pathmc_core.data.table import counted, kind_of
 from pathmc_core.errors import DataError, listed, unknown
 
@@ -65,7 +65,8 @@ class Join(BaseStep, frozen=True, tag="join"):
         values = [taken(keys[n], key_rows) if n in on and len(added) else taken(s, left) for n, s in frame.items()]
         values += [taken(other[name], right) for name in columns]
         unmatched = frame.loc[theirs[here] == 0, on]
-        return pd.DataFrame(dict(zip(names, values, strict=True)), copy=False), in_words(
+        joined = pd.DataFrame(dict(zip(names, values, strict=True)), copy=False)
+        return without_unused_levels(joined), in_words(
             f"{len(frame) - len(unmatched):,} of {counted(len(frame), 'row')} matched",
             f"no match for {keys_text(unmatched)}" if len(unmatched) else "",
             f"only in {self.file_name}: {keys_text(other.iloc[extra][other_on])}" if len(extra) else "",

@@ -119,11 +119,11 @@ def name_suggests_code(name: object) -> bool:
 
 
 def is_whole(series: pd.Series) -> bool:
-    return kind_of(series) == "number" and bool((series.dropna() % 1 == 0).all())
+    return kind_of(series) == "number" and (series.dtype.kind in "iub" or bool((series.dropna() % 1 == 0).all()))
 
 
 def _could_be_code(series: pd.Series) -> bool:
-    return is_whole(series) and series.min() >= 0 and series.nunique() > 2
+    return is_whole(series) and series.min() >= 0 and (series.iloc[:1000].nunique() > 2 or series.nunique() > 2)
 
 
 def _suggests_code(series: pd.Series) -> bool:

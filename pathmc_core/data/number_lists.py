@@ -17,7 +17,8 @@ def number_ranges(text: str) -> list[tuple[float, float]] | None:
     if not re.fullmatch(rf"[,;\s]*(?>{_ITEM}(?:[,;\s]+|$))+", text):
         return None
     ends = [(float(first), float(last or first)) for first, last in re.findall(_ITEM, text)]
-    return [(min(pair), max(pair)) for pair in ends]
+    # -97 to -99 is a range, but 2024-03 is not.
+    return None if any(first > last >= 0 for first, last in ends) else [(min(pair), max(pair)) for pair in ends]
 
 
 def row_numbers(text: str) -> tuple[int, ...]:

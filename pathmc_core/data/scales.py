@@ -195,3 +195,7 @@ def _joined(points: list[str], others: list[str]) -> list[str]:
 def scored(series: pd.Series, scores: dict[str, int]) -> np.ndarray:
     labels = as_labels(series)
     return np.array([*(scores[level] for level in labels.categories), np.nan])[labels.codes]
+
+
+def scoring(scores: dict[str, int]) -> str:
+    return "scoring " + ", ".join(f"{level} = {score}" for level, score in scores.items())

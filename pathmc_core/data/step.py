@@ -53,5 +53,14 @@ def tidied(series: pd.Series) -> pd.Series:
     return pd.Series(tidy_numbers(series.to_numpy()), series.index) if kind_of(series) == "number" else series
 
 
+def without_unused_levels(frame: pd.DataFrame) -> pd.DataFrame:
+    """After rows have gone. A scale keeps its places."""
+    changed = frame.copy(deep=False)
+    for name, series in frame.select_dtypes("category").items():
+        if not series.cat.ordered and series.nunique() < len(series.cat.categories):
+            changed[name] = series.cat.remove_unused_categories()
+    return changed
+
+
 def in_words(*remarks: str) -> str:
-    return "; ".join(filter(None, remarks))
+    return "; ".join(dict.fromkeys(filter(None, remarks)))

@@ -5,7 +5,7 @@ from typing import Literal
 import pandas as pd
 
 from pathmc_core.data.groups import groups_of, taken
-from pathmc_core.data.scales import level_scores, scored
+from pathmc_core.data.scales import level_scores, scored, scoring
 from pathmc_core.data.step import BaseStep, Outcome, checked, column, in_words, new_names, tidied
 from pathmc_core.data.table import counted, kind_of
 from pathmc_core.errors import DataError, listed
@@ -44,28 +44,32 @@ class Summarise(BaseStep, frozen=True, tag="summarise"):
         dropped = [name for name in others if name not in table]
         *names, count = new_names(len(groups), table, [*(f"{name}_{what}" for name, what in statistics), self.count])
         by = pd.Categorical.from_codes(groups.of_row, pd.RangeIndex(len(groups)))
+        remarks: list[str] = []
         for new, (name, statistic) in zip(names, statistics, strict=True):
-            table[new] = _statistic(column(frame, name), statistic, by, frame).reset_index(drop=True)
+            table[new] = _statistic(column(frame, name), statistic, by, frame, remarks).reset_index(drop=True)
         table[count] = pd.Series(by.value_counts().to_numpy())
         blanks = int(keys.isna().any(axis=1).sum())
         return pd.DataFrame(table, copy=False), in_words(
             f"{counted(len(frame), 'row')} became {len(groups):,}",
             f"{blanks:,} with a blank {' or '.join(self.by)} are grouped apart" * bool(blanks),
             f"left out, as varying within a group: {listed(dropped)}" * bool(dropped),
+            *remarks,
         )
 
 
-def _statistic(series: pd.Series, statistic: Statistic, by: pd.Categorical, frame: pd.DataFrame) -> pd.Series:
+def _statistic(
+    series: pd.Series, statistic: Statistic, by: pd.Categorical, frame: pd.DataFrame, remarks: list[str]
+) -> pd.Series:
     """Of the values that are not blank; blank where a group has none."""
     if kind_of(series) == "date" and statistic in ("sum", "sd"):
         raise DataError(f"{series.name} holds dates, which have no {statistic}. Take the first or the last.")
     if kind_of(series) == "category" and statistic not in ("count", "distinct", "first", "last"):
         if not (scores := level_scores(series, frame)):
             raise DataError(f"{series.name} is text, which has no {statistic}. Count it, or take the first.")
+        remarks.append(scoring(scores))
         series = pd.Series(scored(series, scores))
-    grouped = series.groupby(by, observed=False)
     if statistic == "sum":
         values = series.astype(float).groupby(by, observed=False).sum(min_count=1)
     else:
-        values = grouped.agg({"sd": "std", "distinct": "nunique"}.get(statistic, statistic))
+        values = series.groupby(by, observed=False).agg({"sd": "std", "distinct": "nunique"}.get(statistic, statistic))
     return tidied(values)

@@ -1,6 +1,8 @@
 from urllib.parse import parse_qs, urlparse
 
-from pathmc_core.data.steps import AddColumn
+from playwright.sync_api import expect
+
+from pathmc_core.data.steps import AddColumn, Join
 from pathmc_core.model.recipe import Panel
 
 
@@ -10,7 +12,7 @@ def export(last_year, name="sales"):
 
 
 def upload(app, name, content):
-    app.main.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/csv", "buffer": content})
+    app.main.locator("input[type=file]").last.set_input_files({"name": name, "mimeType": "text/csv", "buffer": content})
 
 
 def click(app, name):
@@ -55,6 +57,19 @@ def test_a_file_is_asked_about_prepared_and_replaced_without_losing_anything(app
     app.sees("Read 12 rows and 3 columns from april.csv")
     project = saved()
     assert app.server.workspace.table(project.id, project.data).frame.double.iloc[-1] == 2 * 3124
+
+    app.open_menu(app.main.get_by_role("combobox", name="Add a step"))
+    app.page.get_by_role("option", name="Join a second file").click()
+    app.sees("The second file")
+    upload(app, "stores.csv", b"store,team\nS1,1\nS2,2\nS3,3\nS8,3\n")
+    app.sees("Match rows by")
+    click(app.settle(), "Add step")
+    app.sees("12 of 12 rows matched; only in stores.csv: S8")
+    app.sees("Which of these numbers are codes?")
+    app.main.get_by_role("button", name="Remove").filter(has_text="Remove").first.dblclick()
+    expect(app.main.get_by_text("Add double")).to_have_count(0)
+    app.settle()
+    assert [type(step) for step in saved().data.steps] == [Join]
 
 
 def test_saying_that_rows_do_not_repeat_outlasts_a_refresh(app):

@@ -125,13 +125,15 @@ def test_parquet_declares_a_scale_only_by_an_ordered_category():
 
 
 def test_a_newer_file_cannot_shift_scores_or_kinds_unseen():
-    def held(old, new):
-        return apply_steps(new, with_kinds_held((), old.frame, new.frame))
+    def held(old, new, *steps):
+        return apply_steps(new, with_kinds_held(steps, old.frame, new.frame))
 
     seven, five = survey("Agree", "Somewhat agree", "Neutral"), survey("Agree", "Disagree", "Neutral")
     assert scores(held(seven, five)) == [6, 2, 4]
     with pytest.raises(StepError, match="no place for 'Somewhat agree'"):
         held(five, seven)
+    with pytest.raises(StepError, match="no place for 'Neutral'"):
+        held(survey("Agree", "Disagree"), five, AddColumn("score", "q1 + 0"))
     assert held(five, survey("Agree", "Strongly agree", "Neither agree nor disagree")).receipt.steps == ()
     many, few = (Table(pd.DataFrame({"school": values})) for values in (np.arange(90) % 30, [1] * 9 + [2, 3]))
     assert (column_kind(few.frame.school), column_kind(held(many, few).frame.school)) == ("amount", "code")

@@ -142,6 +142,8 @@ def test_a_holiday_week_is_filled_in():
         " | B,2024-12-30,S,,0,1,3, | B,2025-01-06,S,3,6,2,5,4 | B,,S,9,9,9,9,9"
     )
     assert len(done(WEEKS, FillPeriods("week", "shop", whole_span=True)).frame) == 9
+    marked = done("t,promo | 1,yes | 2, | 3,yes | 5,", FillPeriods("t")).frame
+    assert csv(marked) == "t,promo | 1,yes | 2, | 3,yes | 4, | 5,"
 
 
 @pytest.mark.parametrize(
