@@ -11,12 +11,14 @@ import streamlit as st
 from components.data_fields import levels_of, one, several, text
 from components.data_join_form import join
 from components.data_reshape_forms import fill_periods, lengthen, summarise, widen
-from pathmc_core.data import steps
 from pathmc_core.data.number_lists import number_ranges
 from pathmc_core.data.options import DecimalMark, Kind
 from pathmc_core.data.steps import (
     AddColumn,
+    FillPeriods,
     FilterRows,
+    Join,
+    Lengthen,
     MissingCodes,
     OrderLevels,
     Recode,
@@ -25,6 +27,8 @@ from pathmc_core.data.steps import (
     SetReference,
     SetType,
     Step,
+    Summarise,
+    Widen,
 )
 from pathmc_core.data.table import DATE_ORDERS, kind_of
 from pathmc_core.present.escape import escape_markdown
@@ -163,11 +167,11 @@ FORMS: dict[str, tuple[type | None, Form]] = {
     "Keep rows by a formula": (FilterRows, _filter_by_formula),
     "Declare codes missing": (MissingCodes, _missing_codes),
     "Recode or merge answers": (Recode, _recode),
-    "Join a second file": (steps.Join, join),
-    "Wide to long: stack columns into rows": (steps.Lengthen, lengthen),
-    "Long to wide: spread rows into columns": (steps.Widen, widen),
-    "Summarise by group": (steps.Summarise, summarise),
-    "Fill missing periods": (steps.FillPeriods, fill_periods),
+    "Join a second file": (Join, join),
+    "Wide to long: stack columns into rows": (Lengthen, lengthen),
+    "Long to wide: spread rows into columns": (Widen, widen),
+    "Summarise by group": (Summarise, summarise),
+    "Fill missing periods": (FillPeriods, fill_periods),
     "Set a column's type": (SetType, _set_type),
     "Say whether numbers are codes or amounts": (SetKind, _set_kind),
     "Set the reference level": (SetReference, partial(_one_level, SetReference, "Compare other levels with")),

@@ -180,8 +180,7 @@ class Recode(BaseStep, frozen=True, tag="recode"):
         labels = as_labels(column(frame, self.column))
         # Once every answer that occurs is recoded, those that nobody gave belong to a scale that is gone.
         if labels.remove_unused_categories().categories.isin(self.mapping).all():
-            unused = labels.categories.difference(list(self.mapping))
-            labels = labels.remove_categories(unused)
+            labels = labels.remove_categories(labels.categories.difference(list(self.mapping)))
         values = relabelled(labels, self.mapping)
         # Answers recoded to scores are numbers; codes such as 007 are not.
         if values.categories.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]\d\d)?").all():
@@ -220,7 +219,8 @@ def _meant_by(code: str, distinct: pd.Index) -> np.ndarray:
         day = pd.to_datetime(code, format="ISO8601", errors="coerce")
         return (distinct if ":" in code else distinct.normalize()) == day
     if kind_of(distinct) == "category":
-        if (named := distinct == code).any() or not number_ranges(code):
+        ranges = number_ranges(code) or []
+        if (named := distinct == code).any() or not any(low < high or len(ranges) > 1 for low, high in ranges):
             return named
         distinct = pd.to_numeric(distinct, errors="coerce")
     values = distinct.to_numpy(dtype=float)

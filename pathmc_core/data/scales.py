@@ -54,7 +54,7 @@ _CUSTOMARY = (
 )
 _FORMS = [[ranks_of(form) for form in forms] for forms in _CUSTOMARY]
 _WORDS = [set().union(*forms) for forms in _FORMS]
-_NO_OPINION = r"(do not|don['’]?t|dont) know\b.*|dk|no opinion|can(not|['’]?t) (say|choose)|does( not|n['’]t) apply"
+_NO_OPINION = r"(do not|don['’]?t) know\b.*|dk|no opinion|can(not|['’]?t) (say|choose)|does( not|n['’]t) apply"
 _UNSURE = ("not sure", "unsure")
 
 
@@ -142,12 +142,11 @@ def _is_graded(labels: Collection[str]) -> bool:
 
 def _whole(own: Sequence[str], shared: Collection[str], forms: list[Form]) -> list[str]:
     """The column's answers in order, with those that nobody gave in their places."""
-    fitting = [form for form in forms if _fits(own, form)]
-    complete = (form for form in fitting if len(own) == max(form.values()) + 1)
-    form = next(complete, None) or next((form for form in fitting if _fits(shared, form)), None)
+    fitting = [form for form in forms if _fits(own, form) and len({form[folded(label)] for label in own}) == len(own)]
     if not fitting:
         return list(own)
-    form = form or fitting[0]
+    complete = (form for form in fitting if len(own) == max(form.values()) + 1)
+    form = next(complete, None) or next((form for form in fitting if _fits(shared, form)), fitting[0])
     style = str.capitalize if own[0][0].isupper() else str.lower
     candidates = [*own, *(label for label in shared if folded(label) in form), *map(style, form)]
     by_place = {form[folded(label)]: label for label in reversed(candidates)}

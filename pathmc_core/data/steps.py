@@ -1,6 +1,7 @@
 """Changes to a table that are saved, and replayed when a newer file replaces the old."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import pandas as pd
 from msgspec.structs import replace
@@ -87,5 +88,8 @@ def _applied(step: Step, frame: pd.DataFrame, read_joined: Callable[[Join], Tabl
     return changed, effect
 
 
-def _is_fresh(dtype: object, before: object) -> bool:
-    return before is None or (not is_rating(before) and dtype != before)
+def _is_fresh(dtype: Any, before: Any) -> bool:
+    """Whether a column has new words. A rating of which some answers remain keeps the scale that it had."""
+    if is_rating(before):
+        return is_rating(dtype) and not dtype.categories.isin(before.categories).any()
+    return before is None or dtype != before

@@ -88,6 +88,7 @@ def test_a_score_does_not_depend_on_what_others_answered():
         ("Somewhat disagree; Agree; Strongly agree", [3, 6, 7]),
         ("Sometimes; Often; Always", [3, 4, 5]),
         ("Good; Fair; Excellent", [3, 2, 5]),
+        ("Fair; Average; Good; Poor", [3, 2, 4, 1]),
         ("Low; High; Medium", [1, 3, 2]),
         ("None; Mild; Severe", [1, 2, 4]),
         ("Low; High", [0, 1]),
@@ -108,6 +109,8 @@ def test_steps_give_a_new_rating_its_scale_and_leave_no_trace_of_an_old_one():
     assert scores(survey("Agree", "x", "Strongly agree"), MissingCodes((), ("x",))) == [4, 0, 5]
     assert scores(survey(*JANUARY), Recode("q1", {"Agree": "yes", "Neutral": "no", "Disagree": "no"})) == [1, 0, 0]
     assert scores(survey(*JANUARY), Recode("q1", {"Neutral": "Middle"})) == [4, 2, 3]
+    often = {"Agree": "Often", "Neutral": "Sometimes", "Disagree": "Rarely"}
+    assert scores(survey(*JANUARY), Recode("q1", often)) == [4, 2, 3]
 
 
 @pytest.mark.parametrize("measure", ["ordinal", "nominal"])
