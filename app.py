@@ -4,6 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from components.faults import show_fault
 from components.server import lifespan
 from components.shell import run_page
 
@@ -38,4 +39,4 @@ def main() -> None:
     run_page(sections)
 
 
-app = st.App(main, lifespan=lifespan)
+app = st.App(main, lifespan=lifespan, on_script_error=show_fault)

@@ -50,7 +50,7 @@ FINISHED = {"done": "return ran && !busy"}
 
 
 def timed(app, act, conditions=FINISHED):
-    app.settle(700).page.evaluate(WATCH, conditions)
+    app.settle().page.evaluate(WATCH, conditions)
     act()
     app.page.wait_for_function(f"Object.keys(marks).length === {len(conditions)}", polling=250)
     return app.page.evaluate("marks")

@@ -8,6 +8,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from components import session
+from components.faults import callback
 from components.forms import pick_threshold
 from components.mending import offer_mend
 from pathmc_core.data.export import to_csv_bytes
@@ -146,9 +147,7 @@ def pin_button(fitted: Fitted | None, question: Question, key: str, *, threshold
         icon=":material/check:" if pinned else ":material/push_pin:",
         type="primary",
         disabled=pinned,
-        on_click=session.pin,
-        args=(question,),
-        kwargs={"variant": variant, "threshold": threshold},
+        on_click=callback(session.pin, question, variant=variant, threshold=threshold),
     )
 
 

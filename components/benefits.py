@@ -5,10 +5,13 @@ from typing import cast
 
 import pandas as pd
 import streamlit as st
+from msgspec.structs import replace
 
 from components import forms, session
 from components.answer_card import show_answer, show_figure, show_presentation
 from components.data_reading import ask
+from components.fields import remembered
+from components.mending import switch_to
 from pathmc_core.data.export import to_csv_bytes
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.read import EXTENSIONS, read_table
@@ -19,9 +22,7 @@ from pathmc_core.present.effects.qiate import SORTING, gap_figure, group_names, 
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.presentation import present
-from pathmc_core.project import edits
-from pathmc_core.project.guide import askable, compared_values, unused_name
-from pathmc_core.project.records import Project
+from pathmc_core.project.guide import askable, compared_values
 from pathmc_core.project.workspace import Fitted
 from pathmc_core.query import registry
 from pathmc_core.query.credibility.subgroups import subgroup_concerns
@@ -58,29 +59,14 @@ def question_form(model: Model) -> Qiate:
             values.append(forms.pick_value(model, variable, f"benefits-{label}", label, start))
     with st.expander("Options, and another population"):
         left, middle, right = st.columns(3)
-        quantiles = left.number_input(
-            "Points on the curve", 2, MOST_QUANTILES, 99, key="benefits-points", persist_state="session"
+        quantiles = remembered(
+            left.number_input, "Points on the curve", "benefits-points", min_value=2, max_value=MOST_QUANTILES, value=99
         )
-        bias_adjust = middle.toggle(
-            "Take noise out",
-            True,
-            key="benefits-adjust",
-            help="Chance alone makes estimated effects differ. This shrinks interactions by as much as it explains.",
-            persist_state="session",
-        )
-        smooth = middle.toggle(
-            "Smooth the curve", key="benefits-smooth", help="Average over nearby ranks.", persist_state="session"
-        )
-        bandwidth = right.slider(
-            "Amount of smoothing",
-            0.25,
-            4.0,
-            1.0,
-            0.25,
-            key="benefits-width",
-            disabled=not smooth,
-            persist_state="session",
-        )
+        words = "Chance alone makes estimated effects differ. This shrinks interactions by as much as it explains."
+        bias_adjust = remembered(middle.toggle, "Take noise out", "benefits-adjust", value=True, help=words)
+        smooth = remembered(middle.toggle, "Smooth the curve", "benefits-smooth", help="Average over nearby ranks.")
+        widths = {"min_value": 0.25, "max_value": 4.0, "value": 1.0, "step": 0.25}
+        bandwidth = remembered(right.slider, "Amount of smoothing", "benefits-width", disabled=not smooth, **widths)
         st.file_uploader(
             "Rank the rows of another table, which needs the model's columns but not the treatment or the outcome",
             list(EXTENSIONS),
@@ -184,35 +170,34 @@ def offer_moderation(fitted: Fitted, question: Qiate, *, expanded: bool) -> None
             st.write(escape_markdown(f"The table has no column that is settled before {treatment}."))
             session.link("data", "Go to Data")
             return
-        moderators = st.multiselect(
+        moderators = remembered(
+            st.multiselect,
             "With",
-            options,
-            usual_moderators(model, treatment, outcome),
+            options=options,
+            default=list(usual_moderators(model, treatment, outcome)),
             key=f"benefits-with-{treatment, outcome, options}",
             help=explain("moderator"),
-            persist_state="session",
         )
         if new := [name for name in moderators if name in outside]:
             _caution_about(model, new, treatment, outcome)
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             clicked = st.button("Fit a model where it varies", type="primary", disabled=not moderators)
-            shape = st.radio(
+            shape = remembered(
+                st.radio,
                 "How",
-                ["In smooth curves", "In straight lines"],
+                options=["In smooth curves", "In straight lines"],
                 key="benefits-shape",
                 horizontal=True,
                 label_visibility="collapsed",
-                persist_state="session",
             )
         added = [name for name in (treatment, *moderators) if name not in model.dag.parents(outcome)]
         words = "This makes a new variant and keeps this one. Differences are shrunk unless the data support them."
         st.caption(escape_markdown(words + "".join(f" It adds the arrow {name} → {outcome}." for name in added)))
         if clicked:
             with session.showing_errors():
-                spec = add_moderation(session.variant().recipe.spec, outcome, treatment, moderators, "curves" in shape)
-                session.change(_with_new_variant, f"Effect of {treatment[:80]} varies", spec)
-                session.start_fit()
-                st.rerun()
+                recipe = session.variant().recipe
+                spec = add_moderation(recipe.spec, outcome, treatment, moderators, "curves" in shape)
+                switch_to(f"Effect of {treatment[:80]} varies", replace(recipe, spec=spec))
 
 
 def _caution_about(model: Model, new: list[str], treatment: str, outcome: str) -> None:
@@ -223,7 +208,3 @@ def _caution_about(model: Model, new: list[str], treatment: str, outcome: str) -
         escape_markdown(" ".join([words, *(each.text for each in concerns if each.decisive)])),
         icon=":material/warning:",
     )
-
-
-def _with_new_variant(project: Project, name: str, spec: str) -> Project:
-    return edits.update_recipe(edits.add_variant(project, unused_name(project, name)), spec=spec)

@@ -6,6 +6,7 @@ import streamlit as st
 
 from components import forms, session
 from components.answer_card import show_presentation
+from components.fields import remembered
 from pathmc_core.errors import PathError, listed
 from pathmc_core.present.checks.comparison import comparison_presentation
 from pathmc_core.present.checks.overlay import curves_presentation, effects_presentation
@@ -34,7 +35,7 @@ def require_variants() -> dict[str, Fitted]:
         names = [
             name
             for name, each in variants.items()
-            if st.checkbox(escape_markdown(name), True, key=f"compare-{each.id}", persist_state="session")
+            if remembered(st.checkbox, escape_markdown(name), f"compare-{each.id}", value=True)
         ]
     with st.container():
         ready = {name: fitted for name in names if (fitted := _last_fit(name)) and not fitted.stale}

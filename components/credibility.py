@@ -6,6 +6,8 @@ import streamlit as st
 
 from components import forms, session
 from components.answer_card import show_answer
+from components.fields import remembered
+from components.offers import keep_choices_in_step, objection
 from pathmc_core.present.credibility.diagram import worst_failures
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
@@ -18,13 +20,14 @@ from pathmc_core.spec.edit import add_arrow, add_covariance
 
 def show_identification(fitted: Fitted, outcome: str, treatment: str) -> None:
     dag = fitted.fit.model.dag
-    controls = st.multiselect(
+    controls = remembered(
+        st.multiselect,
         "Thinking of holding something equal? Try it here",
-        [name for name in dag.order if name not in (outcome, treatment, *dag.latent)],
+        options=[name for name in dag.order if name not in (outcome, treatment, *dag.latent)],
         key=f"credibility-controls-{dag.order}-{outcome}-{treatment}",
         help=explain("adjustment set"),
         placeholder="Optional",
-        persist_state="session",
+        default=[],
     )
     question = questions.Identifiability(outcome=outcome, treatment=treatment, controls=tuple(controls) or None)
     show_answer(fitted, question, "identification")
@@ -35,19 +38,22 @@ def show_diagram_tests(fitted: Fitted, outcome: str, treatment: str) -> None:
     if not isinstance(answer, questions.DiagramCheckAnswer) or not answer.results.failures or fitted.stale:
         return
     st.caption("The data cannot say which way a link runs. Choose what you know of the subject to be true.")
-    dag = fitted.fit.model.dag
-    for place, test in enumerate(worst_failures(answer)):
+    for test in worst_failures(answer):
         a, b, _ = test.claim
         with st.container(horizontal=True):
             for cause, effect in ((a, b), (b, a)):
-                if cause not in dag.descendants([effect]):
-                    _offer(f"Add the arrow {cause} → {effect}", f"arrow-{place}-{cause == a}", add_arrow, cause, effect)
-            _offer(f"{a} and {b} share a hidden cause", f"hidden-{place}", add_covariance, a, b)
+                _offer(
+                    f"Add the arrow {cause} → {effect}", f"arrow-{test.claim}-{cause == a}", add_arrow, cause, effect
+                )
+            _offer(f"{a} and {b} share a hidden cause", f"hidden-{test.claim}", add_covariance, a, b)
 
 
 def _offer(label: str, key: str, edit: Callable[[str, str, str], str], first: str, second: str) -> None:
+    if objection(lambda text: edit(text, first, second)):
+        return
     if st.button(escape_markdown(label), key=key, icon=":material/add:"):
         session.change(edits.update_recipe, spec=edit(session.variant().recipe.spec, first, second))
+        keep_choices_in_step()
         session.start_fit()
         st.rerun()
 

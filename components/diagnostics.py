@@ -23,13 +23,13 @@ from pathmc_core.query.policy.free_run import FreeRun
 
 def show_verdict(fitted: Fitted) -> None:
     """What is wrong and what to do next: first with the sampling, then with how the model fits the data."""
-    fit, (verdict, *problems) = fitted.fit, map(escape_markdown, fit_verdict(fitted.fit.reports))
+    verdict, *problems = map(escape_markdown, fit_verdict(fitted.fit.reports))
     if problems:
         st.error("\n\n".join([f"**{verdict}**", *problems]), icon=":material/error:")
         _offer_refits(fitted)
     else:
         st.success(f"**{verdict}**", icon=":material/check_circle:")
-    outcomes = checked_outcomes(session.project(), fit.model)
+    outcomes = checked_outcomes(session.project(), fitted)
     if not show_misfits(fitted, outcomes) and not problems:
         names = escape_markdown(", ".join(outcomes))
         st.success(f"**Simulated data look like the real data** for {names}.", icon=":material/check_circle:")
@@ -63,7 +63,7 @@ def show_predictive_checks(fitted: Fitted) -> None:
     outcomes = choices.outcomes(model)
     outcome = forms.pick_outcome(model, "diagnostics-outcome") if len(outcomes) > 1 else outcomes[0]
     show_answer(fitted, PredictiveCheck(outcome=outcome), "predictive")
-    if outcome not in checked_outcomes(session.project(), model):
+    if outcome not in checked_outcomes(session.project(), fitted):
         _offer_remedies(fitted, _check(fitted, outcome), "remedy-picked")
     if model.dag.lagged:
         show_answer(fitted, FreeRun(outcome=outcome), "free-run")

@@ -2,23 +2,28 @@
 
 Save what was typed first, so that the problems found are those of the text on screen:
 
-    session.type_spec(typed_text(session.variant().recipe.spec, session.spec_revision(), key="spec"))
+    save_typing()
     problems = ...  # SpecError.problems, from session.model()
-    spec_editor(session.variant().recipe.spec, session.spec_revision(), columns, problems, key="spec")
+    spec_editor(columns, problems)
 """
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from zlib import crc32
 
 import streamlit as st
 
+from components import tab
+from components.faults import callback
 from pathmc_core.errors import Problem
+from pathmc_core.project import edits
 from pathmc_core.spec.functions import TERM_FUNCTIONS
 from pathmc_core.spec.tokens import quote_name
 
 MAX_PROBLEMS = 50
+_KEY = "spec"
 
 _BUNDLE_VERSION = crc32((Path(__file__).parents[1] / "static" / "editor.js").read_bytes())
 # Inline code is sent again on every run, so it only loads the bundle, which the browser keeps.
@@ -31,32 +36,29 @@ export default function (component) {{
 _FUNCTIONS = [{"name": name, "example": item.example, "help": item.help} for name, item in TERM_FUNCTIONS.items()]
 
 
-def typed_text(text: str, revision: int | str, key: str) -> str:
-    """What the editor holds, known before it is drawn: `text`, unless it has been typed in since this `revision`."""
-    typed = st.session_state.get(key, {}).get("typed")
-    return typed["text"] if typed and typed["revision"] == revision else text
+def save_typing() -> None:
+    """Typing counts only for the revision of the text that it was typed in."""
+    typed = st.session_state.get(_KEY, {}).get("typed")
+    if typed and typed["revision"] == tab.required().spec_revision:
+        tab.change(partial(edits.type_spec, text=typed["text"]), "typing")
 
 
-def spec_editor(text: str, revision: int | str, columns: Iterable[str], problems: Sequence[Problem], key: str) -> str:
-    """Draw the editor and return what it holds. `text` replaces that only when `revision` changes.
-
-    `problems` are underlined and listed beneath the text, each with a button for its fix; they are shown only if
-    `text` is what the editor holds.
-    """
-    held = typed_text(text, revision, key)
+def spec_editor(columns: Iterable[str], problems: Sequence[Problem]) -> None:
+    """The current variant's text. `problems` are underlined and listed beneath it, each with a button for its fix."""
+    open_tab = tab.required()
+    text = open_tab.project.variant().recipe.spec
     st.components.v2.component("spec_editor", js=_LOADER)(
-        key=key,
+        key=_KEY,
         data={
-            "key": key,
-            "text": _as_in_browser(held),
-            "revision": revision,
+            "key": _KEY,
+            "text": _as_in_browser(text),
+            "revision": open_tab.spec_revision,
             "columns": [{"name": name, "typed": quote_name(name)} for name in columns],
             "functions": _FUNCTIONS,
-            "problems": [_located(problem, text) for problem in problems[:MAX_PROBLEMS]] if held == text else [],
+            "problems": [_located(problem, text) for problem in problems[:MAX_PROBLEMS]],
         },
-        on_typed_change=lambda: None,
+        on_typed_change=callback(save_typing),
     )
-    return held
 
 
 def _as_in_browser(text: str) -> str:

@@ -5,7 +5,7 @@ from itertools import batched
 
 import streamlit as st
 
-from components import session
+from components import session, tab
 from components.server import jobs
 from pathmc_core.data.export import to_csv_bytes
 from pathmc_core.present.escape import escape_markdown
@@ -34,7 +34,7 @@ def _card(name: str, worked: Worked) -> None:
     if opened:
         with session.showing_errors(), st.spinner("Fitting"):
             session.upload(f"{name}.csv", to_csv_bytes(example.frame), new_project=True)
-            session.change(as_example, worked)
+            tab.change(partial(as_example, worked=worked), "app")
             for variant in reversed(worked.recipes):
                 jobs().start(session.project(), variant)
             session.go("model")

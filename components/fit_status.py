@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from threading import Event
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -43,37 +44,50 @@ def draw_status() -> None:
     project = open_tab.project
     status.badge.markdown(_badge(project))
     latest = (jobs().latest(project, name) for name in project.variants)
-    job = status.awaited or next((job for job in latest if job and job.state == "active"), None)
+    job = status.awaited or next(
+        (job for job in latest if job and job.state in ("active", "done") and not job.settled.is_set()), None
+    )
     if job and not status.watching:
         status.watching = True
         with status.progress:
-            _watch(job, "sidebar")
+            _watch(job, job.ended if job is status.awaited or job.state == "active" else job.settled, "sidebar")
 
 
 def show_job(job: Job, inputs: FitInputs) -> None:
     if job.state == "active":
         status: _Status = st.session_state[_STATUS]
         status.bars += 1
-        _watch(job, f"page_{status.bars}")
+        _watch(job, job.ended, f"page_{status.bars}")
     elif job.state == "failed" and job.inputs == inputs:
         st.error(escape_markdown(job.words), icon=":material/error:")
 
 
 def wait_briefly(job: Job) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not job.ended.wait(0.05) and time.monotonic() < deadline:
-        # Reading session state lets Streamlit end this run in favour of a newer one.
-        tab.current()
-    if not job.ended.is_set():
+    if not _happens_soon(job.ended):
         st.session_state[_STATUS].awaited = job
 
 
+def wait_for_saving() -> None:
+    """A fit is shown before it is written, but is not called up to date until then."""
+    if (open_tab := tab.current()) and (job := jobs().latest(open_tab.project)) and job.state == "done":
+        _happens_soon(job.settled)
+
+
+def _happens_soon(event: Event) -> bool:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not event.wait(0.05) and time.monotonic() < deadline:
+        # Reading session state lets Streamlit end this run in favour of a newer one.
+        tab.current()
+    return event.is_set()
+
+
 @st.fragment(run_every=POLL_SECONDS)
-def _watch(job: Job, place: str) -> None:
-    if job.state != "active":
+def _watch(job: Job, until: Event, place: str) -> None:
+    if until.is_set():
         st.rerun()
-    st.progress(job.share, escape_markdown(job.words))
-    st.button("Cancel", key=f"cancel_fit_{place}", icon=":material/stop_circle:", on_click=job.cancel)
+    if job.state == "active":
+        st.progress(job.share, escape_markdown(job.words))
+        st.button("Cancel", key=f"cancel_fit_{place}", icon=":material/stop_circle:", on_click=job.cancel)
 
 
 def _badge(project: Project) -> str:
@@ -84,6 +98,8 @@ def _badge(project: Project) -> str:
         return ":blue-badge[:material/hourglass_top: Fitting]"
     if job and job.state == "failed" and job.inputs == project.inputs():
         return ":red-badge[:material/error: The fit failed]"
+    if unsaved := workspace().unsaved_fit(project):
+        return ":red-badge[:material/error: The fit is not saved]" if unsaved.refusal else ":blue-badge[Saving the fit]"
     if last is None:
         return ":gray-badge[Not fitted yet]"
     if stale := staleness(last.inputs, project.inputs()):

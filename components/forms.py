@@ -1,4 +1,4 @@
-"""Pickers that every question form shares. They start from the main question, and outlast a page switch.
+"""Pickers that every question form shares. They start from the main question, and outlast a page switch or a reload.
 
 `model` is `fitted.fit.model`. Each `key` is unique in the app.
 """
@@ -10,6 +10,7 @@ from typing import Any
 import streamlit as st
 
 from components import session
+from components.fields import Field, remembered
 from pathmc_core.model.build import Model
 from pathmc_core.present.dates import shown
 from pathmc_core.present.escape import escape_markdown, isolated
@@ -31,21 +32,15 @@ def choose[T](
     start: Any = None,
     words: Callable[[T], str] = str,
     help: str | None = None,  # noqa: A002
+    field: Field = remembered,
 ) -> T:
     """A menu with a plain-text label. It starts at `start`, and goes back there if the choice leaves the options."""
     options = list(options)
     if key in st.session_state and st.session_state[key] not in options:
         del st.session_state[key]
     index = options.index(start) if start in options else 0
-    return st.selectbox(
-        escape_markdown(label),
-        options,
-        index,
-        lambda option: isolated(words(option)),
-        key=key,
-        help=help,
-        persist_state="session",
-    )
+    look = {"options": options, "index": index, "format_func": lambda option: isolated(words(option)), "help": help}
+    return field(st.selectbox, escape_markdown(label), key, **look)
 
 
 def choose_optional(label: str, options: Sequence[str], key: str, *, help: str | None = None) -> str | None:  # noqa: A002
@@ -56,7 +51,7 @@ def choose_optional(label: str, options: Sequence[str], key: str, *, help: str |
 def choose_several(label: str, options: Sequence[str], key: str, *, help: str | None = None) -> list[str]:  # noqa: A002
     if not set(st.session_state.get(key, ())) <= set(options):
         del st.session_state[key]
-    return st.multiselect(label, options, key=key, help=help, placeholder="None", persist_state="session")
+    return remembered(st.multiselect, label, key, options=options, default=[], help=help, placeholder="None")
 
 
 def pick_outcome(model: Model, key: str, label: str = "Outcome") -> str:
@@ -77,9 +72,9 @@ def pick_variable(
     return choose(label, options, f"{key}-{start}", start=start)
 
 
-def pick_number(label: str, start: float | None, key: str, **options: Any) -> Any:
+def pick_number(label: str, start: float | None, key: str, field: Field = remembered, **options: Any) -> Any:
     chosen: dict[str, Any] = {"value": start, "step": 1.0, "format": "%.12g"} | options
-    return st.number_input(escape_markdown(label), key=key, persist_state="session", **chosen)
+    return field(st.number_input, escape_markdown(label), key, **chosen)
 
 
 def pick_value(model: Model, name: str, key: str, label: str, start: float | str | None = None) -> float | str:
@@ -96,7 +91,9 @@ def pick_amount(model: Model, name: str, key: str, label: str, start: float) -> 
     if variable.kind != "date":
         return pick_number(label, start, key)
     day = shown(variable, start).date()
-    picked = st.date_input(escape_markdown(label), day, date.min, date.max, f"{key}-date", persist_state="session")
+    picked = remembered(
+        st.date_input, escape_markdown(label), f"{key}-date", value=day, min_value=date.min, max_value=date.max
+    )
     return float(variable.encode([str(picked or day)])[0])
 
 

@@ -1,5 +1,7 @@
 """The answer to the main question, on the page Ask a question."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 from msgspec.structs import replace
@@ -7,9 +9,10 @@ from msgspec.structs import replace
 from components import session
 from components.answer_card import show_answer
 from components.diagnostics import show_misfits
+from components.fields import recalled, saved
 from components.forms import choose
 from components.modelling.status import show_rows
-from pathmc_core.present.escape import escape_markdown
+from pathmc_core.present.escape import escape_markdown, isolated
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.words import value_text
 from pathmc_core.project.guide import (
@@ -46,7 +49,7 @@ def landing(frame: pd.DataFrame) -> None:
 def _by_design(question: FindEffect) -> None:
     study, options = question.study, st.container(horizontal=True)
     key = f"guide_rows_{session.variant().id}"
-    asked = replace(question, study=replace(study, rows=st.session_state.get(key, "all")))
+    asked = replace(question, study=replace(study, rows=recalled(key, "all")))
     answer = show_answer(None, asked, "guide_effect", ask_threshold=True)
     if isinstance(answer, EffectAnswer) and isinstance(answer.asked, Contrast):
         with options:
@@ -86,10 +89,16 @@ def _pick_control(treatment: str, levels: tuple[float | str, ...], now: object) 
     """The choice is saved, so that every page starts from the same comparison."""
     if set(levels) == {0, 1}:
         return
-    label, key = "Which group is the baseline?", f"guide_control_{treatment}_{now}"
-    if (control := choose(label, levels, key, start=now, words=value_text, help=explain("control"))) != now:
-        session.change(with_control, treatment, control)
-        st.rerun()
+    saved(
+        st.selectbox,
+        "Which group is the baseline?",
+        now,
+        partial(session.change, with_control, treatment),
+        f"guide_control_{treatment}",
+        options=list(levels),
+        format_func=lambda level: isolated(value_text(level)),
+        help=explain("control"),
+    )
 
 
 def _next_steps(has_mediators: bool) -> None:

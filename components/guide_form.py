@@ -3,12 +3,14 @@
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 import pandas as pd
 import streamlit as st
 from msgspec.structs import replace
 
 from components import session
 from components.data_panel import likely_panel
+from components.fields import forget, remembered
 from components.forms import choose, pick_number
 from pathmc_core.designs.assignment import completed, names_a_group, presets
 from pathmc_core.designs.cases import periods_of
@@ -18,6 +20,7 @@ from pathmc_core.model.variables import kind_of, level_text
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.project.guide import askable, guided_question, main_study, with_question, written_for
+from pathmc_core.project.records import digest
 
 DECIDED: dict[Decided, str] = {
     "random": "At random, as in an experiment",
@@ -27,12 +30,13 @@ DECIDED: dict[Decided, str] = {
     "nudge": "By a nudge that was as good as random",
 }
 MOST_STARTS = 5000
+_FORM = "guide_form_"
 
 
 def questions(frame: pd.DataFrame) -> None:
     offered, start = askable(frame), _answers_so_far(frame)
     # The menus start again from the model whenever that gives other answers.
-    key = f"guide_{hash(start)}"
+    key = f"{_FORM}{digest(msgspec.json.encode(start))}"
     treatment = _one("1. What do you want to change?", offered, start.treatment, f"{key}_x", explain("treatment"))
     outcome = _one("2. What should it affect?", offered, start.outcome, f"{key}_y", explain("outcome"))
     others = [name for name in offered if name not in (treatment, outcome)]
@@ -64,6 +68,8 @@ def _ask(study: Study, frame: pd.DataFrame) -> None:
         if question := guided_question(with_question(session.project(), recipe), frame):
             session.answer(None, question)
         session.change(with_question, recipe)
+    # Or a return to the variant that the form started from would show these answers as its own.
+    forget(_FORM)
     st.rerun()
 
 
@@ -76,15 +82,15 @@ def _answers_so_far(frame: pd.DataFrame) -> Study:
 
 def _one(label: str, options: list[str], start: str | None, key: str, explanation: str) -> str | None:
     index = options.index(start) if start in options else None
-    return st.selectbox(
-        label, options, index, key=key, help=explanation, placeholder="Choose a column", persist_state="session"
+    return remembered(
+        st.selectbox, label, key, options=options, index=index, help=explanation, placeholder="Choose a column"
     )
 
 
 def _several(label: str, options: list[str], start: tuple[str, ...], key: str, explanation: str) -> tuple[str, ...]:
     default = [name for name in start if name in options]
     look: dict[str, Any] = {"help": explanation, "placeholder": "Nothing, or choose columns", "wrap": True}
-    return tuple(st.multiselect(label, options, default, key=key, persist_state="session", **look))
+    return tuple(remembered(st.multiselect, label, key, options=options, default=default, **look))
 
 
 def _optional(label: str, columns: list[str], start: str | None, key: str, explanation: str) -> str | None:
@@ -97,14 +103,14 @@ def _repeats(columns: list[str], answers: Study, key: str) -> Panel:
     found = None if answers.decided or known != Panel() else likely_panel()
     start = Panel(unit=found.unit, time=found.time) if found else known
     key = f"{key}_{start}"
-    repeats = st.radio(
+    repeats = remembered(
+        st.radio,
         "5. Do rows repeat?",
-        [False, True],
-        int(start != Panel()),
-        lambda yes: "Yes, for the same units or over time" if yes else "No, each row stands alone",
+        options=[False, True],
+        index=int(start != Panel()),
+        format_func=lambda yes: "Yes, for the same units or over time" if yes else "No, each row stands alone",
         key=key,
         help="Rows of one store or person are alike. Ignoring that gives wrong and overconfident answers.",
-        persist_state="session",
     )
     if found:
         st.caption(escape_markdown(found.describe()))
@@ -135,14 +141,14 @@ def _how_decided(study: Study, answers: Study, frame: pd.DataFrame, key: str) ->
     answered = answers.decided and answers.treatment == study.treatment
     start = answers if answered else shown
     key = f"{key}_how_{study.treatment}_{start.decided}"
-    decided = st.radio(
+    decided = remembered(
+        st.radio,
         "6. How was it decided who got it?",
-        list(DECIDED),
-        list(DECIDED).index(start.decided or "choice"),
-        DECIDED.__getitem__,
+        options=list(DECIDED),
+        index=list(DECIDED).index(start.decided or "choice"),
+        format_func=DECIDED.__getitem__,
         key=key,
         help="This picks the method. A nudge moves the treatment and affects the outcome in no other way.",
-        persist_state="session",
     )
     if not answered and shown.decided in ("date", "cutoff"):
         by = f"a cut-off on {shown.score}" if shown.score else f"the {shown.time}"

@@ -12,6 +12,8 @@ NEW_VARIANT = "This makes a new variant, and keeps this one to compare with."
 
 
 def switch_to(name: str, recipe: Recipe) -> None:
+    """A recipe that cannot be built raises, and changes nothing."""
+    session.built(recipe)
     session.change(with_variant, name, recipe)
     if (fitted := session.fitted()) is None or fitted.stale:
         session.start_fit()

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from components import forms, session
+from components.fields import remembered
 from pathmc_core.model.build import Model
 from pathmc_core.present.glossary import explain
 from pathmc_core.query import choices
@@ -30,9 +31,7 @@ def coefficients_form(model: Model) -> PathCoefficients:
     left, right = st.columns([1, 2], vertical_alignment="bottom")
     with left:
         outcome = forms.choose("Equation", ["", *model.outcomes], "paths-equation", words=lambda name: name or "All")
-    standardised = right.toggle(
-        "Standardised", key="paths-standard", help=explain("standardised"), persist_state="session"
-    )
+    standardised = remembered(right.toggle, "Standardised", "paths-standard", help=explain("standardised"))
     return PathCoefficients(standardised=standardised, outcome=outcome or None)
 
 
@@ -47,7 +46,9 @@ def mediation_form(model: Model) -> Mediation:
     shared, slot = _shared(model, pairs, "mediation")
     options = mediators_between(model.dag, shared["variable"], shared["outcome"])
     key = f"mediation-through-{options}"
-    chosen = slot.multiselect("Through", options, options, key=key, help=explain("mediator"), persist_state="session")
+    chosen = remembered(
+        slot.multiselect, "Through", key, options=options, default=list(options), help=explain("mediator")
+    )
     return Mediation(mediators=tuple(chosen), **shared)
 
 

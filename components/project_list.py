@@ -6,7 +6,7 @@ from functools import partial
 
 import streamlit as st
 
-from components import session, tab
+from components import dialogs, session, tab
 from components.server import jobs, person, workspace
 from pathmc_core.data.table import counted
 from pathmc_core.present.escape import escape_markdown
@@ -24,8 +24,7 @@ def project_row(project: Project, saved_at: float | None = None) -> None:
             st.caption(escape_markdown(_summary(project, saved_at)))
         if st.button("Open", key=f"open_{project.id}"):
             _open(project)
-        if st.button("Rename", key=f"rename_{project.id}"):
-            _rename(project)
+        st.button("Rename", key=f"rename_{project.id}", on_click=_rename, args=(project,))
         st.download_button(
             "Download",
             partial(_packed, project.id),
@@ -34,8 +33,7 @@ def project_row(project: Project, saved_at: float | None = None) -> None:
             on_click="ignore",
             key=f"download_{project.id}",
         )
-        if st.button("Delete", key=f"delete_{project.id}"):
-            _delete(project)
+        st.button("Delete", key=f"delete_{project.id}", on_click=_delete, args=(project,))
 
 
 def project_uploader() -> None:
@@ -76,25 +74,23 @@ def _packed(project_id: str) -> bytes:
     return pack(workspace().store, project_id)
 
 
-@st.dialog("Rename the project")
+@dialogs.dialog("Rename the project")
 def _rename(project: Project) -> None:
     with st.form("rename_project", border=False):
         name = st.text_input("Name", project.name, max_chars=edits.MAX_NAME_LENGTH)
         if st.form_submit_button("Save", type="primary"):
-            with session.showing_errors():
-                if _is_open(project):
-                    session.change(edits.rename, name)
-                else:
-                    workspace().store.change(project.id, partial(edits.rename, name=name))
-                st.rerun()
+            if _is_open(project):
+                session.change(edits.rename, name)
+            else:
+                workspace().store.change(project.id, partial(edits.rename, name=name), "analyst")
+            dialogs.close()
 
 
-@st.dialog("Delete the project?")
+@dialogs.dialog("Delete the project?")
 def _delete(project: Project) -> None:
     st.markdown(f"**{escape_markdown(project.name)}** will be deleted with its data, models and report, for good.")
     if st.button("Delete for good", type="primary"):
-        jobs().cancel_all(project.id)
-        workspace().store.delete(project.id)
+        jobs().delete_project(project.id)
         if _is_open(project):
             tab.close_project()
-        st.rerun()
+        dialogs.close()

@@ -4,18 +4,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import msgspec
 import streamlit as st
 
 from components import session
 from components.answer_card import show_badge
+from components.faults import callback
+from components.fields import saved
 from components.server import workspace
 from pathmc_core.present.badges import causal_badge
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.project import edits
 from pathmc_core.project.guide import guided_question, main_question
-from pathmc_core.project.records import Pin, Project, digest
+from pathmc_core.project.records import Pin, Project
 from pathmc_core.project.reporting import finding, project_report
 from pathmc_core.project.script import project_script
 
@@ -42,9 +43,11 @@ def downloads() -> None:
 def heading_fields() -> None:
     project = session.project()
     report = project.report
-    _saved_field(st.text_input, "Title", "title", report.title, edits.update_report, placeholder=project.name)
+    saved(
+        st.text_input, "Title", report.title, _setter(edits.update_report, "title"), "title", placeholder=project.name
+    )
     hint = "What was asked, and what you make of the answers. This opens the report."
-    _saved_field(st.text_area, "Your notes", "notes", report.notes, edits.update_report, placeholder=hint)
+    saved(st.text_area, "Your notes", report.notes, _setter(edits.update_report, "notes"), "notes", placeholder=hint)
 
 
 def pinned_answers() -> None:
@@ -64,7 +67,7 @@ def _offer_main_answer() -> None:
         guided = guided_question(project, session.table().frame)
         if question := guided or (fitted and main_question(project, fitted.fit.model)):
             label = "Add the answer to your main question"
-            st.button(label, type="primary", icon=":material/push_pin:", on_click=session.pin, args=(question,))
+            st.button(label, type="primary", icon=":material/push_pin:", on_click=callback(session.pin, question))
         else:
             session.link("guide", "Ask a question")
 
@@ -79,17 +82,15 @@ def _pin(index: int, pin: Pin, is_last: bool) -> None:
     with session.progress_bar() as progress:
         found = finding(workspace(), project, pin, progress)
     shown = found.presentation
-    # A button acts only on the pin that it was drawn for, so a double click cannot remove the next one too.
-    key = f"{index}-{digest(msgspec.json.encode((pin.variant, pin.question)))}"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{escape_markdown(f'{index + 1}. {shown.title}')}**", width="stretch")
         for label, icon, edit, disabled in (
-            ("Up", "arrow_upward", partial(edits.move_pin, index=index, to=index - 1), index == 0),
-            ("Down", "arrow_downward", partial(edits.move_pin, index=index, to=index + 1), is_last),
-            ("Remove", "delete", partial(edits.remove_pin, index=index), False),
+            ("Up", "arrow_upward", partial(edits.move_pin, to=index - 1), index == 0),
+            ("Down", "arrow_downward", partial(edits.move_pin, to=index + 1), is_last),
+            ("Remove", "delete", edits.remove_pin, False),
         ):
-            change = partial(session.change, edit)
-            st.button(label, key=f"{label}-{key}", icon=f":material/{icon}:", disabled=disabled, on_click=change)
+            change = callback(session.change, edit, pin.id)
+            st.button(label, key=f"{label}-{pin.id}", icon=f":material/{icon}:", disabled=disabled, on_click=change)
     st.markdown(escape_markdown(" ".join(shown.sentences)))
     with st.container(horizontal=True):
         if shown.verdict:
@@ -98,29 +99,15 @@ def _pin(index: int, pin: Pin, is_last: bool) -> None:
             st.badge(mark, color="orange", icon=":material/warning:")
         if len(project.variants) > 1:
             st.badge(escape_markdown(pin.variant), color="gray")
-
-    def edit_pin(before: Project, **fields: Any) -> Project:
-        return edits.update_pin(before, index, **fields)
-
     left, right = st.columns([3, 1])
-    _saved_field(left.text_area, "Note", "note", pin.note, edit_pin, key, height=68)
+    saved(left.text_area, "Note", pin.note, _setter(edits.update_pin, "note", pin.id), f"note-{pin.id}", height=68)
     if found.unit is None:
         return
-    label = f"Threshold ({found.unit})" if found.unit else "Threshold"
-    options = {"help": explain("threshold"), "format": "%.12g", "step": 1.0, "value": None, "placeholder": "Optional"}
-    _saved_field(right.number_input, escape_markdown(label), "threshold", pin.threshold, edit_pin, key, **options)
+    label = escape_markdown(f"Threshold ({found.unit})" if found.unit else "Threshold")
+    save = _setter(edits.update_pin, "threshold", pin.id)
+    look: dict[str, Any] = {"help": explain("threshold"), "format": "%.12g", "step": 1.0, "placeholder": "Optional"}
+    saved(right.number_input, label, pin.threshold, save, f"threshold-{pin.id}", value=None, **look)
 
 
-def _saved_field(
-    widget: Callable[..., Any],
-    label: str,
-    name: str,
-    saved: Any,
-    edit: Callable[..., Project],
-    key: str = "",
-    **options: Any,
-) -> None:
-    """A widget that always shows what is saved, and saves what is entered."""
-    key = f"report-{name}-{key}"
-    st.session_state[key] = saved
-    widget(label, key=key, on_change=lambda: session.change(edit, **{name: st.session_state[key]}), **options)
+def _setter(edit: Callable[..., Project], field: str, *args: str) -> Callable[[object], None]:
+    return lambda value: session.change(edit, *args, **{field: value})

@@ -7,14 +7,14 @@
     question = ...                                  # from a form, starting at session.project().main_question
     with session.showing_errors():                  # a PathError becomes a message
         answer = session.answer(fitted, question)
-        if st.button("Add to report"):
-            session.pin(question)
+        st.button("Add to report", on_click=callback(session.pin, question))
 
-    session.change(edits.update_recipe, families={"y": "bernoulli"})    # saved at once
+    session.change(edits.update_recipe, families={"y": "bernoulli"})    # saved at once, and can be undone
 
 Records are in pathmc_core/project/records.py and changes in pathmc_core/project/edits.py. Tables, models, fits and
 answers are shared between runs and sessions: never alter them. `variant=None` means the current variant. Session state
-is cleared when another project is opened; a widget that shows part of a variant needs `variant().id` in its key.
+is cleared when another project is opened. Undo and other tabs change the project too, so a widget that shows a part of
+it is made by `fields.saved`, or has that part in its key.
 """
 
 import threading
@@ -28,13 +28,15 @@ import streamlit as st
 from msgspec.structs import replace
 
 from components import tab
-from components.fit_status import draw_status, show_job, wait_briefly
+from components.faults import callback
+from components.fit_status import show_job, wait_briefly
 from components.server import jobs, person, workspace
 from pathmc_core.data.options import ReadOptions
 from pathmc_core.data.table import Table
 from pathmc_core.errors import PathError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
+from pathmc_core.model.recipe import Recipe
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
 from pathmc_core.project.jobs import Job
@@ -46,6 +48,10 @@ from pathmc_core.query.registry import question_to_json
 
 # Work that ends sooner than this shows no progress bar.
 QUIET_SECONDS = 0.4
+
+
+class PageEnded(BaseException):
+    """A page has nothing more to show. Unlike `st.stop`, it lets the frame round the page finish."""
 
 
 # The project
@@ -66,18 +72,8 @@ def variant() -> Variant:
 
 
 def change[**P](edit: Callable[Concatenate[Project, P], Project], /, *args: P.args, **kwargs: P.kwargs) -> None:
-    """Save `edit(project, *args, **kwargs)`. Safe in callbacks; free if nothing changes; may raise a PathError."""
+    """Save `edit(project, *args, **kwargs)` as one step for Undo. Free if nothing changes; may raise a PathError."""
     tab.change(lambda before: edit(before, *args, **kwargs))
-
-
-def type_spec(text: str) -> None:
-    """Save what the editor holds. To replace the editor's text instead: `change(edits.update_recipe, spec=text)`."""
-    tab.change(lambda before: edits.type_spec(before, text), typed=True)
-
-
-def spec_revision() -> str:
-    """The `revision` for the editor: it changes whenever the spec is replaced by anything but `type_spec`."""
-    return tab.required().spec_revision
 
 
 def upload(name: str, content: bytes, *, new_project: bool = False, options: ReadOptions | None = None) -> None:
@@ -122,8 +118,12 @@ def table(*, steps: int | None = None) -> Table:
 
 def model(variant: str | None = None) -> Model:
     """The variant as it is written now, built on the table as it is now."""
-    inputs = project().inputs(variant)
-    return workspace().model(project().id, inputs.recipe, inputs.data)
+    return built(project().variant(variant).recipe)
+
+
+def built(recipe: Recipe) -> Model:
+    """Any recipe, built on the table as it is now."""
+    return workspace().model(project().id, recipe, project().required_data())
 
 
 def fitted(variant: str | None = None) -> Fitted | None:
@@ -220,7 +220,7 @@ def stop(message: str, page: str, label: str) -> NoReturn:
     """End an empty page by saying what to do next (plain text) and linking there."""
     st.info(escape_markdown(message), icon=":material/info:")
     link(page, label)
-    _end_page()
+    raise PageEnded
 
 
 def require_table() -> Table:
@@ -240,7 +240,7 @@ def require_model() -> Model:
         st.info("There is no model yet. Answer six questions, or write it yourself.", icon=":material/info:")
         link("guide", "Ask a question")
         link("model", "Go to Model")
-        _end_page()
+        raise PageEnded
     try:
         return model()
     except PathError as error:
@@ -262,7 +262,7 @@ def require_fit() -> Fitted:
         waiting = "The model is being fitted. This page fills in when that is done; you can use the others meanwhile."
         st.info(waiting if _is_fitting() else "This page needs the model to be fitted first.", icon=":material/info:")
         _offer_fit("Fit the model")
-        _end_page()
+        raise PageEnded
     return found
 
 
@@ -284,10 +284,5 @@ def _is_fitting() -> bool:
 
 def _offer_fit(label: str) -> None:
     if not _is_fitting():
-        st.button(label, type="primary", icon=":material/play_arrow:", on_click=showing_errors()(start_fit))
+        st.button(label, type="primary", icon=":material/play_arrow:", on_click=callback(start_fit))
     show_fit_progress()
-
-
-def _end_page() -> NoReturn:
-    draw_status()
-    st.stop()

@@ -1,12 +1,17 @@
-"""The frame round every page: login, the sidebar, and news of other tabs."""
+"""The frame round every page: login, the sidebar, news, dialogs and toasts."""
+
+from contextlib import suppress
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from components import session, tab
-from components.fit_status import draw_status, reserve_status
-from components.reconnect import reload_if_left_over
-from components.server import needs_login, person
+from components import dialogs, session, tab
+from components.browser_guard import guard_browser, mark_version
+from components.faults import show_toasts
+from components.fields import saved
+from components.fit_status import draw_status, reserve_status, wait_for_saving
+from components.news import news_of, show_news
+from components.server import needs_login, person, workspace
+from components.undo import undo_buttons
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
 
@@ -18,6 +23,15 @@ _STYLE = """<style>
 .st-key-navigation [data-testid="stElementContainer"], .st-key-navigation [data-testid="stMarkdownContainer"],
 .st-key-navigation [data-testid="stCaptionContainer"], .st-key-navigation a { margin: 0; }
 .st-key-navigation [data-testid="stCaptionContainer"] p { margin: 0.5rem 0 0; }
+.st-key-history button { min-height: 1.5rem; }
+[data-testid="stLayoutWrapper"]:has(> .st-key-unseen) { display: none; }
+[data-testid="stLayoutWrapper"]:has(> .st-key-news) { position: sticky; top: 3.75rem; z-index: 99; }
+.st-key-news { backdrop-filter: blur(2rem); border-radius: 0.4rem; }
+[data-testid="stApp"]:not([data-test-connection-state="CONNECTED"])::after {
+    content: "Not connected to the app. Changes cannot be saved until it is back.";
+    position: fixed; inset: 0 0 auto; z-index: 1000000; padding: 0.5rem; text-align: center;
+    background: #D55E00; color: white;
+}
 </style>"""
 
 
@@ -29,22 +43,37 @@ def run_page(sections: dict[str, list[st.Page]]) -> None:
         st.title("PathMC Workbench")
         st.button("Log in", type="primary", on_click=st.login)
         return
-    reload_if_left_over()
-    # One container whatever it holds, so that the page's elements keep their places.
-    news = st.container()
+    # Each is one container whatever it holds, so that the page's elements keep their places.
+    unseen, news = st.container(key="unseen"), st.container(key="news", horizontal=True, vertical_alignment="center")
+    if switched_page := tab.is_new_page(page.url_path):
+        dialogs.forget()
     with news, session.showing_errors():
-        tab.resume(page.url_path)
+        tab.resume(switched_page)
+    with unseen:
+        mark_version(version := st.empty())
+        guard_browser()
+    shown = _frame_state()
+    if (open_tab := tab.current()) and (told := news_of(open_tab)):
+        with news:
+            show_news(open_tab, *told)
     with st.sidebar:
         _sidebar(sections)
     draw_status()
-    with news:
-        slot = st.empty()
-    _tell_of_other_tabs(slot, page)
-    with session.showing_errors():
+    dialogs.draw_open()
+    show_toasts()
+    with suppress(session.PageEnded), session.showing_errors():
         page.run()
+    mark_version(version)
     with session.showing_errors():
+        wait_for_saving()
         draw_status()
-    _tell_of_other_tabs(slot, page)
+    if _frame_state() != shown:
+        st.rerun()
+
+
+def _frame_state() -> object:
+    """If the page changes this, what was drawn before it is out of date, and its widgets' keys may be too."""
+    return (open_tab := tab.current()) and (open_tab.changes, news_of(open_tab))
 
 
 def _sidebar(sections: dict[str, list[st.Page]]) -> None:
@@ -56,6 +85,9 @@ def _sidebar(sections: dict[str, list[st.Page]]) -> None:
             else:
                 st.caption("No project is open.")
         reserve_status()
+        with st.container(horizontal=True, key="history"):
+            if session.has_project():
+                undo_buttons(workspace().store.history(session.project().id))
     with st.container(gap=None, key="navigation"):
         for section, pages in sections.items():
             if section and pages:
@@ -67,28 +99,16 @@ def _sidebar(sections: dict[str, list[st.Page]]) -> None:
 
 
 def _variant_picker() -> None:
-    project, key = session.project(), "variant_picker"
+    project = session.project()
     if len(project.variants) == 1:
         st.caption(escape_markdown(project.current))
         return
-    st.session_state[key] = project.current
-    st.selectbox(
+    saved(
+        st.selectbox,
         "Model variant",
-        list(project.variants),
-        key=key,
+        project.current,
+        lambda name: session.change(edits.select_variant, name),
+        "variant_picker",
+        options=list(project.variants),
         label_visibility="collapsed",
-        on_change=lambda: session.change(edits.select_variant, st.session_state[key]),
     )
-
-
-def _tell_of_other_tabs(slot: DeltaGenerator, page: st.Page) -> None:
-    if (open_tab := tab.current()) is None:
-        return
-    address = f"./{page.url_path}?{tab.URL_KEY}="
-    if open_tab.behind:
-        slot.info("This project has been changed in another tab. Reload this page to see the changes.")
-    elif open_tab.split_from:
-        slot.warning(
-            "Another tab changed the same thing, so your version was saved as a copy, which you are now in. "
-            f"[Open the other version]({address}{open_tab.split_from})"
-        )

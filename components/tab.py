@@ -6,6 +6,7 @@ import streamlit as st
 
 from components.server import person, workspace
 from pathmc_core.errors import ProjectError
+from pathmc_core.project.history import Origin
 from pathmc_core.project.records import Project
 from pathmc_core.project.tab import Tab
 
@@ -29,8 +30,8 @@ def url_query() -> dict[str, str]:
     return {URL_KEY: tab.project.id} if (tab := current()) else {}
 
 
-def change(edit: Callable[[Project], Project], *, typed: bool = False) -> None:
-    required().change(edit, typed=typed)
+def change(edit: Callable[[Project], Project], origin: Origin = "analyst") -> None:
+    required().change(edit, origin)
     _update_url()
 
 
@@ -43,11 +44,15 @@ def close_project() -> None:
     _hold(None)
 
 
-def resume(page: str) -> None:
+def is_new_page(page: str) -> bool:
+    """Whether the last run was of another page. To be asked once in a run."""
+    last, st.session_state[_PAGE] = st.session_state.get(_PAGE), page
+    return last != page
+
+
+def resume(switched_page: bool) -> None:
     """At the start of a run, open the project that the URL names, or else stay with the one that is open."""
     tab, wanted = current(), st.query_params.get(URL_KEY)
-    switched_page = st.session_state.get(_PAGE) != page
-    st.session_state[_PAGE] = page
     try:
         if wanted and not (tab and wanted in (tab.project.id, tab.split_from)):
             open_project(wanted)
@@ -55,7 +60,7 @@ def resume(page: str) -> None:
             tab.refresh()
             # Between pages no widget holds an old value, so another tab's changes can be taken up safely.
             if tab.behind and switched_page:
-                open_project(tab.project.id)
+                tab.catch_up()
             _update_url()
     except ProjectError:
         close_project()

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from components import session
-from components.editor import spec_editor
+from components.editor import save_typing, spec_editor
 from components.modelling import diagram, status
 from components.modelling.controls import diagram_controls
-from components.modelling.draft import EDITOR_KEY, build, columns, read_text, recipe, save_typing
+from components.modelling.draft import build, columns, read_text, recipe
 from components.modelling.groups import group_settings, offer_groups
 from components.modelling.outcomes import outcome_settings
 from components.modelling.priors import prior_settings
@@ -39,7 +39,7 @@ with drawing:
 draft = build(draft)
 with writing:
     st.caption("One line for each outcome: `outcome ~ cause + another_cause`")
-    spec_editor(recipe().spec, session.spec_revision(), [*columns(), *recipe().latent], draft.problems, EDITOR_KEY)
+    spec_editor([*columns(), *recipe().latent], draft.problems)
     source_buttons()
     with st.container():
         status.show_obstacle(draft)

@@ -10,6 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from components import forms, session
 from components.asking import rows
 from components.asking.measure import Measure, pick_measure
+from components.fields import remembered
 from pathmc_core.designs.diagram import asked_study
 from pathmc_core.model.build import Model
 from pathmc_core.present.glossary import explain
@@ -114,14 +115,14 @@ def _pick_view(views: DeltaGenerator, measure: Measure, key: str, *, has_arms: b
         BOTH: is_one and not measure.is_formula,
     }
     options = [view for view, shown in offered.items() if shown]
-    return views.segmented_control(
+    return remembered(
+        views.segmented_control,
         "View",
-        options,
+        options=options,
         default=options[0],
         required=True,
         key=f"{key}-view-{'-'.join(options)}",
         label_visibility="collapsed",
-        persist_state="session",
     )
 
 

@@ -5,6 +5,7 @@ import streamlit as st
 from components import forms, session
 from components.asking import rows
 from components.asking.measure import Measure, pick_measure
+from components.fields import remembered
 from pathmc_core.model.build import Model
 from pathmc_core.query.choices import few_values
 from pathmc_core.query.prediction import Prediction
@@ -21,9 +22,7 @@ def prediction_form(model: Model) -> Question:
     measure = pick_measure(model, KEY)
     axes, scope, more = st.container(), st.container(), st.expander("More options")
     with more:
-        intervene = st.toggle(
-            "Follow the arrows", True, key=f"{KEY}-follow", help=_FOLLOW_HELP, persist_state="session"
-        )
+        intervene = remembered(st.toggle, "Follow the arrows", f"{KEY}-follow", value=True, help=_FOLLOW_HELP)
     causes = measure.causes(model, direct=not intervene)
     with axes:
         names = _pick_axes(measure, causes)

@@ -6,6 +6,7 @@ from typing import Literal
 import streamlit as st
 
 from components import forms
+from components.fields import remembered
 from pathmc_core.model.build import Model
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
@@ -21,20 +22,20 @@ COMPARISONS = {">=": "is at least", "<=": "is at most", "==": "is", "!=": "is no
 
 
 def pick_others(key: str, start: Others) -> Others:
-    return st.radio(
+    return remembered(
+        st.radio,
         "The other variables",
-        list(OTHERS),
-        list(OTHERS).index(start),
-        OTHERS.__getitem__,
+        options=list(OTHERS),
+        index=list(OTHERS).index(start),
+        format_func=OTHERS.__getitem__,
         key=f"{key}-others",
         help=f"Typical: {explain('typical row')} Averaging leaves each row's other values as they are.",
-        persist_state="session",
     )
 
 
 def pick_total(key: str) -> bool:
     words = "Adds the outcome up over the rows that the model uses, with what lags and adstock carry over."
-    return st.checkbox("Total, not average", key=f"{key}-total", help=words, persist_state="session")
+    return remembered(st.checkbox, "Total, not average", f"{key}-total", help=words)
 
 
 def pick_among(model: Model, key: str) -> Formula | None:
@@ -69,9 +70,7 @@ def pick_unit(model: Model, key: str) -> dict[str, Value]:
 def pick_axis(model: Model, name: str, key: str) -> tuple[float | str, ...]:
     """The variable's levels or its range in the data; or a range of the analyst's own."""
     variable, label = variable_of(model, name), escape_markdown(f"Choose the range of {name}")
-    if variable.levels or not st.checkbox(
-        label, key=f"{key}-range-{name}", help=explain("extrapolation"), persist_state="session"
-    ):
+    if variable.levels or not remembered(st.checkbox, label, f"{key}-range-{name}", help=explain("extrapolation")):
         return choices.curve_values(model, name)
     left, right = st.columns(2)
     with left:

@@ -6,7 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from components.modelling.draft import Draft, columns, recipe, rewrite
+from components.modelling.draft import Draft, after_typing, columns, recipe, rewrite
+from components.offers import objection
 from pathmc_core.graph.dag import Dag
 from pathmc_core.present.escape import escape_markdown, isolated
 from pathmc_core.present.glossary import explain
@@ -31,14 +32,20 @@ def _pick(label: str, options: Sequence[Any], key: str, **look: Any) -> Any:
 
 
 def _apply(label: str, change: Callable[..., str], *arguments: Any) -> None:
-    st.button(label, type="primary", disabled=None in arguments, on_click=rewrite, args=(change, *arguments))
+    reason = None if None in arguments else objection(lambda text: change(text, *arguments))
+    disabled = None in arguments or bool(reason)
+    st.button(label, type="primary", disabled=disabled, on_click=after_typing(rewrite, change, *arguments))
+    # One container whatever it holds, so that the menu below keeps its place.
+    with st.container():
+        if reason:
+            st.warning(escape_markdown(reason), icon=":material/block:")
 
 
 def _remover(label: str, removals: dict[str, Callable[[str], str]]) -> None:
     """`removals` are by their description."""
     if removals:
         chosen = _pick(label, list(removals), label, format_func=isolated)
-        st.button("Remove", disabled=chosen is None, on_click=rewrite, args=(removals.get(chosen),))
+        st.button("Remove", disabled=chosen is None, on_click=after_typing(rewrite, removals.get(chosen)))
 
 
 def _arrows(_: Spec, dag: Dag) -> None:

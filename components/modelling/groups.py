@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from components import session
 from components.data_panel import likely_panel
-from components.modelling.draft import Draft, built, choose, columns, recipe, saved, saved_column
+from components.modelling.draft import Draft, after_typing, choose, columns, recipe, saved, saved_column
 from pathmc_core.designs.writing import MOST_PERIOD_EFFECTS
 from pathmc_core.errors import PathError
 from pathmc_core.model.counts import looks_like_counts
@@ -35,7 +35,7 @@ def offer_groups() -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             words = f"{found.describe()} The model treats them as independent."
             st.markdown(f":orange[:material/warning:] {escape_markdown(words)}")
-            st.button("Allow for that", on_click=choose, kwargs={"panel": Panel(unit=found.unit, time=found.time)})
+            st.button("Allow for that", on_click=after_typing(choose, panel=Panel(unit=found.unit, time=found.time)))
 
 
 def group_settings(draft: Draft) -> None:
@@ -134,7 +134,7 @@ def _with_periods_if_possible(pooling: Pooling) -> Pooling:
     panel, both = recipe().panel, replace(pooling, periods=True)
     with suppress(PathError):
         few = panel and panel.time in columns() and session.table().frame[panel.time].nunique() <= MOST_PERIOD_EFFECTS
-        if few and within_by_default(built(replace(recipe(), pooling=both)).dag):
+        if few and within_by_default(session.built(replace(recipe(), pooling=both)).dag):
             return both
     return pooling
 

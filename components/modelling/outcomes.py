@@ -76,10 +76,11 @@ def _size_function(family: str | None) -> str | None:
 def _choose_family(name: str, spec: Spec, family: str | None) -> None:
     """Trials or an exposure that the new family cannot take leave the text."""
     others = {outcome: kept for outcome, kept in recipe().families.items() if outcome != name}
-    choose(families=others | {name: family} if family else others)
+    text = recipe().spec
     for function, suits in (("trials", family == "binomial"), ("exposure", family and FAMILIES[family].link == "log")):
         if family and not suits and size_of(spec, name, function):
-            rewrite(set_size, name, function, None)
+            text = set_size(text, name, function, None)
+    choose(spec=text, families=others | {name: family} if family else others)
 
 
 def _size_picker(name: str, function: str, spec: Spec) -> None:

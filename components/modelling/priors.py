@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from components import session
 from components.answer_card import show_figure, show_presentation
-from components.modelling.draft import Draft, built, choose, own_key, recipe, refusal_as_toast, saved
+from components.modelling.draft import Draft, after_typing, choose, own_key, recipe, saved
 from pathmc_core.errors import ModelError, listed
 from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import Quantity, quantities
@@ -61,7 +61,7 @@ def prior_settings(draft: Draft) -> None:
     if recipe().priors:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(escape_markdown(f"You have set the priors of {listed(recipe().priors)}."), width="content")
-            st.button("Use the defaults for all", type="tertiary", on_click=choose, kwargs={"priors": {}})
+            st.button("Use the defaults for all", type="tertiary", on_click=after_typing(choose, priors={}))
     if unused := aside_of(session.project()).recipe.priors:
         words = f"Not in use, since what they were set for has left the model or changed its family: {listed(unused)}."
         st.caption(f":material/warning: {escape_markdown(words)}")
@@ -89,7 +89,7 @@ def _editor(model: Model, settable: dict[str, Quantity]) -> None:
         else:
             _shape_and_size(quantity, current)
         if _others(quantity) != recipe().priors:
-            st.button("Use the default", on_click=choose, kwargs={"priors": _others(quantity)})
+            st.button("Use the default", on_click=after_typing(choose, priors=_others(quantity)))
     with right:
         if not (scale and scale.is_vague(current)):
             show_figure(prior_figure(quantity, current, scale), "prior_figure")
@@ -110,15 +110,14 @@ def _range_form(quantity: Quantity, current: Prior, scale: PriorScale) -> None:
             place.number_input(label, value=shown, format="%.5g", key=f"{key}_{end}")
         start = shapes.index(current.distribution) if ends and current.distribution in shapes else 0
         st.selectbox("Shape", shapes, start, _RANGE_SHAPES.__getitem__, key=f"{key}_shape")
-        st.form_submit_button("Set this prior", on_click=_set_range, args=(quantity, scale, key))
+        st.form_submit_button("Set this prior", on_click=after_typing(_set_range, quantity, scale, key))
 
 
 def _set_range(quantity: Quantity, scale: PriorScale, key: str) -> None:
     low, high, shape = (st.session_state[f"{key}_{name}"] for name in ("Low", "High", "shape"))
-    with refusal_as_toast():
-        if low is None or high is None:
-            raise ModelError("Give both ends of the range.")
-        _set(quantity, scale.prior(shape, low, high))
+    if low is None or high is None:
+        raise ModelError("Give both ends of the range.")
+    _set(quantity, scale.prior(shape, low, high))
 
 
 def _shape_and_size(quantity: Quantity, current: Prior) -> None:
@@ -147,7 +146,7 @@ def _set(quantity: Quantity, chosen: Prior) -> None:
     check_prior(quantity.name, chosen, quantity.support)
     priors = _others(quantity) | {quantity.label or quantity.name: chosen}
     # One that cannot be fitted is refused before it is saved.
-    built(replace(recipe(), priors=priors))
+    session.built(replace(recipe(), priors=priors))
     choose(priors=priors)
 
 

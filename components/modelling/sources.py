@@ -6,13 +6,13 @@ from typing import Any
 
 import streamlit as st
 
-from components import session
+from components import dialogs, session
 from components.data_panel import likely_panel
 from components.modelling.draft import columns, own_key, recipe
 from pathmc_core.model.recipe import Panel
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
-from pathmc_core.project.records import MainQuestion
+from pathmc_core.project.records import MainQuestion, Project, digest
 from pathmc_core.spec.imports import import_model
 from pathmc_core.spec.templates import TEMPLATES, Role
 
@@ -21,23 +21,22 @@ _KEPT = "It replaces the text, which stays under Earlier versions."
 
 def source_buttons() -> None:
     with st.container(horizontal=True):
-        if st.button("Template", icon=":material/dashboard:", type="tertiary"):
-            _template()
-        if st.button("Paste lavaan or DAGitty", icon=":material/content_paste:", type="tertiary"):
-            _paste()
-        has_past = bool(session.variant().earlier_specs)
-        if st.button("Earlier versions", icon=":material/history:", type="tertiary", disabled=not has_past):
-            _earlier()
+        st.button("Template", icon=":material/dashboard:", type="tertiary", on_click=_template)
+        st.button("Paste lavaan or DAGitty", icon=":material/content_paste:", type="tertiary", on_click=_paste)
+        is_new = not session.variant().earlier_specs
+        st.button("Earlier versions", icon=":material/history:", type="tertiary", disabled=is_new, on_click=_earlier)
 
 
 def _use(text: str, treatment: str | None = None, outcome: str | None = None, **fields: Any) -> None:
-    session.change(edits.update_recipe, spec=text, **fields)
-    if treatment and outcome:
-        session.change(edits.update, main_question=MainQuestion(treatment, outcome))
-    st.rerun()
+    def replaced(project: Project) -> Project:
+        project = edits.update_recipe(project, spec=text, **fields)
+        return edits.set_main_question(project, MainQuestion(treatment, outcome)) if treatment and outcome else project
+
+    session.change(replaced)
+    dialogs.close()
 
 
-@st.dialog("Start from a template", width="medium")
+@dialogs.dialog("Start from a template", width="medium")
 def _template() -> None:
     name = st.selectbox("Kind of model", list(TEMPLATES), format_func=lambda key: TEMPLATES[key].title)
     template = TEMPLATES[name]
@@ -68,7 +67,7 @@ def _ask_panel() -> Panel | None:
     return Panel(unit=unit, time=time) if time else None
 
 
-@st.dialog("Paste a lavaan model or a DAGitty graph", width="medium")
+@dialogs.dialog("Paste a lavaan model or a DAGitty graph", width="medium")
 def _paste() -> None:
     pasted = st.text_area("The model, as you have it", height=180, placeholder="dag { spend -> sales }")
     if not pasted.strip():
@@ -83,12 +82,12 @@ def _paste() -> None:
             _use(imported.text, imported.treatment, imported.outcome)
 
 
-@st.dialog("Earlier versions of this model", width="medium")
+@dialogs.dialog("Earlier versions of this model", width="medium")
 def _earlier() -> None:
-    for position, earlier in enumerate(session.variant().earlier_specs):
+    for earlier in session.variant().earlier_specs:
         with st.container(horizontal=True, vertical_alignment="center"):
             local = datetime.fromtimestamp(earlier.written_at, UTC) - timedelta(minutes=st.context.timezone_offset or 0)
             st.caption(f"Written {local.day} {local:%b, %H:%M}" if earlier.written_at else "The first version")
-            if st.button("Restore", key=own_key(f"restore_{position}"), help=_KEPT):
+            if st.button("Restore", key=own_key(f"restore_{digest(earlier.text.encode())}"), help=_KEPT):
                 _use(earlier.text)
         st.code(earlier.text, language=None, wrap_lines=True)

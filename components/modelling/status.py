@@ -9,7 +9,7 @@ from cachetools import cached
 
 from components import session
 from components.answer_card import show_warning
-from components.modelling.draft import Draft, choose, columns, recipe, saved
+from components.modelling.draft import Draft, after_typing, choose, columns, recipe, saved
 from pathmc_core.data.missing import SERIOUS_SHARE
 from pathmc_core.data.table import counted
 from pathmc_core.errors import SpecError, listed
@@ -40,8 +40,7 @@ def show_obstacle(draft: Draft) -> None:
             st.button(
                 f"Treat {escape_markdown(name)} as a latent variable",
                 help="A latent variable is not in the data: it is worked out from its causes.",
-                on_click=choose,
-                kwargs={"latent": (*recipe().latent, name)},
+                on_click=after_typing(choose, latent=(*recipe().latent, name)),
                 key=f"make_latent_{name}",
             )
 

@@ -1,18 +1,24 @@
 """The analyst's policies and their setup, kept in the project for each treatment."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 import pandas as pd
 import streamlit as st
 
-from components import session
+from components import forms, session, tab
+from components.fields import unremembered
 from pathmc_core.project import edits
 from pathmc_core.project.examples import POLICY_DRAFTS
+from pathmc_core.project.history import Origin
 from pathmc_core.query.policy.records import PolicyRuns
 from pathmc_core.query.registry import question_to_json
 
-_REVISION, _RESHAPED = "policies-revision", "policies-reshaped"
+_REVISION, _RESHAPED, _DRAWN = "policies-revision", "policies-reshaped", "policies-drawn"
+
+choose = partial(forms.choose, field=unremembered)
+pick_number = partial(forms.pick_number, field=unremembered)
 
 
 def _drafts() -> dict[str, PolicyRuns]:
@@ -28,17 +34,21 @@ def saved(treatment: str) -> PolicyRuns | None:
 
 def keep(before: PolicyRuns, after: PolicyRuns) -> None:
     """Save what the form holds. If a button has added or removed fields, the page is drawn again."""
+    filled = after.setup.treatment, tab.required().replacements
     if after != before:
         kept = {name: question_to_json(each) for name, each in (_drafts() | {after.setup.treatment: after}).items()}
-        session.change(edits.update, drafts=session.project().drafts | {POLICY_DRAFTS: kept})
+        # What a form makes of the saved values when it is first filled in is no change of the analyst's.
+        origin: Origin = "analyst" if st.session_state.get(_DRAWN) == filled else "app"
+        tab.change(partial(edits.update, drafts=session.project().drafts | {POLICY_DRAFTS: kept}), origin)
+    st.session_state[_DRAWN] = filled
     if st.session_state.pop(_RESHAPED, False):
         refill()
         st.rerun()
 
 
 def form_key(treatment: str) -> str:
-    """Starts each field's key. It changes when fields are added or removed, so that all are filled in afresh."""
-    return f"policies-{st.session_state.get(_REVISION, 0)}-{treatment}"
+    """Starts each field's key. It changes when fields are added or removed, and on Undo, to fill all in afresh."""
+    return f"policies-{tab.required().replacements}-{st.session_state.get(_REVISION, 0)}-{treatment}"
 
 
 def refill() -> None:

@@ -3,8 +3,8 @@
 import streamlit as st
 from msgspec.structs import replace
 
-from components import session
-from components.forms import choose, pick_outcome, pick_variable
+from components import session, tab
+from components.forms import pick_outcome, pick_variable
 from components.policy import draft
 from components.policy.policy_list import edit_policies
 from components.policy.setup_form import edit_setup
@@ -63,9 +63,8 @@ def _pick_acting(variable: Variable, saved: str | None) -> str:
     labels = [level_text(level) for level in variable.levels]
     start = _known_action(variable, saved)
     explanation = "Its periods are counted as the cost, and a new rule gives it when needed."
-    return choose(
-        "Which label is the action", labels, f"policies-acting-{variable.name}", start=start, help=explanation
-    )
+    key = f"policies-acting-{tab.required().replacements}-{variable.name}"
+    return draft.choose("Which label is the action", labels, key, start=start, help=explanation)
 
 
 def _following(timeline: Timeline, before: PolicyRuns, acting: str | None) -> tuple[Policy, ...]:

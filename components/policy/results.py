@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from components import session
 from components.answer_card import show_answer
+from components.fields import remembered
 from components.forms import choose
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project.workspace import Fitted
@@ -29,9 +30,7 @@ def show_results(fitted: Fitted, runs: PolicyRuns) -> None:
         st.info("Add a rule or a schedule to see what it would do.", icon=":material/info:")
         return
     views = [RUNS, CONTRAST, SWEEP, SINGLE]
-    view = st.segmented_control(
-        "Results", views, default=RUNS, required=True, key="policies-view", persist_state="session"
-    )
+    view = remembered(st.segmented_control, "Results", "policies-view", options=views, default=RUNS, required=True)
     if view == SINGLE:
         show_answer(fitted, _trajectories(fitted, runs), "policies-single")
         return

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
-from components.forms import choose, pick_number
 from components.policy import draft
+from components.policy.draft import choose, pick_number
 from pathmc_core.model.ops import Key
 from pathmc_core.model.variables import Variable
 from pathmc_core.query.policy import offers

@@ -4,8 +4,8 @@ import pandas as pd
 import streamlit as st
 from msgspec.structs import replace
 
-from components.forms import choose, pick_number
 from components.policy import draft
+from components.policy.draft import choose, pick_number
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.policy.words import horizon_sentence, start_sentence

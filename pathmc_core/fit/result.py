@@ -12,11 +12,11 @@ from pathmc_core.errors import ProjectError, QueryError, unknown
 from pathmc_core.fit.cache import BlockDraws
 from pathmc_core.fit.diagnostics import BlockReport
 from pathmc_core.fit.settings import FitSettings
-from pathmc_core.model.build import Model, build_model
+from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import Quantity, named_draws, quantities
 from pathmc_core.model.estimable import undetermined
-from pathmc_core.model.generative import safe_name
-from pathmc_core.model.variables import level_text
+from pathmc_core.model.fingerprint import Fingerprint, SavedDesign, fingerprint_of
+from pathmc_core.model.parameters import safe_name
 from pathmc_core.stats.arrays import Floats
 
 type _Record = tuple[FitSettings, tuple[BlockReport, ...], float]
@@ -109,17 +109,19 @@ class Fit:
         sample = ("chain", "draw")
         coords = {"chain": np.arange(self.settings.chains), "draw": np.arange(self.settings.draws)}
         variables: dict[str, Any] = {safe_name(name): (sample, self.by_chain(v)) for name, v in self.named.items()}
-        entries, entry_coords = _entry_labels(self.model), {}
+        entries, entry_coords = self.model.labels, {}
         for name, value in self.params.items():
             key, draws = safe_name(name), self.by_chain(value)
-            if name in entries:
-                variables[key], entry_coords[f"{key}_dim"] = ((*sample, f"{key}_dim"), draws), entries[name]
+            if key in entries:
+                variables[key], entry_coords[f"{key}_dim"] = ((*sample, f"{key}_dim"), draws), list(entries[key])
             else:
                 variables[key] = (sample, draws[..., 0])
         posterior = xr.Dataset(variables, {**coords, **entry_coords})
         stats = {"diverging": self.diverging, "log_prior": self.log_prior}
         sample_stats = xr.Dataset({name: (sample, self.by_chain(value)) for name, value in stats.items()}, coords)
         sample_stats.attrs["fit"] = msgspec.json.encode((self.settings, self.reports, self.seconds)).decode()
+        fingerprint = fingerprint_of(self.model.outcomes.values(), self.model.sample, self.params)
+        sample_stats.attrs["design"] = msgspec.json.encode(fingerprint).decode()
         outcomes = (name for name, outcome in self.model.outcomes.items() if outcome.family)
         observed = xr.Dataset({safe_name(name): ("__row__", self.model.sample.values[name, 0]) for name in outcomes})
         groups = {"posterior": posterior, "sample_stats": sample_stats, "observed_data": observed}
@@ -130,11 +132,10 @@ class Fit:
 
     @classmethod
     def from_datatree(cls, model: Model, tree: Any) -> "Fit":
-        """Where the draws were saved with other added terms than the model has now, the fit gets the model of then."""
         try:
             stats, posterior = tree["sample_stats"], tree["posterior"]
             settings, reports, seconds = msgspec.json.decode(stats.attrs["fit"], type=_Record.__value__)
-            model, count = _as_saved(model, posterior), settings.chains * settings.draws
+            count = settings.chains * settings.draws
             params, plain = {}, {}
             for block in model.blocks:
                 for name, example in block.parameters(np.zeros((1, block.size))).items():
@@ -148,25 +149,9 @@ class Fit:
         return cls(model, settings, params, reports, log_prior, diverging.astype(bool), seconds, plain)
 
 
-def _as_saved(model: Model, posterior: Any) -> Model:
-    """The model whose coefficients have the saved labels. Raises ValueError if its recipe gives none."""
-
-    def labels(model: Model) -> dict[str, tuple[str, ...]]:
-        predictors = (each.predictor for block in model.blocks for each in block.coefficients)
-        return {predictor.name: predictor.coefficient_names for predictor in predictors}
-
-    saved = {name: tuple(map(str, posterior[f"{safe_name(name)}_dim"].to_numpy())) for name in labels(model)}
-    if saved != labels(model):
-        model = build_model(model.recipe, model.sample.source, saved, is_fitted=True)
-    if saved != labels(model):
-        raise ValueError("the coefficients differ")
-    return model
-
-
-def _entry_labels(model: Model) -> dict[str, list[str]]:
-    labels = {}
-    for predictor in (each.predictor for block in model.blocks for each in block.coefficients):
-        labels[predictor.name] = list(predictor.coefficient_names)
-        for effect in predictor.units:
-            labels[effect.name] = [level_text(level) for level in model.sample.variables[effect.unit[0]].levels]
-    return labels
+def saved_design(tree: Any) -> SavedDesign:
+    """What the result of `Fit.to_datatree` says of its model."""
+    entries = {name: coord for name, coord in tree["posterior"].coords.items() if name.endswith("_dim")}
+    labels = {name.removesuffix("_dim"): tuple(map(str, coord.to_numpy())) for name, coord in entries.items()}
+    design = tree["sample_stats"].attrs.get("design")
+    return SavedDesign(labels, msgspec.json.decode(design, type=Fingerprint) if design else None)

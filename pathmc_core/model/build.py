@@ -1,7 +1,6 @@
 """A recipe and a table, made into a model that is ready to fit."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -9,14 +8,15 @@ from hashlib import sha256
 import msgspec
 import pandas as pd
 
-from pathmc_core.errors import DataError, ModelError, listed
+from pathmc_core.errors import DataError, ModelError, ProjectError, listed
 from pathmc_core.graph.dag import Dag, build_dag
 from pathmc_core.model.block import Block
 from pathmc_core.model.counts import a_row_a_person
 from pathmc_core.model.equations import Made, make_latent, make_observed
+from pathmc_core.model.fingerprint import SavedDesign
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.outcome import Outcome
-from pathmc_core.model.parameters import Register
+from pathmc_core.model.parameters import Register, safe_name
 from pathmc_core.model.partition import make_blocks
 from pathmc_core.model.plan import Plan, make_plan
 from pathmc_core.model.recipe import Panel, Recipe
@@ -65,6 +65,16 @@ class Model:
         recipe = msgspec.json.encode(self.recipe, order="sorted")
         return sha256(recipe + "".join(block.key for block in self.blocks).encode()).hexdigest()
 
+    @cached_property
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        """The names of the entries of each vector of coefficients or of unit effects, by its `safe_name`."""
+        labels = {}
+        for predictor in (each.predictor for block in self.blocks for each in block.coefficients):
+            labels[safe_name(predictor.name)] = predictor.coefficient_names
+            for effect in predictor.units:
+                labels[safe_name(effect.name)] = tuple(map(level_text, self.sample.variables[effect.unit[0]].levels))
+        return labels
+
     def event(self, outcome: str) -> str | None:
         """The value of a yes-or-no outcome whose chance is modelled."""
         family = self.plan.families.get(outcome)
@@ -78,21 +88,28 @@ def read_diagram(recipe: Recipe, columns: list[str] | None) -> tuple[Spec, Dag]:
     return spec, build_dag(spec, recipe.latent)
 
 
-def build_model(
-    recipe: Recipe,
-    frame: pd.DataFrame,
-    saved_labels: Mapping[str, tuple[str, ...]] | None = None,
-    *,
-    is_fitted: bool = False,
-) -> Model:
-    """`saved_labels` are a saved fit's coefficients, by predictor. Units and periods then add only what it had."""
+def build_model(recipe: Recipe, frame: pd.DataFrame, saved: SavedDesign | None = None) -> Model:
+    """With `saved`, the model of a saved fit, or a ProjectError: units and periods then add only what that had."""
     frame = with_text_names(frame)
     spec, dag = read_diagram(recipe, list(frame.columns))
     if not spec.equations:
         raise ModelError("The model has no equation yet. Write one, such as: outcome ~ cause")
     frame = rows_of_people(recipe, dag, frame)
-    plan = replace(make_plan(recipe, spec, dag, frame), saved_labels=saved_labels or {})
+    plan = make_plan(recipe, spec, dag, frame)
     sample = take_sample(frame, plan.needs)
+    model = _assemble(recipe, spec, dag, plan, sample, is_fitted=saved is not None)
+    if saved is None:
+        return model
+    if model.labels != saved.labels:
+        model = _assemble(recipe, spec, dag, replace(plan, saved_labels=saved.labels), sample, is_fitted=True)
+    if model.labels != saved.labels or (
+        saved.fingerprint and not saved.fingerprint.matches(model.outcomes.values(), sample)
+    ):
+        raise ProjectError("The saved draws do not belong to this model. Fit it again.")
+    return model
+
+
+def _assemble(recipe: Recipe, spec: Spec, dag: Dag, plan: Plan, sample: Sample, *, is_fitted: bool) -> Model:
     uses = Counter(term.label for equation in spec.equations for term in equation.terms if term.label)
     register = Register(recipe.priors, frozenset(label for label, count in uses.items() if count > 1), is_fitted)
     made: list[Made] = []

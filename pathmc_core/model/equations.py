@@ -15,7 +15,7 @@ from pathmc_core.model.likelihood import Part
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Key
 from pathmc_core.model.outcome import Outcome
-from pathmc_core.model.parameters import Register
+from pathmc_core.model.parameters import Register, safe_name
 from pathmc_core.model.periods import add_periods
 from pathmc_core.model.plan import Plan
 from pathmc_core.model.pooling import Grouping, add_units
@@ -57,7 +57,7 @@ def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> 
         predictor = _predictor(plan.equations[name][piece.role], setting)
         if grouping := _grouping(name, plan, sample, rows):
             assert plan.pooling is not None
-            saved = plan.saved_labels.get(predictor.name)
+            saved = plan.saved_labels.get(safe_name(predictor.name))
             if time := plan.needs.spare_time:
                 predictor, found, is_shared = add_periods(predictor, piece, grouping, time, setting, rows, saved)
                 notices += found

@@ -12,15 +12,11 @@ from pathmc_core.model.derived import flow_of
 from pathmc_core.model.families.gaussian import Gaussian
 from pathmc_core.model.ops import HISTORY, Array, Key, Params
 from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.parameters import safe_name
 from pathmc_core.model.pymc_columns import accept_one_value, random_column, stored_type
 from pathmc_core.model.residuals import Residuals
 from pathmc_core.model.sample import Sample
 from pathmc_core.stats.arrays import Floats
-
-
-def safe_name(name: str) -> str:
-    """xarray and NetCDF read a slash as a path, so it becomes the division slash. ArviZ's own names are kept free."""
-    return f"{name}_" if name in ("chain", "draw") else name.replace("/", "∕")
 
 
 def generative_model(model: Model) -> Any:

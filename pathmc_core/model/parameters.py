@@ -11,6 +11,11 @@ from pathmc_core.model.recipe import Prior
 from pathmc_core.stats.arrays import Floats
 
 
+def safe_name(name: str) -> str:
+    """xarray and NetCDF read a slash as a path, so it becomes the division slash. ArviZ's own names are kept free."""
+    return f"{name}_" if name in ("chain", "draw") else name.replace("/", "∕")
+
+
 @dataclass
 class Register:
     chosen: Mapping[str, Prior]

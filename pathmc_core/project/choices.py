@@ -54,6 +54,21 @@ def keep_in_step(project: Project, frame: pd.DataFrame, build: Callable[[Recipe]
     return edits.update_recipe(project, **asdict(recipe))
 
 
+def breakage(project: Project, recipe: Recipe, frame: pd.DataFrame, build: Callable[[Recipe], Model]) -> str | None:
+    """What would go wrong if `recipe` replaced the current variant's. A fault that is there already does not count."""
+
+    def fault(each: Recipe) -> str | None:
+        try:
+            if parse_spec(each.spec).equations:
+                build(in_step(each, aside_of(project), frame, build)[0])
+        except PathError as error:
+            return str(error)
+        return None
+
+    found = fault(recipe)
+    return found if found and fault(project.variant().recipe) is None else None
+
+
 def _asides(project: Project) -> dict[str, Aside]:
     with suppress(msgspec.ValidationError):
         return msgspec.convert(project.drafts.get(_DRAFT, {}), dict[str, Aside])

@@ -6,17 +6,18 @@ from typing import Any
 from msgspec.structs import replace
 
 from pathmc_core.errors import ProjectError
-from pathmc_core.project.records import EarlierSpec, Pin, Project, Variant, as_saved, new_token
+from pathmc_core.project.records import EarlierSpec, MainQuestion, Pin, Project, Variant, as_saved, new_token
 
 MAX_NAME_LENGTH = 120
 MAX_EARLIER_SPECS = 50
-# Typing leaves a version behind only if it stood this long, or if this much of it goes at once.
+# Typing leaves a version behind only if it stood this long, or if this much of it is deleted or typed over at once.
 SETTLED_SECONDS = 20
 LARGE_DELETION = 20
+LARGE_REPLACEMENT = 3
 
 
 def update(project: Project, **fields: Any) -> Project:
-    """Set fields of the project itself, such as `live_fit` or `main_question`."""
+    """Set fields of the project itself, such as `live_fit` or `data`."""
     return replace(project, **fields)
 
 
@@ -39,7 +40,7 @@ def update_recipe(project: Project, **fields: Any) -> Project:
     """Set fields of the Recipe. A spec that is replaced joins the earlier versions."""
     variant = project.variant()
     if fields.get("spec", variant.recipe.spec) != variant.recipe.spec:
-        variant = replace(_spec_remembered(variant), written_at=time.time())
+        variant = replace(spec_remembered(variant), written_at=time.time())
     return _with_variant(project, replace(variant, recipe=replace(variant.recipe, **fields)))
 
 
@@ -48,9 +49,13 @@ def type_spec(project: Project, text: str) -> Project:
     variant, now = project.variant(), time.time()
     if text == variant.recipe.spec:
         return project
-    if now - variant.written_at >= SETTLED_SECONDS or len(variant.recipe.spec) - len(text) >= LARGE_DELETION:
-        variant = _spec_remembered(variant)
+    if now - variant.written_at >= SETTLED_SECONDS or _overwrites(variant.recipe.spec, text):
+        variant = spec_remembered(variant)
     return _with_variant(project, replace(variant, recipe=replace(variant.recipe, spec=text), written_at=now))
+
+
+def set_main_question(project: Project, main: MainQuestion | None) -> Project:
+    return _with_variant(project, replace(project.variant(), main_question=main))
 
 
 def select_variant(project: Project, name: str) -> Project:
@@ -96,37 +101,46 @@ def add_pin(project: Project, pin: Pin) -> Project:
     project.variant(pin.variant)
     added = as_saved(update_report(project, pins=(*project.report.pins, pin)))
     *others, pin = added.report.pins
-    return project if any(replace(other, note=pin.note) == pin for other in others) else added
+    return project if any(replace(other, note=pin.note, id=pin.id) == pin for other in others) else added
 
 
-def update_pin(project: Project, index: int, **fields: Any) -> Project:
-    """Set a pin's `note` or `threshold`."""
-    pins = list(project.report.pins)
-    pins[index] = replace(pins[index], **fields)
+def update_pin(project: Project, pin_id: str, **fields: Any) -> Project:
+    """Set a pin's `note` or `threshold`. Here and below, a pin that is gone already leaves the project as it is."""
+    pins = (replace(pin, **fields) if pin.id == pin_id else pin for pin in project.report.pins)
     return update_report(project, pins=tuple(pins))
 
 
-def move_pin(project: Project, index: int, to: int) -> Project:
-    pins = list(project.report.pins)
-    pins.insert(max(to, 0), pins.pop(index))
-    return update_report(project, pins=tuple(pins))
+def move_pin(project: Project, pin_id: str, to: int) -> Project:
+    others, to = remove_pin(project, pin_id).report.pins, max(to, 0)
+    moved = (pin for pin in project.report.pins if pin.id == pin_id)
+    return update_report(project, pins=(*others[:to], *moved, *others[to:]))
 
 
-def remove_pin(project: Project, index: int) -> Project:
-    pins = project.report.pins
-    return update_report(project, pins=pins[:index] + pins[index + 1 :])
+def remove_pin(project: Project, pin_id: str) -> Project:
+    return update_report(project, pins=tuple(pin for pin in project.report.pins if pin.id != pin_id))
 
 
 def _with_variant(project: Project, variant: Variant) -> Project:
     return replace(project, variants=project.variants | {variant.name: variant})
 
 
-def _spec_remembered(variant: Variant) -> Variant:
+def spec_remembered(variant: Variant) -> Variant:
     text = variant.recipe.spec
     if not text.strip():
         return variant
     others = [earlier for earlier in variant.earlier_specs if earlier.text != text]
     return replace(variant, earlier_specs=(EarlierSpec(text, variant.written_at), *others)[:MAX_EARLIER_SPECS])
+
+
+def _overwrites(old: str, new: str) -> bool:
+    """Judged by the stretch between what the two texts start with and what they end with."""
+    start = _shared_start(old, new)
+    same = start + _shared_start(old[start:][::-1], new[start:][::-1])
+    return len(old) - same >= (LARGE_REPLACEMENT if len(new) > same else LARGE_DELETION)
+
+
+def _shared_start(one: str, other: str) -> int:
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def _checked_name(name: str) -> str:

@@ -51,9 +51,11 @@ def as_example(project: Project, worked: Worked) -> Project:
         project,
         drafts={POLICY_DRAFTS: policies} if policies else {},
         name=example.title,
-        variants={name: Variant(name=name, recipe=recipe) for name, recipe in worked.recipes.items()},
+        variants={
+            name: Variant(name=name, recipe=recipe, main_question=worked.main_question)
+            for name, recipe in worked.recipes.items()
+        },
         current=current,
-        main_question=worked.main_question,
         report=Report(title=worked.report_title, notes=f"{example.description}\n\n{example.credit}", pins=pins),
     )
 

@@ -7,7 +7,7 @@ from pathmc_core.project.records import new_token
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(f"{new_token()}.partial")
+    partial = path.with_suffix(f".{new_token()}.partial")
     try:
         with partial.open("wb") as file:
             file.write(content)

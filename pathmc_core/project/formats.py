@@ -5,8 +5,9 @@ from io import BytesIO
 import pandas as pd
 import xarray as xr
 
-from pathmc_core.fit.result import Fit
-from pathmc_core.model.build import Model
+from pathmc_core.fit.result import Fit, saved_design
+from pathmc_core.model.build import Model, build_model
+from pathmc_core.model.recipe import Recipe
 
 
 def frame_to_bytes(frame: pd.DataFrame) -> bytes:
@@ -22,5 +23,16 @@ def fit_to_bytes(fit: Fit) -> bytes:
 
 
 def fit_from_bytes(model: Model, content: bytes) -> Fit:
+    """For draws that have just been made from this model."""
+    return Fit.from_datatree(model, _tree(content))
+
+
+def reopened_fit(recipe: Recipe, frame: pd.DataFrame, content: bytes) -> Fit:
+    """For draws that another version of the app may have made. Raises a PathError if they no longer suit the recipe."""
+    tree = _tree(content)
+    return Fit.from_datatree(build_model(recipe, frame, saved_design(tree)), tree)
+
+
+def _tree(content: bytes) -> xr.DataTree:
     with xr.open_datatree(BytesIO(content), engine="h5netcdf") as tree:
-        return Fit.from_datatree(model, tree.load())
+        return tree.load()

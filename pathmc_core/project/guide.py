@@ -65,9 +65,8 @@ def with_question(project: Project, recipe: Recipe) -> Project:
     """Makes a question's model the current variant. A model that is already written is never replaced."""
     assert recipe.study is not None
     main = MainQuestion(recipe.study.treatment, recipe.study.outcome)
-    return with_variant(
-        edits.update(project, main_question=main), f"Effect of {main.treatment} on {main.outcome}", recipe
-    )
+    asked = with_variant(project, f"Effect of {main.treatment} on {main.outcome}", recipe)
+    return edits.set_main_question(asked, main)
 
 
 def with_variant(project: Project, name: str, recipe: Recipe) -> Project:

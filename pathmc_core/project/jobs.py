@@ -16,6 +16,7 @@ from pathmc_core.model.build import Model
 from pathmc_core.project.formats import fit_from_bytes, frame_to_bytes
 from pathmc_core.project.messages import Request
 from pathmc_core.project.records import FitInputs, Project
+from pathmc_core.project.store import DiskError
 from pathmc_core.project.workers import Workers
 from pathmc_core.project.workspace import Workspace
 
@@ -68,7 +69,7 @@ class Jobs:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._workers = Workers(workspace.blocks.folder)
+        self._workers = Workers(workspace.cache_folder)
         self._quick = ThreadPoolExecutor(QUICK_THREADS, "quick-fit")
         # Each of these threads drives one worker process. A fit runs its chains side by side, hence so few.
         count = int(os.environ.get("PATHMC_WORKERS", max(2, (os.cpu_count() or 1) // 4)))
@@ -77,6 +78,7 @@ class Jobs:
         self._unsettled: set[Job] = set()
         self._saving: defaultdict[tuple[str, str], Lock] = defaultdict(Lock)
         self._lock = Lock()
+        workspace.drop_deleted_draws()
 
     def latest(self, project: Project, variant: str | None = None) -> Job | None:
         return self._latest.get((project.id, project.variant(variant).id))
@@ -114,11 +116,20 @@ class Jobs:
             if job.project_id == project_id and job.state == "done":
                 job.settled.wait()
 
-    def cancel_all(self, project_id: str) -> None:
+    def save_fits(self, project: Project) -> None:
+        """Try again to write the fits that the disk has refused."""
+        for variant in project.variants.values():
+            with self._saving[project.id, variant.id]:
+                self._workspace.save_fit(project.id, variant.id)
+
+    def delete_project(self, project_id: str) -> None:
+        """With its running fits and its cached draws."""
         for job in self._unsettled.copy():
             if job.project_id == project_id:
                 job.cancel()
         self.wait_for_saves(project_id)
+        self._workspace.store.delete(project_id)
+        self._workspace.drop_deleted_draws()
 
     def close(self) -> None:
         for job in self._unsettled.copy():
@@ -129,7 +140,7 @@ class Jobs:
 
     def _fit_here(self, job: Job, model: Model) -> Fit | None:
         try:
-            cache = self._workspace.blocks
+            cache = self._workspace.blocks(job.project_id)
             return fit_model(model, job.inputs.settings, progress=job.advance, cache=cache, quick_only=True)
         except NeedsSlowSampler:
             self._hand_to_worker(job, model)
@@ -148,7 +159,7 @@ class Jobs:
 
     def _fit_in_worker(self, job: Job, model: Model) -> Fit:
         table = frame_to_bytes(self._workspace.table(job.project_id, job.inputs.data).frame)
-        request = Request(job.inputs.recipe, job.inputs.settings, table)
+        request = Request(job.project_id, job.inputs.recipe, job.inputs.settings, table)
         return fit_from_bytes(model, self._workers.fit(request, job.advance, job.stop_with))
 
     def _run(self, job: Job, make_fit: Callable[[], Fit | None]) -> None:
@@ -160,7 +171,8 @@ class Jobs:
             with self._saving[job.project_id, job.variant_id]:
                 job.advance(1.0, "Saving")
                 self._workspace.keep_fit(job.project_id, job.variant_id, job.inputs, fit, partial(job.end, "done"))
-        except _Cancelled:
+        # The workspace holds a fit that the disk has refused, and says why.
+        except (_Cancelled, DiskError):
             pass
         except PathError as error:
             job.end("failed", str(error))
@@ -172,5 +184,8 @@ class Jobs:
         self._settle(job)
 
     def _settle(self, job: Job) -> None:
+        # A fit can finish a block between being cancelled and noticing it.
+        if not self._workspace.store.has(job.project_id):
+            self._workspace.drop_deleted_draws()
         job.settled.set()
         self._unsettled.discard(job)

@@ -13,6 +13,7 @@ _LENGTH_BYTES = 8
 
 
 class Request(Struct, frozen=True):
+    project_id: str
     recipe: Recipe
     settings: FitSettings
     table: bytes

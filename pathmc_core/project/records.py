@@ -12,8 +12,8 @@ from pathmc_core.data.steps import Step
 from pathmc_core.errors import ProjectError, unknown
 from pathmc_core.fit.settings import FitSettings
 from pathmc_core.model.recipe import Recipe
+from pathmc_core.project.migrations import FORMAT_VERSION, migrated
 
-FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 50 * 2**20
 FIRST_VARIANT = "Main model"
 TOKEN_PATTERN = r"\A[0-9a-f]{32}\Z"
@@ -52,6 +52,13 @@ class EarlierSpec(Struct, frozen=True):
     written_at: float
 
 
+class MainQuestion(Struct, frozen=True):
+    """What the analyst would change and what it should affect. Forms start from it."""
+
+    treatment: str
+    outcome: str
+
+
 class Variant(Struct, frozen=True, kw_only=True):
     """One named model of the project. The id outlasts a rename."""
 
@@ -59,6 +66,7 @@ class Variant(Struct, frozen=True, kw_only=True):
     id: Token = field(default_factory=new_token)
     recipe: Recipe = field(default_factory=Recipe)
     settings: FitSettings = field(default_factory=FitSettings)
+    main_question: MainQuestion | None = None
     written_at: float = 0.0
     # Newest first.
     earlier_specs: tuple[EarlierSpec, ...] = ()
@@ -87,12 +95,8 @@ class SavedFit(Struct, frozen=True, kw_only=True):
     def posterior_file(self) -> str:
         return f"{self.posterior}.nc"
 
-
-class MainQuestion(Struct, frozen=True):
-    """What the analyst would change and what it should affect. Forms start from it."""
-
-    treatment: str
-    outcome: str
+    def files(self) -> set[str]:
+        return {self.inputs.data.source_file, self.table_file, self.posterior_file}
 
 
 class Pin(Struct, frozen=True, kw_only=True):
@@ -102,6 +106,7 @@ class Pin(Struct, frozen=True, kw_only=True):
     question: dict[str, Any]
     note: str = ""
     threshold: float | None = None
+    id: Token = field(default_factory=new_token)
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -119,7 +124,6 @@ class Project(Struct, frozen=True, kw_only=True):
     variants: dict[str, Variant] = field(default_factory=lambda: {FIRST_VARIANT: Variant(name=FIRST_VARIANT)})
     current: str = FIRST_VARIANT
     live_fit: bool = True
-    main_question: MainQuestion | None = None
     report: Report = field(default_factory=Report)
     # What a page keeps between visits that is no part of a model or the report, as plain JSON by the page's name.
     drafts: dict[str, Any] = {}
@@ -130,6 +134,11 @@ class Project(Struct, frozen=True, kw_only=True):
         named = {self.current, *(pin.variant for pin in self.report.pins)}
         if not named <= self.variants.keys() or any(name != kept.name for name, kept in self.variants.items()):
             raise ValueError("the project names a model variant that it does not hold")
+
+    @property
+    def main_question(self) -> MainQuestion | None:
+        """That of the current variant."""
+        return self.variant().main_question
 
     def variant(self, name: str | None = None) -> Variant:
         """The variant of that name, or the current one."""
@@ -150,21 +159,19 @@ class Project(Struct, frozen=True, kw_only=True):
     def files(self) -> set[str]:
         """The names of the files that belong with this record."""
         names = {self.data.source_file} if self.data else set()
-        for fit in self.fits.values():
-            names |= {fit.inputs.data.source_file, fit.table_file, fit.posterior_file}
-        return names
+        return names.union(*(fit.files() for fit in self.fits.values()))
 
 
 class _Header(Struct):
-    format_version: int
+    format_version: Annotated[int, Meta(ge=1)]
 
 
 def decode_project(text: bytes) -> Project:
     try:
         if msgspec.json.decode(text, type=_Header).format_version > FORMAT_VERSION:
             raise ProjectError("This project was saved by a newer PathMC Workbench. Update the app to open it.")
-        return msgspec.json.decode(text, type=Project)
-    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        return msgspec.convert(migrated(msgspec.json.decode(text)), Project)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, msgspec.DecodeError) as error:
         raise damaged(str(error)) from error
 
 

@@ -12,7 +12,6 @@ import pandas as pd
 
 from pathmc_core.errors import PathError, ProjectError
 from pathmc_core.fit.settings import Progress
-from pathmc_core.model.build import Model
 from pathmc_core.model.notice import Notice
 from pathmc_core.present.checks.comparison import comparison_presentation
 from pathmc_core.present.presentation import Presentation, present
@@ -91,9 +90,10 @@ def finding(workspace: Workspace, project: Project, pin: Pin, progress: Progress
     return Finding(presentation=shown, variant=pin.variant, note=pin.note, unit=unit, marks=tuple(filter(None, marks)))
 
 
-def checked_outcomes(project: Project, model: Model) -> list[str]:
+def checked_outcomes(project: Project, fitted: Fitted) -> list[str]:
     """Those whose misfit would matter. Setting the treatment replaces its equation, unless a ~~ or a lag reads it."""
-    main, names = project.main_question, outcomes(model)
+    main, model = project.variant(fitted.variant).main_question, fitted.fit.model
+    names = outcomes(model)
     if main and main.outcome in names and not model.dag.covariances and not model.dag.lagged:
         names = [name for name in names if name != main.treatment or name == main.outcome]
     return names[:MOST_CHECKED]
@@ -131,7 +131,7 @@ def _fitted_model(workspace: Workspace, project: Project, fitted: Fitted) -> Fit
 
 def _misfits(workspace: Workspace, project: Project, fitted: Fitted) -> Iterator[tuple[str, list[str]]]:
     """A check that cannot be made is left out."""
-    for outcome in checked_outcomes(project, fitted.fit.model):
+    for outcome in checked_outcomes(project, fitted):
         with suppress(PathError):
             check = cast(CheckAnswer, workspace.answer(project.id, fitted, PredictiveCheck(outcome=outcome), None))
             yield outcome, [each.text for each in check.findings]

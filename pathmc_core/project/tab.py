@@ -1,84 +1,143 @@
 """One browser tab's view of a project, and how its changes meet those of other tabs."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from threading import RLock
-from typing import Any
+from typing import Any, Literal
 
-from msgspec import Struct
-from msgspec.structs import asdict, replace
+import msgspec
+from msgspec.structs import replace
 
-from pathmc_core.project.records import Project, as_saved, new_token
-from pathmc_core.project.store import Store
-
-_ABSENT = object()
-
-
-class Conflict(Exception):
-    """Two tabs changed the same thing in different ways."""
-
-
-def merge(base: Any, mine: Any, theirs: Any) -> Any:
-    """Both sets of changes to `base`, field by field."""
-    if theirs in (base, mine):
-        return mine
-    if mine == base:
-        return theirs
-    if type(base) is type(mine) is type(theirs):
-        if isinstance(base, Struct):
-            try:
-                return type(base)(**merge(asdict(base), asdict(mine), asdict(theirs)))
-            except ValueError as error:
-                raise Conflict from error
-        if isinstance(base, dict):
-            merged = {key: merge(*(side.get(key, _ABSENT) for side in (base, mine, theirs))) for key in theirs | mine}
-            return {key: value for key, value in merged.items() if value is not _ABSENT}
-        if isinstance(base, tuple) and base == mine[: len(base)] == theirs[: len(base)]:
-            return theirs + mine[len(base) :]
-    raise Conflict
+from pathmc_core.errors import ProjectError
+from pathmc_core.project.history import Direction, Origin
+from pathmc_core.project.merging import Conflict, merge
+from pathmc_core.project.records import Project, as_saved, digest, new_token
+from pathmc_core.project.store import DiskError, NoSuchProject, Store
 
 
 class Tab:
     """A tab keeps the project as it last showed it, so that what it saves is only what its user changed.
 
-    Where that clashes with another tab's change, the tab's version becomes a project of its own: nothing is lost.
+    Where that clashes with another tab's change, the tab's version becomes a project of its own. Where the disk
+    refuses it, the tab holds it and tries again. So nothing is lost.
     """
 
     def __init__(self, store: Store, project: Project) -> None:
         self.project = project
         # Whether another tab has made changes that this one does not show.
         self.behind = False
-        # The project that this one was split from by a clash.
+        # The project that this one was split from, and what another tab had done to that.
         self.split_from: str | None = None
+        self.split_by: Literal["change", "deletion"] | None = None
+        # Why the project on show is not on disk, if it is not.
+        self.unsaved: str | None = None
         # Changes whenever the spec on show is replaced by anything but typing.
         self.spec_revision = new_token()
+        # How often the project on show has been replaced as a whole, so that forms must be filled in again.
+        self.replacements = 0
+        # How many changes its analyst has made.
+        self.changes = 0
+        # What was last chosen in the pages' forms, by the field's key.
+        self.forms = store.forms(project.id)
+        self._base = project
         self._store = store
         self._lock = RLock()
 
+    @property
+    def version(self) -> str:
+        """The same for any two tabs that show the same work."""
+        return digest(msgspec.json.encode(replace(self.project, fits={}), order="deterministic"))
+
     def refresh(self) -> None:
-        """Take up finished fits, and notice other tabs' changes."""
+        """Save what could not be saved before, take up finished fits, and notice other tabs' changes."""
         with self._lock:
-            self._show(self.project, self._store.load(self.project.id))
+            if self.unsaved:
+                self._save("analyst")
+            else:
+                self._compare_with(self._store.load(self.project.id))
 
-    def change(self, edit: Callable[[Project], Project], *, typed: bool = False) -> None:
+    def catch_up(self) -> None:
+        """Show the other tabs' changes."""
         with self._lock:
-            base, mine = self.project, as_saved(edit(self.project))
-            if mine == base:
-                return
-            try:
-                saved = self._store.change(base.id, lambda theirs: merge(base, mine, _looking_at(theirs, base.current)))
-                self._show(mine, saved)
-            except Conflict:
-                copy = replace(mine, name=f"{mine.name} (copy)")
-                self.project = self._store.create(copy, partial(self._store.read, base.id))
-                self.behind, self.split_from = False, base.id
-            before, after = base.variant(), mine.variant()
-            if not typed and (before.id, before.recipe.spec) != (after.id, after.recipe.spec):
-                self.spec_revision = new_token()
+            if not self.unsaved:
+                self._replace_with(_looking_at(self._store.load(self.project.id), self.project.current))
 
-    def _show(self, mine: Project, saved: Project) -> None:
-        self.project = replace(mine, fits=saved.fits)
-        self.behind = self.project != _looking_at(saved, mine.current)
+    def change(self, edit: Callable[[Project], Project], origin: Origin = "analyst") -> None:
+        with self._lock:
+            if (changed := as_saved(edit(self.project))) != self.project:
+                self._show(changed, is_typed=origin == "typing")
+                self.changes += origin != "app"
+                self._save("analyst" if self.unsaved else origin)
+
+    def move(self, direction: Direction) -> str | None:
+        """Undo or redo the project's last change, and return the words for it. None if there is none."""
+        with self._lock:
+            self.refresh()
+            if self.unsaved:
+                raise DiskError(self.unsaved)
+            if self.behind:
+                self.catch_up()
+                raise ProjectError(
+                    f"Another tab has made changes, which are shown now. {direction.title()} starts there."
+                )
+            if (moved := self._store.move(self.project.id, direction)) is None:
+                return None
+            self._replace_with(moved[0])
+            return moved[1]
+
+    def remember(self, choices: dict[str, Any]) -> None:
+        """Keep choices in forms for the next visit; None forgets one. They are no work, so a failure is no error."""
+        with self._lock:
+            self.forms = {key: value for key, value in (self.forms | choices).items() if value is not None}
+            with suppress(ProjectError):
+                self._store.keep_forms(self.project.id, choices)
+
+    def _save(self, origin: Origin) -> None:
+        try:
+            self._merge_or_split(origin)
+            self.unsaved = None
+        except DiskError as error:
+            self.unsaved = str(error)
+
+    def _merge_or_split(self, origin: Origin) -> None:
+        base, mine = self._base, self.project
+
+        def merged(theirs: Project) -> Project:
+            return merge(
+                replace(base, fits=theirs.fits), replace(mine, fits=theirs.fits), _looking_at(theirs, base.current)
+            )
+
+        try:
+            self._compare_with(self._store.change(base.id, merged, origin))
+        except (Conflict, NoSuchProject) as cause:
+            # The app's own change is made again when it is needed, and is no reason for a copy.
+            if origin != "app":
+                self._split("change" if isinstance(cause, Conflict) else "deletion")
+
+    def _split(self, cause: Literal["change", "deletion"]) -> None:
+        """The copy has what is left of the files that the tab's version names."""
+        mine, is_there = self.project, partial(self._store.has, self.project.id)
+        data = mine.data if mine.data and is_there(mine.data.source_file) else None
+        fits = {key: fit for key, fit in mine.fits.items() if data and all(map(is_there, fit.files()))}
+        copy = replace(mine, name=f"{mine.name} (copy)", data=data, fits=fits)
+        self._base = self.project = self._store.create(copy, partial(self._store.read, mine.id))
+        self.behind, self.split_from, self.split_by = False, mine.id, cause
+
+    def _compare_with(self, saved: Project) -> None:
+        self._base = self.project = replace(self.project, fits=saved.fits)
+        self.behind = self.project != _looking_at(saved, self.project.current)
+
+    def _replace_with(self, saved: Project) -> None:
+        self._show(saved, is_typed=False)
+        self._compare_with(saved)
+        self.replacements += 1
+
+    def _show(self, project: Project, is_typed: bool) -> None:
+        before, after = self.project.variant(), project.variant()
+        if not is_typed and (before.id, before.recipe.spec) != (after.id, after.recipe.spec):
+            self.spec_revision = new_token()
+        self.project = project
 
 
 def _looking_at(project: Project, variant: str) -> Project:

@@ -63,7 +63,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes], cache_folder: Path) -> None:
     from pathmc_core.project.formats import fit_to_bytes, frame_from_bytes
 
     warm_up(SLOW_FIT)
-    cache, one_at_a_time = DiskCache(cache_folder), Lock()
+    one_at_a_time = Lock()
 
     def reply(message: Reply) -> None:
         with one_at_a_time:
@@ -75,6 +75,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes], cache_folder: Path) -> None:
     def fit(request: Request) -> Reply:
         try:
             model = build_model(request.recipe, frame_from_bytes(request.table))
+            cache = DiskCache(cache_folder, request.project_id)
             return Finished(fit_to_bytes(fit_model(model, request.settings, progress=progress, cache=cache)))
         except PathError as error:
             return Refused(str(error))

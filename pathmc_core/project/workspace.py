@@ -21,10 +21,10 @@ from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model, build_model
 from pathmc_core.model.recipe import Recipe
-from pathmc_core.project.cache import DiskCache
-from pathmc_core.project.formats import fit_from_bytes, fit_to_bytes, frame_from_bytes, frame_to_bytes
+from pathmc_core.project.cache import DiskCache, drop_orphans
+from pathmc_core.project.formats import fit_to_bytes, frame_from_bytes, frame_to_bytes, reopened_fit
 from pathmc_core.project.records import Data, FitInputs, Project, SavedFit
-from pathmc_core.project.store import Store
+from pathmc_core.project.store import DiskError, Store
 from pathmc_core.query.find_effect import FindEffect, find_effect
 from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import ask
@@ -41,6 +41,15 @@ class Fitted:
     fit: Fit
     saved: SavedFit
     stale: Staleness | None
+
+
+@dataclass(eq=False)
+class UnsavedFit:
+    """A fit that can be used already: while it is being written, or after the disk has refused it."""
+
+    saved: SavedFit
+    fit: Fit
+    refusal: str | None = None
 
 
 def staleness(then: FitInputs, now: FitInputs) -> Staleness | None:
@@ -87,13 +96,13 @@ class Workspace:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.blocks = DiskCache(store.home / "cache")
+        self.cache_folder = store.home / "cache"
         self._tables = _Memo[Table](48, 2000, lambda table: _bytes_in(table.frame))
         self._models = _Memo[Model](48, 500, lambda model: _bytes_in(model.frame))
         self._fits = _Memo[Fit | None](48, 1000, lambda fit: _bytes_in(fit.model.frame) if fit else 0)
         self._answers = _Memo[Answer](512, 500, lambda answer: answer.draws.nbytes)
-        # Fits that can be used already, while they are being written; by project and variant id.
-        self._being_saved: dict[tuple[str, str], SavedFit] = {}
+        # By project and variant id.
+        self._unsaved: dict[tuple[str, str], UnsavedFit] = {}
 
     def table(self, project_id: str, data: Data) -> Table:
         """The file as read, with its steps applied."""
@@ -125,18 +134,25 @@ class Workspace:
 
     def last_fit(self, project: Project, variant: str | None = None) -> SavedFit | None:
         """The record of a variant's last fit, which may be newer than `project` knows. Loads no draws."""
-        variant_id = project.variant(variant).id
-        return self._being_saved.get((project.id, variant_id)) or self.store.load(project.id).fits.get(variant_id)
+        if unsaved := self.unsaved_fit(project, variant):
+            return unsaved.saved
+        return self.store.load(project.id).fits.get(project.variant(variant).id)
+
+    def unsaved_fit(self, project: Project, variant: str | None = None) -> UnsavedFit | None:
+        return self._unsaved.get((project.id, project.variant(variant).id))
 
     def fitted(self, project: Project, variant: str | None = None) -> Fitted | None:
         """A variant's last fit, on the model and the data that it was made from. Never refits.
 
         One whose draws no longer suit that model is marked as outdated, and is not returned.
         """
-        if (saved := self.last_fit(project, variant)) is None or saved.inputs.outdated:
+        unsaved = self.unsaved_fit(project, variant)
+        if (saved := unsaved.saved if unsaved else self.last_fit(project, variant)) is None or saved.inputs.outdated:
             return None
-        if (fit := self._fits((project.id, saved.posterior), lambda: self._load_fit(project.id, saved))) is None:
-            self.store.change(project.id, partial(_with_outdated, saved))
+        load = partial(self._load_fit, project.id, saved)
+        if (fit := unsaved.fit if unsaved else self._fits((project.id, saved.posterior), load)) is None:
+            with suppress(DiskError):
+                self.store.change(project.id, partial(_with_outdated, saved))
             return None
         # Such a fit still answers, with the terms that the app added when it was made.
         then = replace(saved.inputs, outdated=bool(fit.model.plan.saved_labels))
@@ -146,7 +162,7 @@ class Workspace:
         frame = frame_from_bytes(self.store.read(project_id, saved.table_file))
         draws = self.store.read(project_id, saved.posterior_file)
         try:
-            return fit_from_bytes(build_model(saved.inputs.recipe, frame, is_fitted=True), draws)
+            return reopened_fit(saved.inputs.recipe, frame, draws)
         except PathError:
             return None
 
@@ -156,16 +172,31 @@ class Workspace:
         """Make this the variant's last fit. `ready` is called once it can be used, before it is written."""
         saved = SavedFit(inputs=inputs, table=inputs.data.key)
         self._fits((project_id, saved.posterior), lambda: fit)
-        self._being_saved[project_id, variant_id] = saved
+        self._unsaved[project_id, variant_id] = UnsavedFit(saved, fit)
+        ready()
+        self.save_fit(project_id, variant_id)
+
+    def save_fit(self, project_id: str, variant_id: str) -> None:
+        """Write the variant's unsaved fit, if it has one. It stays in memory for as long as the disk refuses it."""
+        if (unsaved := self._unsaved.get((project_id, variant_id))) is None:
+            return
+        saved, put, refusal = unsaved.saved, partial(self.store.put, project_id), None
         try:
-            ready()
-            self.store.put(project_id, saved.posterior_file, lambda: fit_to_bytes(fit))
-            self.store.put(
-                project_id, saved.table_file, lambda: frame_to_bytes(self.table(project_id, inputs.data).frame)
-            )
+            put(saved.posterior_file, lambda: fit_to_bytes(unsaved.fit))
+            put(saved.table_file, lambda: frame_to_bytes(self.table(project_id, saved.inputs.data).frame))
             self.store.change(project_id, lambda project: replace(project, fits=project.fits | {variant_id: saved}))
+        except DiskError as error:
+            unsaved.refusal = refusal = str(error)
+            raise
         finally:
-            del self._being_saved[project_id, variant_id]
+            if refusal is None:
+                del self._unsaved[project_id, variant_id]
+
+    def blocks(self, project_id: str) -> DiskCache:
+        return DiskCache(self.cache_folder, project_id)
+
+    def drop_deleted_draws(self) -> None:
+        drop_orphans(self.cache_folder, self.store.has)
 
     def effect(self, project: Project, question: FindEffect) -> Answer:
         """From the table as it is now, with no fit."""

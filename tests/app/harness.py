@@ -1,5 +1,6 @@
 """A real server on a free loopback port, and a browser page on it."""
 
+import json
 import os
 import socket
 import subprocess
@@ -9,6 +10,9 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ClientState_pb2 import ClientState
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from pathmc_core.project.store import Store
 from pathmc_core.project.workspace import Workspace
@@ -17,16 +21,14 @@ from tests.project.seeding import eventually, seed_project
 ROOT = Path(__file__).parents[2]
 TIMEOUT_MS = 60_000
 
-# Streamlit marks the app while a script runs; the quiet spell covers the moment before it starts.
-_SETTLED = """quiet => {
-    const app = document.querySelector('[data-testid="stApp"]');
-    const busy = app?.dataset.testScriptState !== "notRunning" || app.dataset.testConnectionState !== "CONNECTED"
-        || document.querySelector('[data-testid="stSkeleton"], [data-testid="stAppSkeleton"]');
-    if (busy || !window.quietSince) window.quietSince = performance.now();
-    if (performance.now() - window.quietSince < quiet) return false;
-    window.quietSince = null;
-    return true;
-}"""
+_FIELDS = {
+    "new_session": ForwardMsg.NEW_SESSION_FIELD_NUMBER,
+    "script_finished": ForwardMsg.SCRIPT_FINISHED_FIELD_NUMBER,
+    "finished_early": ForwardMsg.FINISHED_EARLY_FOR_RERUN,
+    "rerun_script": BackMsg.RERUN_SCRIPT_FIELD_NUMBER,
+    "is_auto_rerun": ClientState.IS_AUTO_RERUN_FIELD_NUMBER,
+}
+_ACTIVITY = f"const FIELD = {json.dumps(_FIELDS)};\n{Path(__file__).with_name('activity.js').read_text()}"
 
 
 class Server:
@@ -84,6 +86,7 @@ class App:
     def __init__(self, page, server):
         self.page, self.server, self.outside = page, server, []
         page.set_default_timeout(TIMEOUT_MS)
+        page.add_init_script(_ACTIVITY)
         page.route(lambda url: url.startswith("http") and not url.startswith(f"{server.url}/"), self._refuse)
 
     def open(self, name="", project=None):
@@ -97,10 +100,11 @@ class App:
         self.page.locator(".st-key-navigation").get_by_text(title, exact=True).click()
         return self.settle()
 
-    def settle(self, quiet_ms=350):
+    def settle(self):
         """Wait until Streamlit has nothing left to run, and fail if the page has crashed."""
-        self.page.wait_for_function(_SETTLED, arg=quiet_ms, polling=30)
-        assert self.page.get_by_test_id("stException").count() == 0, self.server.log.read_text()[-4000:]
+        self.page.wait_for_function("isSettled()")
+        crashes = self.page.get_by_test_id("stException").or_(self.page.get_by_text("That did not work"))
+        assert crashes.count() == 0, self.server.log.read_text()[-4000:]
         return self
 
     def open_menu(self, combobox):
@@ -108,10 +112,10 @@ class App:
         options = self.page.get_by_role("option")
         for _ in range(5):
             combobox.scroll_into_view_if_needed()
-            self.settle(150)
+            self.settle()
             if not options.count():
                 combobox.click()
-            self.page.wait_for_timeout(250)
+            self.settle()
             if options.count():
                 return
         raise AssertionError("the menu does not open")

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from components import session
-from components.editor import spec_editor, typed_text
+from components.editor import save_typing, spec_editor
+from components.fields import saved
 from pathmc_core.errors import SpecError
 from pathmc_core.present.escape import escape_latex, escape_markdown, escape_plotly
 from pathmc_core.project import edits
@@ -15,17 +16,17 @@ with st.container(), session.showing_errors():
     if file and st.button("Take"):
         session.upload(file.name, file.getvalue())
 columns = session.require_table().frame.columns
-session.type_spec(typed_text(session.variant().recipe.spec, session.spec_revision(), key="spec"))
+save_typing()
 problems = ()
 with st.container(), session.showing_errors():
     try:
         session.model()
     except SpecError as error:
         problems = error.problems
-spec_editor(session.variant().recipe.spec, session.spec_revision(), columns, problems, key="spec")
+spec_editor(columns, problems)
 st.button("Replace", on_click=session.change, args=(edits.update_recipe,), kwargs={"spec": "y ~ region"})
 st.button("Add variant", on_click=session.change, args=(edits.add_variant, "Second"))
-session.change(edits.update, live_fit=st.checkbox("Live", session.project().live_fit, key="live"))
+saved(st.checkbox, "Live", session.project().live_fit, lambda on: session.change(edits.update, live_fit=on), "live")
 with st.container(key="notes"):
     for line in session.project().report.notes.splitlines():
         st.markdown(escape_markdown(line))

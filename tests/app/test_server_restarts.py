@@ -23,7 +23,7 @@ os.fsync = stall
 """
 
 
-@pytest.mark.parametrize("write", [1, 2], ids=["the data file", "the record"])
+@pytest.mark.parametrize("write", [1, 3], ids=["the data file", "the record"])
 def test_killing_the_server_during_a_save_leaves_the_work_whole(new_tab, tmp_path, monkeypatch, write):
     (hooks := tmp_path / "hooks").mkdir()
     (hooks / "sitecustomize.py").write_text(STALLING_DISK)

@@ -8,6 +8,7 @@ import pathmc_core as pathmc
 from pathmc_core.errors import ModelError
 from pathmc_core.model.build import build_model
 from pathmc_core.model.catalog import quantities
+from pathmc_core.model.fingerprint import SavedDesign
 from pathmc_core.model.priors import frozen, prior
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.present.methods import priors_table
@@ -94,7 +95,7 @@ def test_a_saved_fit_opens_with_a_prior_that_would_now_be_refused():
     recipe = Recipe(spec="bought ~ income", families={"bought": "bernoulli"}, priors=priors)
     with pytest.raises(ModelError, match="impossibly far"):
         build_model(recipe, DATA)
-    assert build_model(recipe, DATA, is_fitted=True).n_used == 300
+    assert build_model(recipe, DATA, SavedDesign({"beta_bought": ("1", "income")})).n_used == 300
 
 
 def test_a_prior_is_set_aside_with_its_family_and_returns_with_it():

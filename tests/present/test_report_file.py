@@ -84,7 +84,10 @@ def test_users_text_stays_text(workspace):
     frame = sample_frame().rename(columns={"x": AWKWARD}).replace({"North": AWKWARD})
     pins = [replace(EFFECT, variable=AWKWARD, over=Over(by="region"))]
     project = seed_project(workspace, frame, f"y ~ `{AWKWARD}` + region", fit=True, pins=pins, name=AWKWARD)
-    html = project_report(workspace, edits.update_pin(edits.update_report(project, notes=AWKWARD), 0, note=AWKWARD))
+    html = project_report(
+        workspace,
+        edits.update_pin(edits.update_report(project, notes=AWKWARD), project.report.pins[0].id, note=AWKWARD),
+    )
     assert "<img src=x>" not in html
     assert html.count("</script>") == 3
     assert f"Changing {AWKWARD} from 0 to 1" in text_of(html)
@@ -112,7 +115,9 @@ def test_the_script_gives_the_same_draws(workspace, tmp_path, monkeypatch, capsy
     spec = f'# """ {AWKWARD}\ny ~ b*x + region + curved\nsold ~ x'
     project = seed_project(workspace, frame, spec, pins=pins, recipe=recipe, settings={"seed": 3, "draws": 300})
     project = edits.update_data(project, steps=(FilterRows("x > -2"), AddColumn("curved", "x * x")))
-    project = edits.rename_variant(edits.update_pin(project, 0, threshold=5.0), project.current, "a\nraise SystemExit")
+    project = edits.rename_variant(
+        edits.update_pin(project, project.report.pins[0].id, threshold=5.0), project.current, "a\nraise SystemExit"
+    )
     project = refitted(workspace, project)
     (tmp_path / "data.csv").write_bytes(as_csv(frame))
     monkeypatch.chdir(tmp_path)

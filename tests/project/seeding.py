@@ -25,7 +25,9 @@ def as_csv(frame):
     return frame.to_csv(index=False).encode()
 
 
-def seed_project(workspace, frame=None, spec=SPEC, *, fit=False, settings=None, pins=(), recipe=None, **fields):
+def seed_project(
+    workspace, frame=None, spec=SPEC, *, fit=False, settings=None, pins=(), recipe=None, main_question=None, **fields
+):
     """Save a project and return it. `recipe` and `settings` are dicts of fields; `fields` are the Project's own."""
     project = workspace.store.create(Project(**fields))
     data = workspace.take_file(project, "data.csv", as_csv(sample_frame() if frame is None else frame))
@@ -34,7 +36,7 @@ def seed_project(workspace, frame=None, spec=SPEC, *, fit=False, settings=None, 
         project = edits.update_recipe(edits.update(project, data=data), spec=spec, **(recipe or {}))
         for question in pins:
             project = edits.add_pin(project, Pin(variant=project.current, question=question_to_json(question)))
-        return edits.update_settings(project, **(settings or {}))
+        return edits.update_settings(edits.set_main_question(project, main_question), **(settings or {}))
 
     project = workspace.store.change(project.id, fill)
     if fit:

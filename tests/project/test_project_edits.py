@@ -46,7 +46,8 @@ def test_pins_are_added_once_moved_and_removed(store):
     tab = Tab(store, store.create(Project()))
     for name in "abca":
         tab.change(partial(edits.add_pin, pin=pin(name)))
-    project = edits.remove_pin(edits.move_pin(tab.project, 2, 0), 1)
+    a, _, c = tab.project.report.pins
+    project = edits.remove_pin(edits.move_pin(tab.project, c.id, 0), a.id)
     assert [kept.question["kind"] for kept in project.report.pins] == ["c", "b"]
     assert not tab.behind
 
@@ -95,7 +96,7 @@ def test_a_clash_keeps_both_versions(store, tabs, one, other):
 
 def test_only_typing_leaves_the_editors_revision_alone(tabs):
     tab, revision = tabs[0], tabs[0].spec_revision
-    tab.change(partial(edits.type_spec, text="y ~ a"), typed=True)
+    tab.change(partial(edits.type_spec, text="y ~ a"), "typing")
     tab.change(partial(edits.update_recipe, families={"y": "gamma"}))
     assert tab.spec_revision == revision
     tab.change(partial(edits.update_recipe, spec="y ~ b"))

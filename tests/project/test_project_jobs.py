@@ -60,7 +60,7 @@ def test_a_quick_fit_is_saved_without_a_worker(store, workspace, jobs):
     project = seed_project(workspace)
     assert settled(jobs.start(project)).state == "done"
     assert Workspace(store).fitted(project).stale is None
-    assert any(workspace.blocks.folder.iterdir())
+    assert any(workspace.cache_folder.iterdir())
 
 
 def test_a_newer_edit_supersedes_a_running_fit(store, workspace, jobs, monkeypatch):

@@ -96,7 +96,7 @@ def test_a_newer_file_keeps_decisions_but_not_row_numbers(workspace):
 
 def test_the_disk_cache_drops_what_was_used_least_recently(tmp_path, monkeypatch):
     monkeypatch.setenv("PATHMC_CACHE_MB", "1")
-    cache, value = DiskCache(tmp_path), bytes(400_000)
+    cache, value = DiskCache(tmp_path, "project"), bytes(400_000)
     for key in ["a", "../b"]:
         cache.put(key, value)
     for path in tmp_path.iterdir():
@@ -104,4 +104,9 @@ def test_the_disk_cache_drops_what_was_used_least_recently(tmp_path, monkeypatch
     cache.get("a")
     cache.put("c", value)
     cache.put("too large", value * 3)
-    assert [DiskCache(tmp_path).get(key) for key in ["a", "../b", "c", "too large"]] == [value, None, value, None]
+    assert [DiskCache(tmp_path, "project").get(key) for key in ["a", "../b", "c", "too large"]] == [
+        value,
+        None,
+        value,
+        None,
+    ]

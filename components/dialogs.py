@@ -1,0 +1,40 @@
+"""Dialogs that stay open, with what was typed in them, when the page behind is drawn again, as after a fit."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from components import session
+
+_OPEN = "dialog"
+
+
+def dialog[**P](title: str, **look: Any) -> Callable[[Callable[P, None]], Callable[P, None]]:
+    """Makes a function that draws a dialog's contents into a callback that opens it."""
+
+    def decorate(draw: Callable[P, None]) -> Callable[P, None]:
+        shown = st.dialog(title, on_dismiss=forget, **look)(session.showing_errors()(draw))
+
+        def open_dialog(*args: P.args, **kwargs: P.kwargs) -> None:
+            st.session_state[_OPEN] = partial(shown, *args, **kwargs)
+
+        return open_dialog
+
+    return decorate
+
+
+def draw_open() -> None:
+    """Before any toast: a dialog that changes its place among those is emptied."""
+    if draw := st.session_state.get(_OPEN):
+        draw()
+
+
+def forget() -> None:
+    st.session_state.pop(_OPEN, None)
+
+
+def close() -> NoReturn:
+    forget()
+    st.rerun()
