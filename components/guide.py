@@ -1,7 +1,5 @@
 """The answer to the main question, on the page Ask a question."""
 
-from functools import partial
-
 import pandas as pd
 import streamlit as st
 from msgspec.structs import replace
@@ -93,7 +91,7 @@ def _pick_control(treatment: str, levels: tuple[float | str, ...], now: object) 
         st.selectbox,
         "Which group is the baseline?",
         now,
-        partial(session.change, with_control, treatment),
+        lambda control: session.change(with_control, treatment, control),
         f"guide_control_{treatment}",
         options=list(levels),
         format_func=lambda level: isolated(value_text(level)),

@@ -19,7 +19,7 @@ def undo_buttons(history: History) -> None:
             icon=f":material/{direction}:",
             type="tertiary",
             disabled=state is None,
-            help=state and escape_markdown(f"{direction.title()} {state.change}"),
+            help=escape_markdown(f"{direction.title()} {state.change}") if state else None,
             on_click=callback(_move, direction),
         )
 

@@ -4,6 +4,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from pathmc_core.compile_folder import ensure_compile_folder
+
 _HOMES = {
     "PathError": "errors",
     "SpecError": "errors",
@@ -48,4 +50,5 @@ class _CallablePackage(ModuleType):
         return import_module(f"{__name__}.api.models").model(*arguments, **options)
 
 
+ensure_compile_folder()
 import_module(f"{__name__}.model").__class__ = _CallablePackage

@@ -57,7 +57,7 @@ class Store:
 
     def create(self, project: Project, file: Callable[[str], bytes] | None = None) -> Project:
         """Save a project under a new id. `file` gives the content of each file that it names."""
-        project = as_saved(replace(project, id=new_token()))
+        project = _tidied(as_saved(replace(project, id=new_token())))
         folder = self._folder(project.id)
         try:
             with _disk_errors():

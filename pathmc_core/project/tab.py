@@ -116,10 +116,10 @@ class Tab:
                 self._split("change" if isinstance(cause, Conflict) else "deletion")
 
     def _split(self, cause: Literal["change", "deletion"]) -> None:
-        """The copy has what is left of the files that the tab's version names."""
-        mine, is_there = self.project, partial(self._store.has, self.project.id)
-        data = mine.data if mine.data and is_there(mine.data.source_file) else None
-        fits = {key: fit for key, fit in mine.fits.items() if data and all(map(is_there, fit.files()))}
+        """The copy gets the latest fits, since the files of those that this tab last saw may be gone."""
+        mine = self.project
+        data = mine.data if mine.data and self._store.has(mine.id, mine.data.source_file) else None
+        fits = self._store.load(mine.id).fits if data else {}
         copy = replace(mine, name=f"{mine.name} (copy)", data=data, fits=fits)
         self._base = self.project = self._store.create(copy, partial(self._store.read, mine.id))
         self.behind, self.split_from, self.split_by = False, mine.id, cause

@@ -215,6 +215,8 @@ def test_a_written_model_is_kept_and_a_question_asked_twice_makes_one_variant(rn
     assert twice.variant("Main model") == mine.variant()
     assert (twice.current, twice.variant().recipe.weights) == ("Effect of x on y", "w")
     assert twice.main_question == MainQuestion("x", "y")
+    other = asked(twice, roles("z", "y"), frame)
+    assert edits.select_variant(other, twice.current).main_question == twice.main_question != other.main_question
 
 
 def test_the_page_follows_the_diagram_as_it_is_edited(rng):

@@ -1,5 +1,6 @@
 """Ready-made projects for tests, and waiting for other threads and processes."""
 
+import errno
 import time
 from functools import partial
 
@@ -40,10 +41,15 @@ def seed_project(
 
     project = workspace.store.change(project.id, fill)
     if fit:
-        inputs = project.inputs()
-        fitted = fit_model(workspace.model(project.id, inputs.recipe, data), inputs.settings)
-        workspace.keep_fit(project.id, project.variant().id, inputs, fitted)
+        fit_and_keep(workspace, project)
     return workspace.store.load(project.id)
+
+
+def fit_and_keep(workspace, project, variant=None):
+    inputs = project.inputs(variant)
+    fit = fit_model(workspace.model(project.id, inputs.recipe, inputs.data), inputs.settings)
+    workspace.keep_fit(project.id, project.variant(variant).id, inputs, fit)
+    return fit
 
 
 def seed_endless(workspace, *, fit=False):
@@ -52,6 +58,11 @@ def seed_endless(workspace, *, fit=False):
     recipe = {"families": {"y": "bernoulli"}}
     project = seed_project(workspace, frame, fit=fit, settings={"draws": 250}, recipe=recipe)
     return workspace.store.change(project.id, partial(edits.update_settings, sampler="nuts", draws=40_000))
+
+
+def full_disk(_):
+    """In place of `os.fsync`."""
+    raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def eventually(condition, seconds=120):

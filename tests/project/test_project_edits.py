@@ -24,6 +24,11 @@ def test_typing_keeps_versions_that_stood_or_were_wiped_but_not_keystrokes(monke
     assert earlier(project) == [long, "y ~ x"]
 
 
+@pytest.mark.parametrize("pasted", ["sales ~ tv + radio + search", "y ~ price + region", "z ~ w"])
+def test_text_that_is_pasted_over_at_once_is_kept(pasted):
+    assert earlier(edits.type_spec(edits.type_spec(Project(), "y ~ x + z"), pasted)) == ["y ~ x + z"]
+
+
 def test_restoring_a_version_keeps_the_one_it_replaces():
     project = Project()
     for text in ["y ~ a", "y ~ b", "y ~ a"]:
@@ -69,6 +74,18 @@ def test_two_tabs_changes_to_different_things_are_both_kept(store, tabs):
     assert [variant.recipe.spec for variant in saved.variants.values()] == ["y ~ main", "y ~ second"]
     assert [kept.question["kind"] for kept in saved.report.pins] == ["a", "b"]
     assert (second.behind, second.split_from) == (True, None)
+
+
+def test_two_tabs_notes_moves_and_removals_of_different_answers_are_all_kept(store):
+    a, b, c, d = map(pin, "abcd")
+    project = store.create(edits.update_report(Project(), pins=(a, b, c, d)))
+    first, second = Tab(store, project), Tab(store, project)
+    first.change(partial(edits.update_pin, pin_id=a.id, note="First"))
+    first.change(partial(edits.move_pin, pin_id=d.id, to=0))
+    second.change(partial(edits.remove_pin, pin_id=b.id))
+    second.change(partial(edits.update_pin, pin_id=c.id, note="Second"))
+    kept = [(each.id, each.note) for each in store.load(project.id).report.pins]
+    assert kept == [(d.id, ""), (a.id, "First"), (c.id, "Second")]
 
 
 def test_looking_at_another_variant_disturbs_no_other_tab(tabs):

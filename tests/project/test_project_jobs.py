@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from functools import partial
@@ -13,7 +14,7 @@ from pathmc_core.project import edits
 from pathmc_core.project import jobs as jobs_module
 from pathmc_core.project.jobs import Jobs
 from pathmc_core.project.workspace import Workspace
-from tests.project.seeding import eventually, is_gone, seed_endless, seed_project
+from tests.project.seeding import eventually, full_disk, is_gone, seed_endless, seed_project
 
 SLOW = {"sampler": "nuts", "draws": 200, "chains": 2}
 
@@ -61,6 +62,32 @@ def test_a_quick_fit_is_saved_without_a_worker(store, workspace, jobs):
     assert settled(jobs.start(project)).state == "done"
     assert Workspace(store).fitted(project).stale is None
     assert any(workspace.cache_folder.iterdir())
+
+
+def test_a_deleted_project_takes_its_cached_draws_and_no_others(workspace, jobs):
+    deleted, kept = (seed_project(workspace, settings={"draws": 100}) for _ in range(2))
+    for project in (deleted, kept):
+        settled(jobs.start(project))
+    jobs.delete_project(deleted.id)
+    assert [path.name.startswith(kept.id) for path in workspace.cache_folder.iterdir()] == [True]
+
+
+def test_a_fit_that_the_disk_refuses_can_be_used_says_so_and_is_saved_later(store, workspace, jobs, monkeypatch):
+    project = seed_project(workspace, settings={"draws": 100})
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full_disk)
+        settled(jobs.start(project))
+    assert "No space left" in workspace.unsaved_fit(project).refusal
+    assert workspace.fitted(project).stale is None
+    jobs.save_fits(project)
+    assert (workspace.unsaved_fit(project), Workspace(store).fitted(project).stale) == (None, None)
+
+
+def test_pytensor_gets_a_folder_where_there_is_no_home(tmp_path):
+    (tmp_path / "a file").touch()
+    code = "import pathmc_core, pytensor; (pytensor.config.base_compiledir / 'numba').mkdir(parents=True)"
+    homeless = os.environ | {"HOME": str(tmp_path / "a file" / "home"), "PYTENSOR_FLAGS": "cxx="}
+    subprocess.run([sys.executable, "-c", code], env=homeless, cwd=Path(__file__).parents[2], check=True)
 
 
 def test_a_newer_edit_supersedes_a_running_fit(store, workspace, jobs, monkeypatch):

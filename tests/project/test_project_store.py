@@ -3,6 +3,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import filelock
 import pandas as pd
 import pytest
 
@@ -14,7 +15,7 @@ from pathmc_core.project.cache import DiskCache
 from pathmc_core.project.records import Pin, Project
 from pathmc_core.project.store import NoSuchProject
 from pathmc_core.project.workspace import Workspace
-from tests.project.seeding import SPEC, as_csv, sample_frame, seed_project
+from tests.project.seeding import SPEC, as_csv, full_disk, sample_frame, seed_project
 
 
 def files_of(store, project):
@@ -23,14 +24,22 @@ def files_of(store, project):
 
 def test_a_full_disk_gives_a_message_and_keeps_the_last_save(store, monkeypatch):
     project = store.create(Project())
-
-    def full(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", full)
+    monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(ProjectError, match="No space left"):
         store.change(project.id, partial(edits.rename, name="New"))
     assert (store.load(project.id), list(files_of(store, project))) == (project, ["project.json"])
+
+
+def test_a_read_only_folder_opens_and_refuses_changes_with_a_message(store, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    project = store.create(Project())
+    monkeypatch.setattr(filelock.FileLock, "acquire", refuse)
+    assert [listing.project for listing in store.recent(None)] == [project]
+    for change in (partial(store.change, edit=partial(edits.rename, name="New")), store.delete):
+        with pytest.raises(ProjectError, match="Read-only"):
+            change(project.id)
 
 
 def test_typing_rewrites_the_record_alone(store, workspace):
@@ -110,3 +119,12 @@ def test_the_disk_cache_drops_what_was_used_least_recently(tmp_path, monkeypatch
         value,
         None,
     ]
+
+
+@pytest.mark.parametrize("damage", [lambda kept: kept[:-1], lambda kept: kept[:2], lambda kept: kept[:-9] + bytes(9)])
+def test_a_damaged_cache_file_is_not_used(tmp_path, damage):
+    cache = DiskCache(tmp_path, "project")
+    cache.put("key", b"draws" * 10)
+    (path,) = tmp_path.iterdir()
+    path.write_bytes(damage(path.read_bytes()))
+    assert cache.get("key") is None
