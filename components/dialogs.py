@@ -1,4 +1,4 @@
-"""Dialogs that stay open, with what was typed in them, when the page behind is drawn again, as after a fit."""
+"""Dialogs that stay open until they are closed, and that the end of a fit does not disturb."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import streamlit as st
 
-from components import session
+from components.faults import showing_errors
 
 _OPEN = "dialog"
 
@@ -15,7 +15,7 @@ def dialog[**P](title: str, **look: Any) -> Callable[[Callable[P, None]], Callab
     """Makes a function that draws a dialog's contents into a callback that opens it."""
 
     def decorate(draw: Callable[P, None]) -> Callable[P, None]:
-        shown = st.dialog(title, on_dismiss=forget, **look)(session.showing_errors()(draw))
+        shown = st.dialog(title, on_dismiss=forget, **look)(showing_errors()(draw))
 
         def open_dialog(*args: P.args, **kwargs: P.kwargs) -> None:
             st.session_state[_OPEN] = partial(shown, *args, **kwargs)
@@ -26,9 +26,12 @@ def dialog[**P](title: str, **look: Any) -> Callable[[Callable[P, None]], Callab
 
 
 def draw_open() -> None:
-    """Before any toast: a dialog that changes its place among those is emptied."""
     if draw := st.session_state.get(_OPEN):
         draw()
+
+
+def is_open() -> bool:
+    return _OPEN in st.session_state
 
 
 def forget() -> None:

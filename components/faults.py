@@ -1,7 +1,8 @@
 """What the analyst sees when something goes wrong: a message in plain words, and never Streamlit's crash box."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
@@ -10,9 +11,17 @@ from components.tab import SHELL
 from pathmc_core.errors import PathError
 from pathmc_core.present.escape import escape_markdown
 
-FAULT_KEY = "fault"
 _FAULT = "That did not work, through a fault in the app. Your saved work is safe; the log has the details."
 _TOASTS = f"{SHELL}toasts"
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """Show a PathError as a message, skip the rest of the block and carry on after it."""
+    try:
+        yield
+    except PathError as error:
+        st.error(escape_markdown(error), icon=":material/error:")
 
 
 def callback(action: Callable[..., object], *args: Any, **kwargs: Any) -> Callable[[], None]:
@@ -45,7 +54,7 @@ def show_toasts() -> None:
 
 def show_fault(error: Exception) -> bool:
     """For whatever nothing else has caught. Streamlit has logged it."""
-    with st.container(key=FAULT_KEY):
+    with st.container():
         st.error(escape_markdown(error) if isinstance(error, PathError) else _FAULT, icon=":material/error:")
-        st.button("Try again", key=f"{FAULT_KEY}_again")
+        st.button("Try again", key="after_fault")
     return True

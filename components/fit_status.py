@@ -7,7 +7,7 @@ from threading import Event
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from components import tab
+from components import dialogs, tab
 from components.server import jobs, workspace
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project.jobs import Job
@@ -83,7 +83,8 @@ def _happens_soon(event: Event) -> bool:
 
 @st.fragment(run_every=POLL_SECONDS)
 def _watch(job: Job, until: Event, place: str) -> None:
-    if until.is_set():
+    # A run of the page would empty the field that is being typed in. Closing the dialog runs the page anyway.
+    if until.is_set() and not dialogs.is_open():
         st.rerun()
     if job.state == "active":
         st.progress(job.share, escape_markdown(job.words))

@@ -28,7 +28,7 @@ import streamlit as st
 from msgspec.structs import replace
 
 from components import tab
-from components.faults import callback
+from components.faults import callback, showing_errors
 from components.fit_status import show_job, wait_briefly
 from components.server import jobs, person, workspace
 from pathmc_core.data.options import ReadOptions
@@ -178,15 +178,6 @@ def show_fit_progress(variant: str | None = None) -> None:
 
 
 # Messages, links and guards. `page` is a file's name in pages/, such as "model".
-
-
-@contextmanager
-def showing_errors() -> Iterator[None]:
-    """Show a PathError as a message, skip the rest of the block and carry on after it."""
-    try:
-        yield
-    except PathError as error:
-        st.error(escape_markdown(error), icon=":material/error:")
 
 
 @contextmanager

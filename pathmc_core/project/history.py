@@ -21,7 +21,7 @@ class State(Struct, frozen=True, kw_only=True):
     """The project on the far side of one change."""
 
     change: str
-    # The uploads, tables and draws that it names.
+    # The uploads, tables and draws that it names, and those of undone states that another tab may still show.
     files: frozenset[str]
     # Whether more typing belongs to the same change.
     is_typing: bool = False
@@ -51,6 +51,7 @@ class History(Struct, frozen=True, kw_only=True):
 
     def after_change(self, left: State, size: Callable[[str], int]) -> "History":
         """Old states go when there are too many, or when their files take too much room."""
+        left = replace(left, files=left.files.union(*(state.files for state in self.redo)))
         kept, counted, room = [left], set(left.files), MOST_KEPT_BYTES
         for state in self.undo[: MOST_STATES - 1]:
             room -= sum(map(size, state.files - counted))

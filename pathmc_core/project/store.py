@@ -104,7 +104,7 @@ class Store:
             if (state := history.next(direction)) is None:
                 return None
             after = _tidied(restored(decode_project(self.read(project_id, state.record_file)), before))
-            left = State(change=state.change, files=frozenset(before.files()))
+            left = State(change=state.change, files=state.files | before.files())
             self._replace(before, after, history.after_move(direction, left), left)
         return after, state.change
 

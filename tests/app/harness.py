@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -87,7 +88,8 @@ class App:
         self.page, self.server, self.outside = page, server, []
         page.set_default_timeout(TIMEOUT_MS)
         page.add_init_script(_ACTIVITY)
-        page.route(lambda url: url.startswith("http") and not url.startswith(f"{server.url}/"), self._refuse)
+        # Playwright matches a pattern by itself, where a function would make every request wait for this process.
+        page.route(re.compile(f"^(?!{re.escape(server.url)}/)http"), self._refuse)
 
     def open(self, name="", project=None):
         """Load a page by its file's name, as a deep link would. The Start page has no name."""

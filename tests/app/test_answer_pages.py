@@ -69,7 +69,13 @@ def test_from_a_curve_to_a_report_that_opens_offline(app, browser, tmp_path):
     app.go("Predictions").sees("In the report")
 
     app.go("Report")
-    app.page.locator(".st-key-pin-1").get_by_role("button", name="Remove").click()
+    # A double click, by whose second half the next answer's button lies under the pointer.
+    app.page.locator(".st-key-pin-0").get_by_role("button", name="Remove").click()
+    app.settle().page.mouse.down(click_count=2)
+    app.page.mouse.up(click_count=2)
+    assert len(app.settle().server.saved(project).report.pins) == 2
+    app.sidebar.get_by_role("button", name="Undo").click()
+    app.settle().page.locator(".st-key-pin-1").get_by_role("button", name="Remove").click()
     app.settle().page.locator(".st-key-pin-1").get_by_role("button", name="Up").click()
     app.settle().page.locator(".st-key-pin-1").get_by_role("spinbutton").fill("1.5")
     app.page.keyboard.press("Enter")

@@ -14,16 +14,16 @@ def start(app, spec=""):
 
 
 def wait_for_spec(app, project, text):
-    eventually(lambda: app.page.wait_for_timeout(20) or app.server.saved(project).variant().recipe.spec == text, 30)
+    eventually(lambda: app.server.saved(project).variant().recipe.spec == text)
 
 
 def test_typing_through_reruns_loses_nothing(probe):
     project = start(probe)
     words = ["y ~ ", "x ", "+ region ", "# cr ", "rerun ", "😀 ", "done"]
-    for word in words:
+    for count, word in enumerate(words, 1):
         probe.page.keyboard.type(word, delay=15)
-        probe.page.wait_for_timeout(215)
-    wait_for_spec(probe, project, "".join(words))
+        # A run begins by saving, so the next word is typed while it goes on.
+        wait_for_spec(probe, project, "".join(words[:count]))
     expect(probe.editor).to_have_text("".join(words))
     expect(probe.editor.locator(".spec-relation")).to_have_text("~")
     expect(probe.editor.locator(".spec-comment")).to_have_text("# cr rerun 😀 done")

@@ -33,9 +33,8 @@ def test_killing_the_server_during_a_save_leaves_the_work_whole(new_tab, tmp_pat
         doomed = Server(tmp_path, STALL_AT=str(write))
     with doomed:
         project = doomed.seed(fit=True)
-        upload(app := new_tab(doomed).open("data", project), "newer.csv", newer)
-        # The browser's requests go on only while Playwright is being called.
-        eventually(lambda: app.page.wait_for_timeout(20) or (tmp_path / "stalled").exists())
+        upload(new_tab(doomed).open("data", project), "newer.csv", newer)
+        eventually((tmp_path / "stalled").exists)
     with Server(tmp_path) as server:
         app = new_tab(server).open("data", project)
         app.sees("Read 120 rows and 3 columns from data.csv")

@@ -136,7 +136,7 @@ class Walk:
         assert all(self.store.has(project.id, name) for name in project.files())
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PATHMC_WALKS", "4"))))
+@pytest.mark.parametrize("seed", range(8))
 def test_nothing_is_lost(tmp_path, monkeypatch, seed):
     # As if minutes passed between any two steps.
     monkeypatch.setattr(store_module, "GRACE_SECONDS", -1)
