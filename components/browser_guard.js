@@ -2,6 +2,7 @@
 const LONGEST_HOLD_MS = 2000;
 const BUTTONS = '[data-testid="stButton"] button, [data-testid="stFormSubmitButton"] button';
 const LINKS = '[data-testid="stPageLink"] a';
+const SAVED_TEXT = '[class*="st-key-saved-"] :is(textarea, input[type="number"], input[type="text"]:not([role]))';
 
 const shownVersion = () => document.querySelector("[data-project-version]")?.dataset.projectVersion;
 
@@ -17,25 +18,28 @@ function ignoreSecondClicks() {
   document.addEventListener("click", ignore, true);
 }
 
-// Leaving a field sends its text, and a page switch that followed at once would overtake it.
-function holdLinksForText() {
-  let edited = null;
+// A field sends its text when it is left. A page switch that followed at once would overtake it, and a reload drop it.
+function protectText() {
+  let typedIn = null;
+  const isUnsent = () => typedIn !== null && typedIn === shownVersion();
   document.addEventListener("input", ({ target }) => {
-    if (target.matches?.(':is(textarea, input:not([role="combobox"]))') && target.closest('[class*="st-key-saved-"]')) {
-      edited = { from: shownVersion() };
-    }
+    if (target.matches?.(SAVED_TEXT)) typedIn = shownVersion();
   });
   const hold = (event) => {
     const link = event.target.closest?.(LINKS);
-    if (!link || !edited || event.ctrlKey || event.metaKey) return;
-    const [{ from }, deadline] = [edited, Date.now() + LONGEST_HOLD_MS];
-    edited = null;
-    if (shownVersion() !== from) return;
+    if (!link || !isUnsent() || event.ctrlKey || event.metaKey) return;
     swallow(event);
-    const release = () => (shownVersion() !== from || Date.now() > deadline ? link.click() : setTimeout(release, 30));
-    release();
+    const deadline = Date.now() + LONGEST_HOLD_MS;
+    (function release() {
+      if (isUnsent() && Date.now() < deadline) return setTimeout(release, 30);
+      typedIn = null;
+      link.click();
+    })();
   };
   document.addEventListener("click", hold, true);
+  addEventListener("beforeunload", (event) => {
+    if (isUnsent() && document.activeElement.matches(SAVED_TEXT)) event.preventDefault();
+  });
 }
 
 // Streamlit reconnects without a run, so a new server would first hear of the page through an edit that it cannot place.
@@ -50,6 +54,6 @@ export default function ({ setStateValue }) {
   const guard = Object.assign((window.browserGuard ??= {}), { send: setStateValue });
   if (!isFirst) return;
   ignoreSecondClicks();
-  holdLinksForText();
+  protectText();
   reportOnReconnecting(guard);
 }

@@ -41,19 +41,20 @@ def show_diagram_tests(fitted: Fitted, outcome: str, treatment: str) -> None:
     st.caption("The data cannot say which way a link runs. Choose what you know of the subject to be true.")
     for test in worst_failures(answer):
         a, b, lag = test.claim.a, test.claim.b, test.claim.lag
+        offer = partial(_offer, str(test.claim))
         with st.container(horizontal=True):
             if lag:
-                _offer(f"Add the arrow from the last period's {a} to {b}", partial(add_arrow, lag=lag), a, b)
+                offer(f"Add the arrow from the last period's {a} to {b}", partial(add_arrow, lag=lag), a, b)
                 continue
             for cause, effect in ((a, b), (b, a)):
-                _offer(f"Add the arrow {cause} → {effect}", add_arrow, cause, effect)
-            _offer(f"{a} and {b} share a hidden cause", add_covariance, a, b)
+                offer(f"Add the arrow {cause} → {effect}", add_arrow, cause, effect)
+            offer(f"{a} and {b} share a hidden cause", add_covariance, a, b)
 
 
-def _offer(label: str, edit: Callable[[str, str, str], str], first: str, second: str) -> None:
+def _offer(key: str, label: str, edit: Callable[[str, str, str], str], first: str, second: str) -> None:
     if objection(lambda text: edit(text, first, second)):
         return
-    if st.button(escape_markdown(label), icon=":material/add:"):
+    if st.button(escape_markdown(label), f"{key}-{label}", icon=":material/add:"):
         session.change(edits.update_recipe, spec=edit(session.variant().recipe.spec, first, second))
         keep_choices_in_step()
         session.start_fit()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import streamlit as st
 from msgspec.structs import replace
 
 from components import session, tab
@@ -16,9 +17,13 @@ def keep_choices_in_step() -> None:
 
 def objection(edit: Callable[[str], str]) -> str | None:
     """Why the current variant's text should not be replaced by `edit(text)`, if there is a reason."""
-    recipe = session.variant().recipe
     try:
-        changed = replace(recipe, spec=edit(recipe.spec))
+        return _breakage(tab.required().version, edit(session.variant().recipe.spec))
     except PathError as error:
         return str(error)
-    return breakage(session.project(), changed, session.table().frame, session.built)
+
+
+@st.cache_data(max_entries=256, show_spinner=False)
+def _breakage(project_version: str, spec: str) -> str | None:
+    recipe = replace(session.variant().recipe, spec=spec)
+    return breakage(session.project(), recipe, session.table().frame, session.built)

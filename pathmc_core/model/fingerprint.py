@@ -4,7 +4,7 @@ Each column of a design is summed up by its size and by its product with a fixed
 would not do, because the last digits of a sine or a logarithm differ between computers.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,9 @@ class Fingerprint(Struct, frozen=True):
     # By outcome, predictor and unit effect: each column's size, and its product with the wave.
     columns: dict[str, list[tuple[float, float]]]
 
-    def matches(self, outcomes: Iterable[Outcome], sample: Sample) -> bool:
+    def matches(self, outcomes: Collection[Outcome], sample: Sample) -> bool:
+        if self.held.keys() != _inner_parameters(outcomes):
+            return False
         found = _summaries(outcomes, sample, self.held)
         for name, saved in self.columns.items():
             then, now = np.array(saved).reshape(-1, 2), np.array(found.get(name, ())).reshape(-1, 2)
@@ -44,15 +46,18 @@ class SavedDesign:
     fingerprint: Fingerprint | None = None
 
 
-def fingerprint_of(outcomes: Iterable[Outcome], sample: Sample, params: Params) -> Fingerprint:
-    outcomes = list(outcomes)
-    terms = (term for outcome in outcomes for predictor in outcome.predictors.values() for term in predictor.terms)
-    held = {parameter.name: float(np.median(params[parameter.name])) for term in terms for parameter in term.parameters}
+def fingerprint_of(outcomes: Collection[Outcome], sample: Sample, params: Params) -> Fingerprint:
+    held = {name: float(np.median(params[name])) for name in sorted(_inner_parameters(outcomes))}
     return Fingerprint(held, _summaries(outcomes, sample, held))
 
 
+def _inner_parameters(outcomes: Collection[Outcome]) -> set[str]:
+    terms = (term for outcome in outcomes for predictor in outcome.predictors.values() for term in predictor.terms)
+    return {parameter.name for term in terms for parameter in term.parameters}
+
+
 def _summaries(
-    outcomes: Iterable[Outcome], sample: Sample, held: Mapping[str, float]
+    outcomes: Collection[Outcome], sample: Sample, held: Mapping[str, float]
 ) -> dict[str, list[tuple[float, float]]]:
     step = -(-len(sample.rows) // MOST_ROWS)
     values = {key: column[::step] for key, column in sample.values.items()}

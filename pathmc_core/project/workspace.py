@@ -190,12 +190,14 @@ class Workspace:
             raise
         finally:
             if refusal is None:
-                del self._unsaved[project_id, variant_id]
+                self._unsaved.pop((project_id, variant_id), None)
 
     def blocks(self, project_id: str) -> DiskCache:
         return DiskCache(self.cache_folder, project_id)
 
     def drop_deleted_draws(self) -> None:
+        for key in [key for key in self._unsaved.copy() if not self.store.has(key[0])]:
+            self._unsaved.pop(key, None)
         drop_orphans(self.cache_folder, self.store.has)
 
     def effect(self, project: Project, question: FindEffect) -> Answer:
