@@ -42,15 +42,23 @@ def draw_status() -> None:
     if (open_tab := tab.current()) is None:
         return
     project = open_tab.project
+    # Looked for before the badge is drawn, so that a badge which says to wait is always drawn again.
+    watched = (status.awaited, status.awaited.ended) if status.awaited else _unfinished(project)
     status.badge.markdown(_badge(project))
-    latest = (jobs().latest(project, name) for name in project.variants)
-    job = status.awaited or next(
-        (job for job in latest if job and job.state in ("active", "done") and not job.settled.is_set()), None
-    )
-    if job and not status.watching:
+    if watched and not status.watching:
         status.watching = True
         with status.progress:
-            _watch(job, job.ended if job is status.awaited or job.state == "active" else job.settled, "sidebar")
+            _watch(*watched, "sidebar")
+
+
+def _unfinished(project: Project) -> tuple[Job, Event] | None:
+    """A fit that is running or being written, with what ends that."""
+    for job in filter(None, (jobs().latest(project, name) for name in project.variants)):
+        if job.state == "active":
+            return job, job.ended
+        if job.state == "done" and not job.settled.is_set():
+            return job, job.settled
+    return None
 
 
 def show_job(job: Job, inputs: FitInputs) -> None:

@@ -178,7 +178,10 @@ class Store:
             text = (self._folder(project_id) / RECORD).read_bytes()
         except FileNotFoundError:
             raise NoSuchProject from None
-        return replace(decode_project(text), id=project_id), msgspec.json.decode(text, type=_WithHistory).history
+        project = replace(decode_project(text), id=project_id)
+        with suppress(msgspec.ValidationError):
+            return project, msgspec.json.decode(text, type=_WithHistory).history
+        return project, History()
 
     def _write(self, project: Project, history: History) -> None:
         write_atomically(self._folder(project.id) / RECORD, msgspec.json.encode(asdict(project) | {"history": history}))

@@ -118,7 +118,7 @@ class Tab:
     def _split(self, cause: Literal["change", "deletion"]) -> None:
         """The copy gets the latest fits, since the files of those that this tab last saw may be gone."""
         mine = self.project
-        data = mine.data if mine.data and self._store.has(mine.id, mine.data.source_file) else None
+        data = mine.data if all(self._store.has(mine.id, name) for name in replace(mine, fits={}).files()) else None
         fits = self._store.load(mine.id).fits if data else {}
         copy = replace(mine, name=f"{mine.name} (copy)", data=data, fits=fits)
         self._base = self.project = self._store.create(copy, partial(self._store.read, mine.id))

@@ -33,14 +33,14 @@ _ACTIVITY = f"const FIELD = {json.dumps(_FIELDS)};\n{Path(__file__).with_name('a
 
 
 class Server:
-    """Runs from `folder`, where it keeps its own PATHMC_HOME and its log."""
+    """Runs from `folder`, where it keeps its log and, unless `home` names another, its own PATHMC_HOME."""
 
-    def __init__(self, folder, script=ROOT / "app.py", **environment):
+    def __init__(self, folder, script=ROOT / "app.py", home=None, **environment):
         self.folder, self.log = folder, folder / "server.log"
-        self.workspace = Workspace(Store(folder / "home"))
+        self.workspace = Workspace(Store(home or folder / "home"))
         installed = os.environ.get("PATHMC_TEST_COMMAND")
         self._command = [installed] if installed else [sys.executable, "-m", "streamlit", "run", str(script)]
-        self._environment = os.environ | {"PATHMC_HOME": str(folder / "home")} | environment
+        self._environment = os.environ | {"PATHMC_HOME": str(self.workspace.store.home)} | environment
         if not installed:
             self._environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
         with socket.create_server(("127.0.0.1", 0)) as probe:

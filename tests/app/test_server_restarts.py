@@ -24,25 +24,25 @@ os.fsync = stall
 
 
 @pytest.mark.parametrize("write", [1, 3], ids=["the data file", "the record"])
-def test_killing_the_server_during_a_save_leaves_the_work_whole(new_tab, tmp_path, monkeypatch, write):
+def test_killing_the_server_during_a_save_leaves_the_work_whole(new_tab, server, tmp_path, monkeypatch, write):
     (hooks := tmp_path / "hooks").mkdir()
     (hooks / "sitecustomize.py").write_text(STALLING_DISK)
     newer = as_csv(sample_frame(5.0, 40))
     with monkeypatch.context() as patch:
         patch.setenv("PYTHONPATH", str(hooks), prepend=os.pathsep)
-        doomed = Server(tmp_path, STALL_AT=str(write))
+        doomed = Server(tmp_path, home=server.workspace.store.home, STALL_AT=str(write))
     with doomed:
         project = doomed.seed(fit=True)
         upload(new_tab(doomed).open("data", project), "newer.csv", newer)
         eventually((tmp_path / "stalled").exists)
-    with Server(tmp_path) as server:
-        app = new_tab(server).open("data", project)
-        app.sees("Read 120 rows and 3 columns from data.csv")
-        app.sees("Fit is up to date")
-        assert server.saved(project) == project
-        assert server.workspace.fitted(project).fit.named["b"].mean() == pytest.approx(2, abs=0.1)
-        upload(app, "newer.csv", newer)
-        app.sees("Read 40 rows and 3 columns from newer.csv")
+    # To a server that has never seen the project, this is the same as a restart.
+    app = new_tab(server).open("data", project)
+    app.sees("Read 120 rows and 3 columns from data.csv")
+    app.sees("Fit is up to date")
+    assert server.saved(project) == project
+    assert server.workspace.fitted(project).fit.named["b"].mean() == pytest.approx(2, abs=0.1)
+    upload(app, "newer.csv", newer)
+    app.sees("Read 40 rows and 3 columns from newer.csv")
 
 
 def test_a_tab_from_before_a_restart_does_not_undo_a_later_change(new_tab, probe_script, tmp_path):
