@@ -2,11 +2,12 @@
 
 import time
 from dataclasses import dataclass
+from threading import Event
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from components import tab
+from components import dialogs, tab
 from components.server import jobs, workspace
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project.jobs import Job
@@ -41,39 +42,61 @@ def draw_status() -> None:
     if (open_tab := tab.current()) is None:
         return
     project = open_tab.project
+    # Looked for before the badge is drawn, so that a badge which says to wait is always drawn again.
+    watched = (status.awaited, status.awaited.ended) if status.awaited else _unfinished(project)
     status.badge.markdown(_badge(project))
-    latest = (jobs().latest(project, name) for name in project.variants)
-    job = status.awaited or next((job for job in latest if job and job.state == "active"), None)
-    if job and not status.watching:
+    if watched and not status.watching:
         status.watching = True
         with status.progress:
-            _watch(job, "sidebar")
+            _watch(*watched, "sidebar")
+
+
+def _unfinished(project: Project) -> tuple[Job, Event] | None:
+    """A fit that is running or being written, with what ends that."""
+    for job in filter(None, (jobs().latest(project, name) for name in project.variants)):
+        if job.state == "active":
+            return job, job.ended
+        if job.state == "done" and not job.settled.is_set():
+            return job, job.settled
+    return None
 
 
 def show_job(job: Job, inputs: FitInputs) -> None:
     if job.state == "active":
         status: _Status = st.session_state[_STATUS]
         status.bars += 1
-        _watch(job, f"page_{status.bars}")
+        _watch(job, job.ended, f"page_{status.bars}")
     elif job.state == "failed" and job.inputs == inputs:
         st.error(escape_markdown(job.words), icon=":material/error:")
 
 
 def wait_briefly(job: Job) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not job.ended.wait(0.05) and time.monotonic() < deadline:
-        # Reading session state lets Streamlit end this run in favour of a newer one.
-        tab.current()
-    if not job.ended.is_set():
+    if not _happens_soon(job.ended):
         st.session_state[_STATUS].awaited = job
 
 
+def wait_for_saving() -> None:
+    """A fit is shown before it is written, but is not called up to date until then."""
+    if (open_tab := tab.current()) and (job := jobs().latest(open_tab.project)) and job.state == "done":
+        _happens_soon(job.settled)
+
+
+def _happens_soon(event: Event) -> bool:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not event.wait(0.05) and time.monotonic() < deadline:
+        # Reading session state lets Streamlit end this run in favour of a newer one.
+        tab.current()
+    return event.is_set()
+
+
 @st.fragment(run_every=POLL_SECONDS)
-def _watch(job: Job, place: str) -> None:
-    if job.state != "active":
+def _watch(job: Job, until: Event, place: str) -> None:
+    # A run of the page would empty the field that is being typed in. Closing the dialog runs the page anyway.
+    if until.is_set() and not dialogs.is_open():
         st.rerun()
-    st.progress(job.share, escape_markdown(job.words))
-    st.button("Cancel", key=f"cancel_fit_{place}", icon=":material/stop_circle:", on_click=job.cancel)
+    if job.state == "active":
+        st.progress(job.share, escape_markdown(job.words))
+        st.button("Cancel", key=f"cancel_fit_{place}", icon=":material/stop_circle:", on_click=job.cancel)
 
 
 def _badge(project: Project) -> str:
@@ -84,6 +107,8 @@ def _badge(project: Project) -> str:
         return ":blue-badge[:material/hourglass_top: Fitting]"
     if job and job.state == "failed" and job.inputs == project.inputs():
         return ":red-badge[:material/error: The fit failed]"
+    if unsaved := workspace().unsaved_fit(project):
+        return ":red-badge[:material/error: The fit is not saved]" if unsaved.refusal else ":blue-badge[Saving the fit]"
     if last is None:
         return ":gray-badge[Not fitted yet]"
     if stale := staleness(last.inputs, project.inputs()):

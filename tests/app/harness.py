@@ -1,6 +1,8 @@
 """A real server on a free loopback port, and a browser page on it."""
 
+import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -9,6 +11,9 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ClientState_pb2 import ClientState
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from pathmc_core.project.store import Store
 from pathmc_core.project.workspace import Workspace
@@ -17,27 +22,25 @@ from tests.project.seeding import eventually, seed_project
 ROOT = Path(__file__).parents[2]
 TIMEOUT_MS = 60_000
 
-# Streamlit marks the app while a script runs; the quiet spell covers the moment before it starts.
-_SETTLED = """quiet => {
-    const app = document.querySelector('[data-testid="stApp"]');
-    const busy = app?.dataset.testScriptState !== "notRunning" || app.dataset.testConnectionState !== "CONNECTED"
-        || document.querySelector('[data-testid="stSkeleton"], [data-testid="stAppSkeleton"]');
-    if (busy || !window.quietSince) window.quietSince = performance.now();
-    if (performance.now() - window.quietSince < quiet) return false;
-    window.quietSince = null;
-    return true;
-}"""
+_FIELDS = {
+    "new_session": ForwardMsg.NEW_SESSION_FIELD_NUMBER,
+    "script_finished": ForwardMsg.SCRIPT_FINISHED_FIELD_NUMBER,
+    "finished_early": ForwardMsg.FINISHED_EARLY_FOR_RERUN,
+    "rerun_script": BackMsg.RERUN_SCRIPT_FIELD_NUMBER,
+    "is_auto_rerun": ClientState.IS_AUTO_RERUN_FIELD_NUMBER,
+}
+_ACTIVITY = f"const FIELD = {json.dumps(_FIELDS)};\n{Path(__file__).with_name('activity.js').read_text()}"
 
 
 class Server:
-    """Runs from `folder`, where it keeps its own PATHMC_HOME and its log."""
+    """Runs from `folder`, where it keeps its log and, unless `home` names another, its own PATHMC_HOME."""
 
-    def __init__(self, folder, script=ROOT / "app.py", **environment):
+    def __init__(self, folder, script=ROOT / "app.py", home=None, **environment):
         self.folder, self.log = folder, folder / "server.log"
-        self.workspace = Workspace(Store(folder / "home"))
+        self.workspace = Workspace(Store(home or folder / "home"))
         installed = os.environ.get("PATHMC_TEST_COMMAND")
         self._command = [installed] if installed else [sys.executable, "-m", "streamlit", "run", str(script)]
-        self._environment = os.environ | {"PATHMC_HOME": str(folder / "home")} | environment
+        self._environment = os.environ | {"PATHMC_HOME": str(self.workspace.store.home)} | environment
         if not installed:
             self._environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -84,7 +87,9 @@ class App:
     def __init__(self, page, server):
         self.page, self.server, self.outside = page, server, []
         page.set_default_timeout(TIMEOUT_MS)
-        page.route(lambda url: url.startswith("http") and not url.startswith(f"{server.url}/"), self._refuse)
+        page.add_init_script(_ACTIVITY)
+        # Playwright matches a pattern by itself, where a function would make every request wait for this process.
+        page.route(re.compile(f"^(?!{re.escape(server.url)}/)http"), self._refuse)
 
     def open(self, name="", project=None):
         """Load a page by its file's name, as a deep link would. The Start page has no name."""
@@ -97,10 +102,11 @@ class App:
         self.page.locator(".st-key-navigation").get_by_text(title, exact=True).click()
         return self.settle()
 
-    def settle(self, quiet_ms=350):
+    def settle(self):
         """Wait until Streamlit has nothing left to run, and fail if the page has crashed."""
-        self.page.wait_for_function(_SETTLED, arg=quiet_ms, polling=30)
-        assert self.page.get_by_test_id("stException").count() == 0, self.server.log.read_text()[-4000:]
+        self.page.wait_for_function("isSettled()")
+        crashes = self.page.get_by_test_id("stException").or_(self.page.get_by_text("That did not work"))
+        assert crashes.count() == 0, self.server.log.read_text()[-4000:]
         return self
 
     def open_menu(self, combobox):
@@ -108,10 +114,10 @@ class App:
         options = self.page.get_by_role("option")
         for _ in range(5):
             combobox.scroll_into_view_if_needed()
-            self.settle(150)
+            self.settle()
             if not options.count():
                 combobox.click()
-            self.page.wait_for_timeout(250)
+            self.settle()
             if options.count():
                 return
         raise AssertionError("the menu does not open")

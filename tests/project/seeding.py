@@ -1,5 +1,6 @@
 """Ready-made projects for tests, and waiting for other threads and processes."""
 
+import errno
 import time
 from functools import partial
 
@@ -25,7 +26,9 @@ def as_csv(frame):
     return frame.to_csv(index=False).encode()
 
 
-def seed_project(workspace, frame=None, spec=SPEC, *, fit=False, settings=None, pins=(), recipe=None, **fields):
+def seed_project(
+    workspace, frame=None, spec=SPEC, *, fit=False, settings=None, pins=(), recipe=None, main_question=None, **fields
+):
     """Save a project and return it. `recipe` and `settings` are dicts of fields; `fields` are the Project's own."""
     project = workspace.store.create(Project(**fields))
     data = workspace.take_file(project, "data.csv", as_csv(sample_frame() if frame is None else frame))
@@ -34,14 +37,19 @@ def seed_project(workspace, frame=None, spec=SPEC, *, fit=False, settings=None, 
         project = edits.update_recipe(edits.update(project, data=data), spec=spec, **(recipe or {}))
         for question in pins:
             project = edits.add_pin(project, Pin(variant=project.current, question=question_to_json(question)))
-        return edits.update_settings(project, **(settings or {}))
+        return edits.update_settings(edits.set_main_question(project, main_question), **(settings or {}))
 
     project = workspace.store.change(project.id, fill)
     if fit:
-        inputs = project.inputs()
-        fitted = fit_model(workspace.model(project.id, inputs.recipe, data), inputs.settings)
-        workspace.keep_fit(project.id, project.variant().id, inputs, fitted)
+        fit_and_keep(workspace, project)
     return workspace.store.load(project.id)
+
+
+def fit_and_keep(workspace, project, variant=None):
+    inputs = project.inputs(variant)
+    fit = fit_model(workspace.model(project.id, inputs.recipe, inputs.data), inputs.settings)
+    workspace.keep_fit(project.id, project.variant(variant).id, inputs, fit)
+    return fit
 
 
 def seed_endless(workspace, *, fit=False):
@@ -50,6 +58,11 @@ def seed_endless(workspace, *, fit=False):
     recipe = {"families": {"y": "bernoulli"}}
     project = seed_project(workspace, frame, fit=fit, settings={"draws": 250}, recipe=recipe)
     return workspace.store.change(project.id, partial(edits.update_settings, sampler="nuts", draws=40_000))
+
+
+def full_disk(_):
+    """In place of `os.fsync`."""
+    raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def eventually(condition, seconds=120):
