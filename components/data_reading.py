@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from components import session
 from components.server import workspace
-from pathmc_core.data.delimited import ENCODINGS
+from pathmc_core.data.decoding import ENCODINGS
 from pathmc_core.data.grid import HEAD_ROWS
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.table import DATE_ORDERS, SEPARATORS, Receipt, Table

@@ -21,7 +21,9 @@ def run_child(script: Path, data: bytes, most_bytes: int, *arguments: str) -> by
             try:
                 output, errors = _watched(child, most_bytes, deadline)
             finally:
-                child.kill()
+                for process in _family(child):
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
     if child.returncode:
         # The workbook reader's words for a size that it, or the system, refuses outright.
         too_large = b"Cell limit exceeded" in errors or b"memory allocation" in errors
@@ -34,6 +36,15 @@ def _watched(child: Popen[bytes], most_bytes: int, deadline: float) -> tuple[byt
         with suppress(TimeoutExpired):
             return child.communicate(timeout=0.05)
         with suppress(psutil.NoSuchProcess):
-            if psutil.Process(child.pid).memory_info().rss > most_bytes:
+            if sum(process.memory_info().rss for process in _family(child)) > most_bytes:
                 raise MemoryError
     raise TimeoutError
+
+
+def _family(child: Popen[bytes]) -> list[psutil.Process]:
+    """The running child and all that it started: in a Windows venv, the child only launches the real Python."""
+    with suppress(psutil.NoSuchProcess):
+        if child.poll() is None:
+            process = psutil.Process(child.pid)
+            return [*process.children(recursive=True), process]
+    return []

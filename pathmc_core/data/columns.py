@@ -71,13 +71,19 @@ class ColumnReader:
         values = numbers.read(mark or "point")
         # Zero is the same in any unit, and spreadsheets often show a currency on some rows only.
         units = pc.unique(numbers.units.filter(numbers.found & (values != 0))).to_pylist()
-        signs = [unit for unit in units if unit]
-        if (len(signs) > 1 or ("%" in units and "" in units)) and name not in self.given.types:
+        signs, as_fraction = [unit for unit in units if unit], name in self.given.fractions
+        if as_fraction:
+            values = np.where(among(numbers.units, ["%"]), np.round(values / 100, 12), values)
+        if (len(signs) > 1 or ("%" in units and "" in units and not as_fraction)) and name not in self.given.types:
             mixed = listed(unit or "plain numbers" for unit in units)
-            raise self._ask_kind(name, f"'{name}' mixes {mixed}.", "Read the numbers as written, ignoring the signs")
+            shares = replace(self.given, fractions=(*self.given.fractions, name))
+            more = [Choice("Read 30% as 0.3, as a spreadsheet does", shares)] * (signs == ["%"])
+            as_written = "Read the numbers as written, ignoring the signs"
+            raise self._ask_kind(name, f"'{name}' mixes {mixed}.", as_written, *more)
         if self.usual_decimal == "point" and _are_lists(cells, numbers) and name not in self.given.types:
             raise self._ask_kind(name, f"'{name}' may hold lists of answers, such as 1,3.", "Read 1,3 as 1.3")
-        remarks = [f"read without {listed(signs)}" + " (12% is 12)" * ("%" in signs)] if signs else []
+        scale = f" (12% is {0.12 if as_fraction else 12})" * ("%" in signs)
+        remarks = [f"read without {listed(signs)}{scale}"] if signs else []
         return values, remarks + ["has both decimal points and decimal commas"] * (len(numbers.proven) > 1)
 
     @cached_property

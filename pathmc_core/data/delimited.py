@@ -1,6 +1,5 @@
 """CSV and its relatives: bytes to a grid of text."""
 
-import codecs
 import csv
 import io
 import re
@@ -14,31 +13,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from charset_normalizer import from_bytes
 from msgspec.structs import replace
 
-from pathmc_core.data.grid import HEAD_ROWS, Body, Grid, body_of
+from pathmc_core.data.decoding import as_utf8, unreadable
+from pathmc_core.data.grid import COMMENT, HEAD_ROWS, Body, Grid, body_of
 from pathmc_core.data.limits import check_shape
-from pathmc_core.data.options import AmbiguousFileError, Choice, ReadOptions
+from pathmc_core.data.options import ReadOptions
 from pathmc_core.errors import DataError
 
-ENCODINGS = {
-    "utf-8": "Unicode (UTF-8)",
-    "utf-16": "Unicode (UTF-16)",
-    "utf-16-be": "Unicode (UTF-16, big-endian)",
-    "cp1252": "Western European (Windows)",
-    "cp1250": "Central European (Windows)",
-    "cp1251": "Cyrillic (Windows)",
-    "cp1253": "Greek (Windows)",
-    "cp1254": "Turkish (Windows)",
-    "mac-roman": "Western European (Mac)",
-    "cp850": "Western European (DOS)",
-    "cp932": "Japanese",
-    "gb18030": "Simplified Chinese",
-    "cp950": "Traditional Chinese",
-    "cp949": "Korean",
-}
-_DETECTED = ["utf_8", "utf_16", "cp1252"]
 # In order of preference: where two fit equally well, the commas are decimal commas.
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
@@ -49,10 +31,10 @@ def read_delimited(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions
     """The file's grid, and the options with the encoding and the separator filled in."""
     if b"\0\0\0" in data[:4096]:
         raise DataError("This file is not a table. Choose a CSV, Excel, Parquet, SPSS or Stata file.")
-    data, encoding = _as_utf8(data, options)
+    data, encoding = as_utf8(data, options)
     start = data[:_HEAD_BYTES].decode(errors="ignore")
     if "\0" in start:
-        raise _unreadable("The file holds NUL characters, so it is damaged, no table, or UTF-16 text.", options)
+        raise unreadable("The file holds NUL characters, so it is damaged, no table, or UTF-16 text.", options)
     if start.lstrip().startswith(("{", "[{", "[\n", "<?xml", "<!", "<html", "<table", "%PDF")):
         raise DataError("This file is JSON, a web page or a PDF, not a table. Save the table as CSV or Excel.")
     separator = options.separator or _find_separator(start)
@@ -61,36 +43,7 @@ def read_delimited(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions
     head = _head(start, separator)
     check_shape(0, max(map(len, head), default=0))
     decided = replace(options, encoding=encoding, separator=None if separator == _NO_SEPARATOR else separator)
-    return Grid(head, partial(_body, data, start, separator)), decided
-
-
-def _as_utf8(data: bytes, options: ReadOptions) -> tuple[bytes, str]:
-    encoding = options.encoding
-    if encoding is None:
-        # Tables are full of symbols, so nothing is ruled out for looking unlike prose.
-        evidence = data[:4096] if data.isascii() else data
-        matches = from_bytes(evidence, steps=1, cp_isolation=_DETECTED, threshold=1e3, preemptive_behaviour=False)
-        fitting = {name for match in matches for name in match.could_be_from_charset}
-        encoding = next((name for name in _DETECTED if name in fitting), "utf_8")
-    try:
-        encoding = codecs.lookup(encoding).name
-        if encoding != "utf-8" or options.encoding or not fitting:
-            data = data.decode(encoding).encode()
-    except (LookupError, ValueError) as error:
-        tried = options.encoding or "Unicode or Western European"
-        raise _unreadable(f"The file is not {tried} text, nor Excel, Parquet, SPSS or Stata.", options) from error
-    return data.removeprefix(codecs.BOM_UTF8), encoding
-
-
-def _unreadable(cause: str, options: ReadOptions) -> AmbiguousFileError:
-    return AmbiguousFileError(
-        f"{cause} If it is text, in which encoding?",
-        [
-            Choice(label, replace(options, encoding=name))
-            for name, label in ENCODINGS.items()
-            if name != options.encoding
-        ],
-    )
+    return Grid(head, partial(_rows, data, separator), partial(_body, data, start, separator)), decided
 
 
 def _reader(lines: Any, separator: str, strict: bool = False) -> Any:
@@ -111,9 +64,16 @@ def _find_separator(start: str) -> str:
     start = start[: 2**16] if len(lines) > 20 else start
 
     def agreement(separator: str) -> float:
-        widths = [len(row) for row in _head(start, separator) if row]
-        usual = max(Counter(width for width in widths if width > 1).values(), default=0)
-        return usual / len(widths) if usual and (widths[0] > 1 or 2 * usual >= len(widths)) else 0
+        rows = [row for row in _head(start, separator) if row]
+        rows = [row for row in rows if not re.match(COMMENT, row[0])] or rows
+        split = [row for row in rows if len(row) > 1]
+        usual = max(Counter(map(len, split)).values(), default=0)
+        if not usual:
+            return 0
+        # Titles can outnumber the rows of a short table, which then shows itself by its numbers.
+        numbered = sum(any(re.fullmatch(r"-?[\d.,]+", cell) for cell in row[1:]) for row in split)
+        table_below = usual > 2 and 2 * numbered > len(rows) - rows.index(split[0])
+        return usual / len(rows) if len(rows[0]) > 1 or 2 * usual >= len(rows) or table_below else 0
 
     best = max(_SEPARATORS, key=agreement)
     if lines and "," not in lines[0] and all(re.fullmatch(r"[-\d. ]*(,\d+)?", line) for line in lines[1:]):
@@ -126,9 +86,12 @@ def _find_separator(start: str) -> str:
 
 def _body(data: bytes, start: str, separator: str, first: int) -> Body:
     """pyarrow reads a rectangle with one row to a line; the csv module reads everything else."""
-    reader = _reader(io.StringIO(start, newline=""), separator)
-    above = list(islice(reader, max(first, 1)))
-    width, skipped = len(above[-1]), reader.line_num if first else 0
+    reader = _reader(_lines(data), separator)
+    try:
+        width = len(next(islice(reader, max(first - 1, 0), None), []))
+    except csv.Error:  # reported with its row below
+        width = 0
+    skipped = reader.line_num if first else 0
     lines = (_count(data, "\n") or _count(data, "\r")) + (not data.endswith((b"\n", b"\r"))) - skipped
     check_shape(lines, width)
     if width and separator != " " and f'{separator} "' not in start:
@@ -150,6 +113,10 @@ def _body(data: bytes, start: str, separator: str, first: int) -> Body:
     return body_of(islice(_rows(data, separator), first, None), width)
 
 
+def _lines(data: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+
+
 def _count(data: bytes, character: str) -> int:
     """Several times as quick as `bytes.count`."""
     codes, block = np.frombuffer(data, np.uint8), 2**18
@@ -161,7 +128,7 @@ def _rows(data: bytes, separator: str) -> Iterator[list[str]]:
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
-        for line in io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline=""):
+        for line in _lines(data):
             taken.append(line)
             yield line
 

@@ -1,6 +1,6 @@
 """A file's cells as text, before anything is known about names or types."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched, zip_longest
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 from pathmc_core.data.limits import check_shape
 
 HEAD_ROWS = 200
+COMMENT = "^(#|//)( |$)"
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,10 @@ class Body:
 
 @dataclass(frozen=True)
 class Grid:
-    """The first rows, in which to find the names, and a way to get every row from a given position on."""
+    """The first rows, in which to find the names; every row in turn; and the columns from a given position on."""
 
     head: list[list[str]]
+    rows: Callable[[], Iterator[list[str]]]
     body: Callable[[int], Body]
 
 

@@ -1,97 +1,62 @@
-"""Which row holds the column names, and which rows round it are titles or units."""
+"""Which row holds the column names, and what they are."""
 
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
-import pyarrow as pa
 from msgspec.structs import replace
 
-from pathmc_core.data.cells import MISSING, tidy_text
-from pathmc_core.data.dates import parse_dates
-from pathmc_core.data.grid import HEAD_ROWS
-from pathmc_core.data.numbers import matching, parse_numbers
-from pathmc_core.data.options import AmbiguousFileError, Choice, ReadOptions
+from pathmc_core.data.descriptions import find_descriptions
+from pathmc_core.data.grid import HEAD_ROWS, Grid
+from pathmc_core.data.head import Head
+from pathmc_core.data.limits import MAX_ROWS
+from pathmc_core.data.options import AmbiguousRowsError, Choice, ReadOptions
 from pathmc_core.errors import DataError
-
-_UNIT = (
-    r"(?i)^(\(.*\)|\[.*\]|[-=_ ]+|(in |per )?(\p{Sc}|%|#|°[cf]?|[kmµ]?(g|m|l|s|w|wh|pa|mol)[23²³]?|cm|t|h|hrs?|min|lbs?"
-    r"|ft|mph|ppm|mmhg|usd|eur|gbp|chf|pcs|stk|units?|count|number|percent|dollars|euros?|thousands|millions|years?"
-    r"|months|weeks|days|hours|minutes|seconds|points|people|text|date|[ymd]{2,4}([-/.][ymd]{2,4})+)(/\pL+\d?)?)$"
-)
-_REMARK = r"(?i)^(#|//|sep=|.*:$)"
 
 
 @dataclass(frozen=True)
 class Header:
-    """`row` counts from 1, or is 0 if there are no names. `units` are the rows below it that describe the columns."""
+    """`row` counts from 1, or is 0 if there are no names. `descriptions` are the rows between it and the data."""
 
     row: int
     cells: list[str]
-    units: list[int]
+    descriptions: list[int]
 
 
-class _Head:
-    """The first rows, with each cell marked as filled, as a value (a number or a date), or as a word."""
-
-    def __init__(self, rows: list[list[str]]) -> None:
-        width = max(map(len, rows), default=0)
-        flat = tidy_text(pa.array([cell for row in rows for cell in row + [""] * (width - len(row))], pa.string()))
-        distinct = flat.fill_null("").dictionary_encode()
-        texts, codes = distinct.dictionary, distinct.indices.to_numpy().reshape(len(rows), width)
-        number = parse_numbers(texts).found
-        value = number.copy()
-        value[~number] = parse_dates(texts.filter(~number)).found
-        self.text = np.array(texts.to_pylist(), dtype=object)[codes]
-        self.filled = self.text != ""
-        self.value = value[codes]
-        self.word = self.filled & ~self.value & ~matching(texts, MISSING)[codes]
-        self.unit = matching(texts, _UNIT)[codes]
-        self.remark = matching(texts, _REMARK)[codes]
-        self.fill = self.filled.sum(axis=1)
-        # Titles are a minority even in a short file, because they fill few columns.
-        self.valued = self.value.any(axis=0) & (2 * self.value.sum(axis=0) >= self.word.sum(axis=0))
-
-    def is_data(self, row: int) -> bool:
-        return bool(self.value[row, self.valued].sum() >= max(1, self.word[row, self.valued].sum()))
-
-    def is_units(self, row: int) -> bool:
-        words = self.word[row] & self.valued
-        bracketed = all(cell[0] in "([-=" for cell in self.text[row] if cell) and self.unit[row].sum() == self.fill[row]
-        known = words.any() and 2 * self.unit[row, words].sum() > words.sum()
-        return bool(self.fill[row] and not self.value[row, self.valued].any() and (bracketed or known))
-
-    def is_periods(self, row: int) -> bool:
-        """Names such as 2019, 2020, 2021 over columns that hold something else."""
-        columns = self.valued & self.value[row]
-        names = self.text[row, columns].tolist()
-        if len(names) < 2 or len(set(names)) < len(names):
-            return False
-        as_period = r"^((19|20)\d\d|\d+[-/]\d+[-/]\d+|\pL+ \d{4})$"
-        below = pa.array(self.text[row + 1 :, columns].ravel(), pa.string())
-        return bool(matching(pa.array(names), as_period).all() and 2 * matching(below, as_period).sum() < len(below))
-
-    def preview(self, row: int) -> str:
-        return ", ".join(cell for cell in self.text[row] if cell)[:70]
-
-
-def find_header(rows: list[list[str]], options: ReadOptions) -> Header:
-    head = _Head(rows)
+def find_header(grid: Grid, options: ReadOptions) -> Header:
+    rows, head, offset = grid.head, Head(grid.head), 0
     if not head.fill.any():
         raise DataError("The file is empty. Choose a file with a row of column names and rows of data below it.")
-    number = _names_row(head, options) + 1 if options.header_row is None else options.header_row
-    if not 0 <= number <= len(rows):
-        raise DataError(f"The names cannot be in row {number}. Choose a row from 1 to {min(len(rows), HEAD_ROWS)}.")
+    number = _first_names(head, _names_row(head, options)) + 1 if options.header_row is None else options.header_row
     if number == 0:
         return Header(0, [], [])
-    below = range(number, min(number + 2, len(rows)))
-    units = [row + 1 for row in below if head.is_units(row) and not head.is_data(number)]
-    if len(below) == 2 and '{"ImportId"' in "".join(rows[number + 1]):
-        units = [number + 1, number + 2]  # a Qualtrics export: the questions, then their IDs
-    return Header(number, head.text[number - 1, : len(rows[number - 1])].tolist(), units)
+    if HEAD_ROWS // 2 < number <= MAX_ROWS:
+        offset = number - 1
+        rows = list(islice(grid.rows(), offset, offset + HEAD_ROWS))
+    if not 0 <= (names := number - 1 - offset) < len(rows):
+        raise DataError(f"The names cannot be in row {number}: the file has no such row.")
+    head = Head(rows) if offset else head
+    if options.first_row:
+        descriptions = list(range(number + 1, min(options.first_row, offset + len(rows) + 1)))
+    else:
+        descriptions = find_descriptions(head, names + 1, offset, options)
+    cells = head.text[names, : len(rows[names])].tolist()
+    if number + 1 in descriptions and number + 1 not in options.keep_rows:
+        cells = _joined(cells, head.text[names + 1].tolist())
+    return Header(number, cells, descriptions)
 
 
-def _names_row(head: _Head, options: ReadOptions) -> int:
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    """A name over several columns, such as a question over its items, is joined to the name of each below it."""
+    names, over = [], ""
+    continues = [not name and bool(part) for name, part in zip(upper, lower, strict=False)] + [False]
+    for position, name in enumerate(upper):
+        over, shared = name or over, continues[position] or (name and continues[position + 1])
+        names.append(": ".join(filter(None, [over, lower[position]])) if shared else name)
+    return names
+
+
+def _names_row(head: Head, options: ReadOptions) -> int:
     usual = np.median(head.fill[head.fill >= min(2, head.fill.max())])
     # The names may leave one column out, as they do over an index.
     all_but_one = (head.fill == usual - 1) & (head.fill > 0) & ((usual > 2) | ~head.filled[:, 0])
@@ -112,17 +77,36 @@ def _names_row(head: _Head, options: ReadOptions) -> int:
         raise _ask(head, options, "The file seems to have no row of column names.", [*narrow[-2:], wide[0]], True)
     fullest = [row for row in above if head.fill[row] >= head.fill[above].max() - (not head.filled[row, 0])]
     rivals = [row for row in fullest[1:] if _could_be_names(head, row, fullest[0])]
-    if rivals and '{"ImportId"' not in "".join(head.text[above[-1]]):
+    # Names are much shorter than what describes them.
+    if rivals and len("".join(head.text[rivals].flat)) <= 2 * len("".join(head.text[fullest[0]])):
         raise _ask(head, options, "More than one row could hold the column names.", [fullest[0], *rivals[:4]], False)
-    return fullest[0]
+    return fullest[0] - _is_lower_half(head, fullest[0])
 
 
-def _could_be_names(head: _Head, row: int, first: int) -> bool:
+def _is_lower_half(head: Head, row: int) -> bool:
+    """Whether the row above names the columns that this one leaves out."""
+    if row == 0 or head.fill[row - 1] < 2 or head.remark[row - 1, 0]:
+        return False
+    nameless = ~head.filled[row] & head.filled[row + 1 :].any(axis=0)
+    return bool(nameless.any() and head.word[row - 1, nameless].all())
+
+
+def _first_names(head: Head, row: int) -> int:
+    """The names of a narrower table above the one whose names are in `row`, if there is one."""
+    for earlier in range(row - 4):
+        rest, wide = slice(earlier + 1, earlier + 4), slice(earlier, earlier + 4)
+        named = not head.value[earlier].any() and (head.word[earlier] & head.value[rest].all(axis=0)).any()
+        if named and head.fill[wide].min() > 1 and not head.remark[wide, 0].any():
+            return earlier if not head.fill[earlier:row].all() else row
+    return row
+
+
+def _could_be_names(head: Head, row: int, first: int) -> bool:
     repeats = (head.text[row] == head.text[first]).all()
     return bool(head.word[row, head.valued].all() and not head.is_units(row) and not repeats)
 
 
-def _title_block(head: _Head, wide: list[int]) -> int:
+def _title_block(head: Head, wide: list[int]) -> int:
     """How many of the wide rows are notes such as "Exported:, 2024-05-01", or are cut off from names by a blank row."""
     for position, row in reversed(list(enumerate(wide[:12]))):
         if position and row + 1 < len(head.fill) and head.valued.any():
@@ -135,10 +119,10 @@ def _title_block(head: _Head, wide: list[int]) -> int:
     return next((i for i, row in enumerate(wide) if not (head.remark[row, 0] and head.fill[row] <= 2)), 0)
 
 
-def _ask(head: _Head, options: ReadOptions, cause: str, rows: list[int], or_none: bool) -> AmbiguousFileError:
+def _ask(head: Head, options: ReadOptions, cause: str, rows: list[int], or_none: bool) -> AmbiguousRowsError:
     choices = [Choice(f"Row {row + 1}: {head.preview(row)}", replace(options, header_row=row + 1)) for row in rows]
     nameless = [Choice("None: the file starts with data", replace(options, header_row=0))] if or_none else []
-    return AmbiguousFileError(f"{cause} Which row is the header?", [*nameless, *choices])
+    return AmbiguousRowsError(f"{cause} Which row is the header?", [*nameless, *choices])
 
 
 def column_names(cells: list[str]) -> tuple[list[str], list[str]]:

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,12 @@ from pathmc_core.data.cells import Cells
 from pathmc_core.data.columns import ColumnReader
 from pathmc_core.data.grid import Grid
 from pathmc_core.data.header import Header, column_names, find_header
-from pathmc_core.data.options import AmbiguousFileError, Choice, ReadOptions
-from pathmc_core.data.other_rows import find_other_rows
+from pathmc_core.data.options import AmbiguousRowsError, Choice, ReadOptions
+from pathmc_core.data.other_rows import fill_of, find_other_rows
+from pathmc_core.data.respelling import respelled
+from pathmc_core.data.stacked import ask_which_table
 from pathmc_core.data.table import LeftOut, Receipt, Table, numbered
+from pathmc_core.data.totals import find_summaries
 from pathmc_core.errors import DataError
 
 NO_ROWS = "The file has column names but no rows of data. Choose a file with at least one row below the names."
@@ -31,9 +35,9 @@ class _Rows:
 
 def table_from_grid(grid: Grid, given: ReadOptions, receipt: Receipt) -> Table:
     """`given` holds the analyst's own choices, and `receipt` what is known of the file so far."""
-    header = find_header(grid.head, given)
+    header = find_header(grid, given)
     body = grid.body(header.row)
-    rows = _data_rows(_scan(body.columns), header, given)
+    rows = _data_rows(body.columns, header, given)
     written, remarks = header.cells, list[str]()
     if body.lengths is not None:
         lengths = body.lengths[rows.numbers - header.row - 1]
@@ -43,16 +47,17 @@ def table_from_grid(grid: Grid, given: ReadOptions, receipt: Receipt) -> Table:
     if not used:
         raise DataError(NO_ROWS)
     names, renamed = column_names([name for name, _ in used])
-    columns = {name: cells for name, (_, cells) in zip(names, used, strict=True)}
+    columns, changes = respelled({name: c for name, (_, c) in zip(names, used, strict=True)}, rows.numbers, given)
     # Whoever separates cells with commas writes decimal points, unless the file shows otherwise.
     reader = ColumnReader(columns, given, rows.numbers, "point" if receipt.decided.separator == "," else None)
     typed = {name: reader.read(name) for name in names}
-    titles = tuple(number for number, row in enumerate(grid.head[: max(header.row - 1, 0)], 1) if "".join(row).strip())
+    above = islice(grid.head if header.row <= len(grid.head) else grid.rows(), max(header.row - 1, 0))
+    titles = tuple(number for number, row in enumerate(above, 1) if "".join(row).strip())
     receipt = replace(
         receipt,
         rows=len(rows.numbers),
         decided=replace(receipt.decided, header_row=header.row, decimal=reader.decimal, date_order=reader.date_order),
-        columns=tuple(note for _, note in typed.values()),
+        columns=tuple(replace(n, remarks=(*changes.get(n.name, ()), *n.remarks)) for _, n in typed.values()),
         left_out=(LeftOut("above the column names", titles),) * bool(titles) + rows.left_out,
         remarks=(*remarks, *(renamed if header.row else [])),
     )
@@ -64,14 +69,23 @@ def _scan(columns: list[pa.ChunkedArray]) -> list[Cells]:
         return list(pool.map(Cells, columns))
 
 
-def _data_rows(columns: list[Cells], header: Header, given: ReadOptions) -> _Rows:
-    if not columns or not len(columns[0].text):
+def _data_rows(texts: list[pa.ChunkedArray], header: Header, given: ReadOptions) -> _Rows:
+    if not texts or not len(texts[0]):
         raise DataError(NO_ROWS)
-    first = header.row + 1
-    numbers = np.arange(first, first + len(columns[0].text))
-    reasons = {"left out by you": given.drop_rows, "units or descriptions of the columns": header.units}
+    first, end = max(header.row + 1, given.first_row or 0), header.row + 1 + len(texts[0])
+    numbers = np.arange(first, min(end, end if given.last_row is None else given.last_row + 1))
+    if not len(numbers):
+        raise DataError(f"No row lies between the first and the last. Choose from rows {header.row + 1} to {end - 1}.")
+    outside = {"above the first row": range(header.row + 1, first), "below the last row": range(numbers[-1] + 1, end)}
+    columns = _scan([text.slice(first - header.row - 1, len(numbers)) for text in texts])
+    fill = fill_of(columns)
+    reasons = {"left out by you": given.drop_rows, "units or descriptions of the columns": header.descriptions}
     masks = {reason: np.isin(numbers, rows) for reason, rows in reasons.items() if rows}
-    masks |= find_other_rows(columns, header.cells, first, given)
+    if given.last_row is None:
+        ask_which_table(columns, fill, numbers, header, given)
+    masks |= find_other_rows(columns, header.cells, fill)
+    data = ~np.any(list(masks.values()), axis=0)
+    masks["a total or other summary"] = find_summaries(columns, data, numbers, given)
     keep, left_out = np.ones(len(numbers), dtype=bool), []
     for reason, mask in masks.items():
         if mask.any() and (dropped := mask & keep & ~np.isin(numbers, given.keep_rows)).any():
@@ -79,9 +93,10 @@ def _data_rows(columns: list[Cells], header: Header, given: ReadOptions) -> _Row
             keep &= ~dropped
     if not keep.any():
         raise DataError(NO_ROWS)
-    if not left_out:
-        return _Rows(columns, numbers, ())
-    return _Rows(_scan([cells.text.filter(keep) for cells in columns]), numbers[keep], tuple(left_out))
+    if left_out:
+        columns, numbers = _scan([cells.text.filter(keep) for cells in columns]), numbers[keep]
+    left_out += [LeftOut(reason, tuple(rows)) for reason, rows in outside.items() if rows]
+    return _Rows(columns, numbers, tuple(left_out))
 
 
 def _mend_ragged(rows: _Rows, lengths: np.ndarray, header: Header, given: ReadOptions) -> tuple[list[str], list[str]]:
@@ -95,7 +110,7 @@ def _mend_ragged(rows: _Rows, lengths: np.ndarray, header: Header, given: ReadOp
     beyond &= ~np.isin(rows.numbers, given.keep_rows)
     if beyond.any():
         long = tuple(rows.numbers[beyond].tolist())
-        raise AmbiguousFileError(
+        raise AmbiguousRowsError(
             f"There are more cells than the {width} column names in {numbered(long)}, as happens when a value holds "
             "the separator and is not in quotes. Mend the file, or choose what to do with such rows.",
             [

@@ -33,7 +33,7 @@ MEASURES: tuple[str, ...] = (
 MEASURES += ("m²", "m2", "mg", "hours", "days", "weeks", "months", "years")
 _NUMBER = (
     rf"^(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{_CURRENCY}|%)? ?(?P<inner>[-+(])? ?"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*[\d.,])?)(?P<power>[eE][-+]?\d{1,3})?(?P<last>[-)])?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*(?:[.,]--?|[\d.,]))?)(?P<power>[eE][-+]?\d{1,3})?(?P<last>[-)])?"
     rf" ?(?P<after>{_CURRENCY}|%|{'|'.join(MEASURES)})?(?P<close>\))?$"
 )
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
@@ -87,8 +87,9 @@ def parse_numbers(texts: pa.Array) -> Numbers:
 
 def _magnitudes(digits: pa.Array, power: pa.Array, decimal: str, group: str) -> np.ndarray:
     grouped = rf"[1-9]\d{{0,2}}(([{group}]\d{{2,3}})*[{group}]\d{{3}}|([' ]\d{{3}})+)"
-    valid = pc.match_substring_regex(digits, rf"^(\d*|{grouped})([{decimal}]\d*)?$")
-    digits = pc.if_else(valid, digits, None)
+    valid = pc.match_substring_regex(digits, rf"^(\d*|{grouped})([{decimal}](\d*|--?))?$")
+    # A dash in place of the cents, as in 12,-, is no minus sign.
+    digits = pc.ascii_rtrim(pc.if_else(valid, digits, None), "-")
     for old, new in [(group, ""), ("'", ""), (" ", ""), (decimal, ".")]:
         digits = pc.replace_substring(digits, old, new)
     values = pc.binary_join_element_wise(digits, power, "").cast(pa.float64()).to_numpy(zero_copy_only=False)

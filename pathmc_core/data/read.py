@@ -5,7 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import IO
 
+from msgspec.structs import replace
+
 from pathmc_core.data.delimited import read_delimited
+from pathmc_core.data.grid import Grid
 from pathmc_core.data.layout import table_from_grid
 from pathmc_core.data.limits import MAX_BYTES, check_bytes
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
@@ -36,14 +39,28 @@ def read_table(source: Source, *, name: str | None = None, options: ReadOptions 
     options = options or ReadOptions()
     name = name or Path(str(source if isinstance(source, str | PathLike) else getattr(source, "name", ""))).name
     data = file_contents(source)
-    kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data)), "CSV")
-    if kind == "CSV":
+    if not has_grid(data):
+        return read_typed(data, options, Receipt(name=name, format=_format_of(data), decided=options))
+    grid, receipt = read_grid(data, options)
+    return table_from_grid(grid, options, replace(receipt, name=name))
+
+
+def has_grid(data: bytes) -> bool:
+    """Whether the file is rows of cells, among which the table has to be found."""
+    return _format_of(data) in ("CSV", "Excel")
+
+
+def read_grid(data: bytes, options: ReadOptions) -> tuple[Grid, Receipt]:
+    """The cells of a CSV file or of one sheet as they stand, and what was decided to get at them."""
+    if _format_of(data) == "CSV":
         grid, decided = read_delimited(data, options)
-        return table_from_grid(grid, options, Receipt(name=name, format=kind, decided=decided))
-    if kind == "Excel":
-        grid, decided, sheets = read_workbook(data, options)
-        return table_from_grid(grid, options, Receipt(name=name, format=kind, decided=decided, sheets=sheets))
-    return read_typed(data, options, Receipt(name=name, format=kind, decided=options))
+        return grid, Receipt(format="CSV", decided=decided)
+    grid, decided, sheets = read_workbook(data, options)
+    return grid, Receipt(format="Excel", decided=decided, sheets=sheets)
+
+
+def _format_of(data: bytes) -> str:
+    return next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data)), "CSV")
 
 
 def file_contents(source: Source) -> bytes:

@@ -7,6 +7,7 @@ Arguments: the program, an encoding or "", and the most cells to read. Of a larg
 import io
 import json
 import sys
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -14,17 +15,21 @@ import pyreadstat
 
 
 def main(program: str, encoding: str, most_cells: str) -> None:
-    read: Any = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
+    reader: Any = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
+    # The library knows only some of the formats that declare a date, and fails on one impossible day.
+    read = partial(reader, encoding=encoding or None, disable_datetime_conversion=True)
     data = sys.stdin.buffer.read()
-    frame, about = read(io.BytesIO(data), metadataonly=True, user_missing=True, encoding=encoding or None)
+    frame, about = read(io.BytesIO(data), metadataonly=True, user_missing=True)
     rows, most_rows = about.number_rows or 0, int(most_cells) // about.number_columns
     if rows <= most_rows:
-        frame, _ = read(io.BytesIO(data), encoding=encoding or None, row_limit=most_rows + 1)
+        frame, _ = read(io.BytesIO(data), row_limit=most_rows + 1)
     described = {
         "rows": max(rows, len(frame)),
         "missing": about.missing_ranges,
         "labels": {name: list(labels.items()) for name, labels in about.variable_value_labels.items()},
         "measures": about.variable_measure,
+        "displays": about.original_variable_types,
+        "singles": [name for name, stored in about.readstat_variable_types.items() if stored == "float"],
     }
     table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata(
         {"about": json.dumps(described, default=str)}

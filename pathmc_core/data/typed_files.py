@@ -8,31 +8,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
 from msgspec.structs import replace
 
 from pathmc_core.data.categories import as_labels, cells_of, to_category
 from pathmc_core.data.cells import MISSING
 from pathmc_core.data.child import run_child
 from pathmc_core.data.convert import convert
+from pathmc_core.data.declared import as_declared_time, as_typed_in
 from pathmc_core.data.header import column_names
 from pathmc_core.data.layout import NO_ROWS
-from pathmc_core.data.levels import scale_ranks
-from pathmc_core.data.limits import MAX_CELLS, check_bytes, check_shape
+from pathmc_core.data.levels import is_control, scale_ranks
+from pathmc_core.data.limits import MAX_CELLS, check_shape
 from pathmc_core.data.numbers import number_text, tidy_numbers
 from pathmc_core.data.options import ReadOptions
+from pathmc_core.data.parquet import read_parquet
+from pathmc_core.data.respelling import AS_SECONDS
 from pathmc_core.data.table import ColumnNote, LeftOut, Receipt, Table, kind_of
 from pathmc_core.errors import DataError, listed
 
 Remarks = dict[str, list[str]]
 _CHILD = Path(__file__).with_name("readstat_child.py")
 _MOST_CHILD_BYTES = 8 * 10**9
-_TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def read_typed(data: bytes, options: ReadOptions, receipt: Receipt) -> Table:
     try:
-        frame, remarks = _parquet(data) if receipt.format == "Parquet" else _labelled(data, receipt.format, options)
+        is_parquet = receipt.format == "Parquet"
+        frame, remarks = read_parquet(data) if is_parquet else _labelled(data, receipt.format, options)
     except DataError:
         raise
     except MemoryError as error:
@@ -56,29 +58,6 @@ def read_typed(data: bytes, options: ReadOptions, receipt: Receipt) -> Table:
     return Table(pd.DataFrame(columns), receipt)
 
 
-def _parquet(data: bytes) -> tuple[pd.DataFrame, Remarks]:
-    layout = pyarrow.parquet.read_metadata(pa.BufferReader(data))
-    check_shape(layout.num_rows, layout.num_columns)
-    check_bytes(sum(layout.row_group(i).total_byte_size for i in range(layout.num_row_groups)), unpacked=True)
-    # Text stays a dictionary, or one long value repeated in every row would fill the memory.
-    texts = [field.name for field in layout.schema.to_arrow_schema() if field.type in _TEXT_TYPES]
-    table = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read()
-    columns = []
-    remarks: Remarks = {}
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if pa.types.is_nested(column.type):
-            raise DataError(f"The column '{name}' holds lists or records. Export the table without it.")
-        if not name.startswith("__index_level_"):
-            column.validate(full=True)
-            exact = column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
-            series = exact.to_pandas(date_as_object=False).rename(name)
-            if isinstance(series.dtype, pd.CategoricalDtype) and not series.dtype.ordered:
-                values, remarks[name] = to_category(cells_of(series))
-                series = pd.Series(values, name=name)
-            columns.append(series)
-    return pd.concat(columns, axis=1), remarks
-
-
 def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataFrame, Remarks]:
     """Values declared missing are read as blanks, and codes become their labels."""
     stream = run_child(_CHILD, data, _MOST_CHILD_BYTES, program, options.encoding or "", str(MAX_CELLS))
@@ -90,9 +69,15 @@ def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataF
     for name, ranges in about["missing"].items():
         codes = [" to ".join(dict.fromkeys(str(r[end]).removesuffix(".0") for end in ("lo", "hi"))) for r in ranges]
         remarks[name].append(f"{listed(codes)} declared missing in the file")
+    for name in about["singles"]:
+        frame[name] = as_typed_in(frame[name].to_numpy(dtype=float))
     for name, labels in about["labels"].items():
         frame[name], remark = _with_labels(frame[name], dict(labels), about["measures"].get(name) == "ordinal")
         remarks[name] += remark
+    for name, display in about["displays"].items():
+        if timed := as_declared_time(frame[name], display or ""):
+            frame[name] = timed[0]
+            remarks[name] += timed[1]
     return frame, remarks
 
 
@@ -105,6 +90,8 @@ def _with_labels(codes: pd.Series, labels: dict[Any, str], ordinal: bool) -> tup
             levels = _declared_scale(labels, used)
         ranks = scale_ranks(levels)
         levels = [level for _, level in sorted(zip(ranks, levels, strict=True))] if ranks else levels
+        if not ranks and not (ordinal and len(levels) > 2):
+            levels.sort(key=lambda level: not is_control(level))
         return pd.Categorical(codes.map(labels), levels, ordered=ordinal or bool(ranks)), []
     shown = {code: labels[code] for code in used if code in labels}
     if kind_of(codes) != "number" or not shown:
@@ -134,7 +121,7 @@ def _conventional(series: pd.Series) -> tuple[Any, list[str]]:
     if content in ("datetime64", "datetime", "date"):
         return pd.to_datetime(series).dt.tz_localize(None).dt.as_unit("us").to_numpy(), []
     if content == "timedelta64":
-        return tidy_numbers(series.dt.total_seconds().to_numpy()), ["durations read as seconds"]
+        return tidy_numbers(series.dt.total_seconds().to_numpy()), [AS_SECONDS]
     if content == "integer" and series.notna().all():
         return tidy_numbers(series.to_numpy(dtype=np.int64)), []
     if content in ("integer", "floating", "mixed-integer-float", "empty"):

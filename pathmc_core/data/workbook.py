@@ -3,6 +3,7 @@
 import datetime
 import io
 import zipfile
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from pathmc_core.data.grid import HEAD_ROWS, Body, Grid, body_of
 from pathmc_core.data.limits import MAX_SHEET_CELLS, MAX_UNPACKED_BYTES, check_bytes, check_shape
 from pathmc_core.data.numbers import number_text
 from pathmc_core.data.options import AmbiguousFileError, Choice, ReadOptions
+from pathmc_core.data.respelling import duration_text
 from pathmc_core.errors import DataError, unknown
 
 _CHILD = Path(__file__).with_name("workbook_child.py")
@@ -31,7 +33,7 @@ class _Sheet(NamedTuple):
 
 
 def read_workbook(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions, tuple[str, ...]]:
-    """The chosen sheet's grid, the options with the sheet filled in, and the names of all sheets."""
+    """The chosen sheet's grid, the options with the sheet filled in, and the names of the sheets that hold rows."""
     try:
         sheets = _sheets(data)
         name = _only_table(list(sheets.values()), options) if options.sheet is None else options.sheet
@@ -42,10 +44,10 @@ def read_workbook(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions,
         merges = b"opendocument" not in data[:200]
         sheet = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_name(name, load_merged_cells=merges)
         rows = sheet.to_python(skip_empty_area=False)
-        # A label merged down several rows holds for each of them.
+        # A cell merged down several rows holds for each of them.
         for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else []:
             for row in rows[top + 1 : bottom + 1]:
-                if left < len(row) and isinstance(rows[top][left], str | datetime.date):
+                if left < len(row):
                     row[left] = rows[top][left]
     except DataError:
         raise
@@ -60,11 +62,13 @@ def read_workbook(data: bytes, options: ReadOptions) -> tuple[Grid, ReadOptions,
             "or another kind of archive. Open it in your spreadsheet program and save it again as .xlsx or CSV."
         ) from error
 
-    def body(first: int) -> Body:
-        return Body(body_of(([_text(cell) for cell in row] for row in islice(rows, first, None)), len(rows[0])).columns)
+    def texts(first: int = 0) -> Iterator[list[str]]:
+        return ([_text(cell) for cell in row] for row in islice(rows, first, None))
 
-    head = [[_text(cell) for cell in row] for row in rows[:HEAD_ROWS]]
-    return Grid(head, body), replace(options, sheet=name), tuple(sheets)
+    grid = Grid(
+        list(islice(texts(), HEAD_ROWS)), texts, lambda first: Body(body_of(texts(first), len(rows[0])).columns)
+    )
+    return grid, replace(options, sheet=name), tuple(s.name for s in sheets.values() if s.height > 1 or s.name == name)
 
 
 def _sheets(data: bytes) -> dict[str, _Sheet]:
@@ -96,4 +100,9 @@ def _text(cell: object) -> str:
         text = number_text(cell)
         # A fourth decimal keeps a true number, 1.234, from looking like a thousand and more.
         return text + "0" if text[-4:-3] == "." and "e" not in text else text
+    # A time that passes 24 hours in a cell formatted as a clock arrives as a day in January 1900.
+    if isinstance(cell, datetime.datetime) and (cell.year, cell.month) == (1900, 1):
+        cell -= datetime.datetime(1899, 12, 31)
+    if isinstance(cell, datetime.timedelta):
+        return duration_text(cell)
     return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
