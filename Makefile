@@ -6,7 +6,7 @@ PYTHON ?= $(shell for python in python3.12 python3.13 python3.14 python3 python;
 
 .PHONY: run test lint bench wheel pins venv
 
-run: install-requirements
+run: install-requirements $(BIN)/pathmc-workbench
 	$(BIN)/python -m streamlit run app.py $(FLAGS)
 
 test: install-requirements-dev
@@ -38,6 +38,9 @@ venv:
 	@$(BIN)/python $(RECENT) || { \
 		test -n "$(PYTHON)" || { echo "PathMC Workbench needs Python 3.12 or later, and none is on PATH."; exit 1; }; \
 		$(PYTHON) -m venv --clear .venv; }
+
+$(BIN)/pathmc-workbench: | install-requirements
+	$(BIN)/python -m pip install --no-deps --editable .
 
 # The copy in .venv records what was installed, so that pip runs again only when the pins change.
 install-%: venv

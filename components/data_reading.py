@@ -2,24 +2,27 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import streamlit as st
 from msgspec.structs import replace
 
 from components import session
+from components.data_grid import point_at_rows
 from components.server import workspace
 from pathmc_core.data.decoding import ENCODINGS
-from pathmc_core.data.grid import HEAD_ROWS
-from pathmc_core.data.options import AmbiguousFileError, ReadOptions
+from pathmc_core.data.limits import MAX_ROWS
+from pathmc_core.data.options import AmbiguousFileError, AmbiguousRowsError, ReadOptions
 from pathmc_core.data.table import DATE_ORDERS, SEPARATORS, Receipt, Table
 from pathmc_core.errors import PathError
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
-from pathmc_core.project.records import Data
+from pathmc_core.project.records import READER_VERSION, Data
 
 _LINES_SHOWN = 6
 _MOST_ROWS_OFFERED = 500
+_ROWS = {"header_row": "Row of names (0 for none)", "first_row": "First row of data", "last_row": "Last row of data"}
 _DECIMALS = {"point": "point: 1,234.5", "comma": "comma: 1.234,5"}
 
 
@@ -38,7 +41,9 @@ def ask(error: AmbiguousFileError, key: str) -> ReadOptions | None:
 
 def reading() -> bool:
     """Draws the receipt or the question, and says whether the file could be read."""
-    data, receipt = session.project().required_data(), None
+    data, receipt, rows_in_doubt = session.project().required_data(), None, False
+    if _shows_kept_table(data):
+        return True
     with st.container(border=True):
         with st.container():
             try:
@@ -48,11 +53,32 @@ def reading() -> bool:
                 st.markdown(f"**One question about {escape_markdown(data.file_name)}**")
                 if options := ask(error, "data_answer"):
                     _read_with(options)
+                rows_in_doubt = isinstance(error, AmbiguousRowsError)
             except PathError as error:
                 st.error(escape_markdown(error), icon=":material/error:")
+        if receipt is None or receipt.format in ("CSV", "Excel"):
+            content = partial(workspace().store.read, session.project().id, data.source_file)
+            if options := point_at_rows("current", data.source, content, data.options, receipt, opened=rows_in_doubt):
+                _read_with(options)
         with st.expander("Change how the file is read", icon=":material/tune:", type="compact"):
             _overrides(data, receipt or Receipt())
     return receipt is not None
+
+
+def _shows_kept_table(data: Data) -> bool:
+    """A table from an earlier version of the app stays until the analyst has the file read again."""
+    try:
+        receipt = table_of(data).receipt if data.reader < READER_VERSION else Receipt()
+    except PathError:
+        return False
+    if receipt.kept:
+        with st.container(border=True):
+            _show_receipt(receipt, data)
+            st.caption("A change to the steps may also read the file again. Fits are then marked as from older data.")
+            if st.button("Read the file again", icon=":material/refresh:"):
+                session.change(edits.update_data, reader=READER_VERSION)
+                st.rerun()
+    return receipt.kept
 
 
 def _read_with(options: ReadOptions) -> None:
@@ -100,9 +126,11 @@ def _overrides(data: Data, receipt: Receipt) -> None:
                 changes["date_order"] = choose("Dates", "date_order", DATE_ORDERS)
         with st.container(horizontal=True):
             if receipt.format in ("CSV", "Excel", ""):
-                changes["header_row"] = st.number_input(
-                    "Row of names (0 for none)", 0, HEAD_ROWS, given.header_row, placeholder="automatic"
-                )
+                for field, label in _ROWS.items():
+                    least, now = int(field != "header_row"), getattr(given, field)
+                    changes[field] = st.number_input(label, least, MAX_ROWS, now, placeholder="automatic")
+        with st.container(horizontal=True):
+            if receipt.format in ("CSV", "Excel", ""):
                 changes["keep_rows"] = _rows_to_keep(given, receipt)
             changes["drop_rows"] = _rows_to_drop(given)
         if given.types:

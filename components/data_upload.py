@@ -1,19 +1,22 @@
 """Uploading a first file, and replacing it with a newer one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from components import session
+from components.data_grid import point_at_rows
 from components.data_reading import ask, table_of
 from components.server import workspace
 from pathmc_core.data.limits import MAX_COLUMNS, MAX_ROWS
-from pathmc_core.data.options import AmbiguousFileError, ReadOptions
+from pathmc_core.data.options import AmbiguousFileError, AmbiguousRowsError, ReadOptions, chosen
 from pathmc_core.data.read import EXTENSIONS
 from pathmc_core.data.steps import StepError
 from pathmc_core.errors import PathError
 from pathmc_core.present.escape import escape_markdown
+from pathmc_core.project import edits
+from pathmc_core.project.records import Data
 
 _ROUND, _WAITING = "data_upload_round", "data_upload_waiting"
 
@@ -24,7 +27,9 @@ class _Waiting:
 
     name: str
     content: bytes
-    options: ReadOptions | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    # Whether the old file's reading choices fill in what `options` leaves open.
+    carry: bool = True
 
 
 def _uploader(label: str) -> UploadedFile | None:
@@ -63,29 +68,40 @@ def replacement() -> None:
 
 def _take(waiting: _Waiting) -> None:
     st.markdown(f"**{escape_markdown(waiting.name)}** has not replaced your data yet.")
+    project, rows_in_doubt = session.project(), False
     try:
         with st.spinner("Reading the file"):
-            table_of(workspace().take_file(session.project(), waiting.name, waiting.content, waiting.options))
+            data = workspace().take_file(project, waiting.name, waiting.content, waiting.options, carry=waiting.carry)
+            table_of(data)
     except AmbiguousFileError as error:
-        if options := ask(error, "data_waiting"):
-            waiting.options = options
-            st.rerun()
+        rows_in_doubt = isinstance(error, AmbiguousRowsError)
+        _answer(waiting, ask(error, "data_waiting"))
     except StepError as error:
         st.warning(escape_markdown(error), icon=":material/warning:")
         if st.button("Use it anyway, and mend the steps"):
-            _replace(waiting)
+            _replace(data)
     except PathError as error:
         st.error(escape_markdown(error), icon=":material/error:")
-        carried = waiting.options or session.project().required_data().options
-        if carried != ReadOptions() and st.button("Try again without my reading choices"):
-            waiting.options = ReadOptions()
-            st.rerun()
+        has_choices = {*chosen(waiting.options), *(chosen(project.required_data().options) if waiting.carry else ())}
+        if has_choices and st.button("Try again without my reading choices"):
+            waiting.carry = False
+            _answer(waiting, ReadOptions())
     else:
-        _replace(waiting)
+        _replace(data)
+    source = f"upload {st.session_state[_ROUND]}"
+    _answer(
+        waiting, point_at_rows("newer", source, lambda: waiting.content, waiting.options, None, opened=rows_in_doubt)
+    )
     if st.button("Keep the current file", type="tertiary", icon=":material/undo:"):
         _start_again()
 
 
-def _replace(waiting: _Waiting) -> None:
-    session.upload(waiting.name, waiting.content, options=waiting.options)
+def _answer(waiting: _Waiting, options: ReadOptions | None) -> None:
+    if options is not None:
+        waiting.options = options
+        st.rerun()
+
+
+def _replace(data: Data) -> None:
+    session.change(edits.update, data=data)
     _start_again()

@@ -17,7 +17,7 @@ from pathmc_core.project import edits
 from pathmc_core.project.guide import guided_question, main_question
 from pathmc_core.project.records import Pin, Project, digest
 from pathmc_core.project.reporting import finding, project_report
-from pathmc_core.project.script import project_script
+from pathmc_core.project.script import script_bundle
 
 PREVIEW_HEIGHT = 900
 
@@ -25,18 +25,15 @@ PREVIEW_HEIGHT = 900
 def downloads() -> None:
     """Each file is made when its button is pressed, from the project as it is saved by then."""
     project, space = session.project(), workspace()
-    data = project.required_data()
 
-    def made_by(make: Callable[..., str]) -> Callable[[], str]:
+    def made_by[T](make: Callable[..., T]) -> Callable[[], T]:
         return lambda: make(space, space.store.load(project.id))
 
     button = partial(st.download_button, on_click="ignore", icon=":material/download:")
     with st.container(horizontal=True):
         button("Download report", made_by(project_report), "report.html", "text/html", type="primary")
-        words = "For a colleague who programs: it gives the same numbers. Send the data file with it."
-        button("Python script", made_by(project_script), "analysis.py", "text/x-python", help=words)
-        source = partial(space.store.read, project.id, data.source_file)
-        button("Data file", source, data.file_name, help="The file as it was uploaded, which the script reads.")
+        words = "For a colleague who programs: the report, a script that gives its numbers, and the data that it reads."
+        button("Python script and data", made_by(script_bundle), "analysis.zip", "application/zip", help=words)
 
 
 def heading_fields() -> None:

@@ -30,7 +30,6 @@ from msgspec.structs import replace
 from components import tab
 from components.fit_status import draw_status, show_job, wait_briefly
 from components.server import jobs, person, workspace
-from pathmc_core.data.options import ReadOptions
 from pathmc_core.data.table import Table
 from pathmc_core.errors import PathError
 from pathmc_core.fit.settings import Progress
@@ -80,19 +79,19 @@ def spec_revision() -> str:
     return tab.required().spec_revision
 
 
-def upload(name: str, content: bytes, *, new_project: bool = False, options: ReadOptions | None = None) -> None:
+def upload(name: str, content: bytes, *, new_project: bool = False) -> None:
     """Make a file the data of the open project, which keeps its steps and models, or of a new one.
 
     A file that cannot be read raises a PathError and changes nothing. An ambiguous one is taken, and `table()` then
     raises its question; answer with `change(edits.update_data, options=choice.options)`.
     """
     if has_project() and not new_project:
-        change(edits.update, data=workspace().take_file(project(), name, content, options))
+        change(edits.update, data=workspace().take_file(project(), name, content))
         return
     store = workspace().store
     created = store.create(Project(name=PurePath(name).stem[: edits.MAX_NAME_LENGTH], owner=person()))
     try:
-        data = workspace().take_file(created, name, content, options)
+        data = workspace().take_file(created, name, content)
     except PathError:
         store.delete(created.id)
         raise

@@ -66,7 +66,7 @@ def _detected(data: bytes, options: ReadOptions) -> str:
 
 
 def _words(data: bytes) -> list[bytes]:
-    """The distinct words near the first accents. The detector knows prose, and a table's digits and codes only mislead it."""
+    """The distinct words near the first accents. Digits and codes would mislead a detector of prose."""
     blocks = ((at, data[at : at + _BLOCK + _OVERLAP]) for at in range(0, len(data), _BLOCK))
     words: list[bytes] = []
     for at, block in islice(((at, block) for at, block in blocks if not block.isascii()), _MOST_BLOCKS):

@@ -32,7 +32,9 @@ def sum_chance(stated: np.ndarray, body: np.ndarray) -> float:
     stated, body, width = stated[agrees], body[:, agrees], np.maximum(2 * gap, step)[agrees]
     spread = np.maximum(np.abs(stated - np.nanmean(body, axis=0)), np.nanstd(body, axis=0))
     towering = np.nanmax(np.abs(body), axis=0) / np.abs(stated)
-    chance = _joint(width / np.maximum(spread, width) * np.where(towering < 1, towering / len(body), 1), stated, body)
+    chance = _joint(
+        width / np.maximum(spread, width) * np.where(towering < 1, towering / terms[agrees], 1), stated, body
+    )
     chance = min(1.0, chance * min(comb(compared, len(stated)), 10**100))
     return chance if 2 * len(stated) >= compared or chance <= DOUBTFUL else NO_MATCH
 

@@ -38,6 +38,8 @@ class Receipt(Struct, frozen=True, kw_only=True):
     left_out: tuple[LeftOut, ...] = ()
     remarks: tuple[str, ...] = ()
     steps: tuple[str, ...] = ()
+    # Whether the table is a project's saved copy, which reading the file would no longer give.
+    kept: bool = False
 
     def lines(self) -> list[str]:
         """How the file was read, in plain sentences. The steps applied afterwards are in `steps`."""

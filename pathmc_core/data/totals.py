@@ -81,7 +81,8 @@ class _Table:
         """Rows that cut the table into groups that add up to them. A grand total may stand at either end."""
         for amount, order in product(self._amounts, (rows, rows[1:], rows[::-1], rows[-2::-1])):
             cuts = list(subtotal_rows(amount, order))
-            if len(cuts) > 1 and len(order) - cuts[-1] <= _MOST_AT_FOOT:
+            # Doses of 0, 2, 4 and 6 in every block add up too, but always to the same.
+            if len(set(amount[order[cuts]])) > 1 and len(order) - cuts[-1] <= _MOST_AT_FOOT:
                 groups = islice(pairwise([-1, *cuts]), _MOST_GROUPS_TRIED)
                 blocks = (self._values(order[before + 1 : at + 1]) for before, at in groups)
                 chances = np.array([sum_chance(block[-1], block[:-1]) for block in blocks if len(block) > 2])

@@ -8,7 +8,9 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.errors import PathError, ProjectError
+from pathmc_core.project.reading_flags import add_reading_flags, as_flags, reading_options
 
 PACKAGE = Path(__file__).parents[1]
 USAGE = """\
@@ -34,18 +36,27 @@ def report(arguments: list[str]) -> None:
     parser.add_argument("project", help="a .pathmc file, or the id in a saved project's link")
     parser.add_argument("--data", type=Path, help="a newer data file, to which the steps and models are applied")
     parser.add_argument("-o", "--output", type=Path, default=Path("report.html"), help="default: report.html")
+    parser.add_argument("--title", help="in place of the report's own")
+    add_reading_flags(parser)
     given = parser.parse_args(arguments)
+    answers = reading_options(given)
+    if answers != ReadOptions() and not given.data:
+        parser.error("the flags on how to read a file need --data")
     try:
-        _write_report(given.project, given.data, given.output)
+        _write_report(given.project, given.data, answers, given.title, given.output)
+    except AmbiguousFileError as error:
+        choices = (f"\n- {choice.label}\n    {as_flags(choice.options)}" for choice in error.choices)
+        sys.exit(f"{error.question} Run the command again with the flags of your answer.{''.join(choices)}")
     except PathError as error:
         sys.exit(str(error))
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}.")
 
 
-def _write_report(source: str, data: Path | None, output: Path) -> None:
+def _write_report(source: str, data: Path | None, answers: ReadOptions, title: str | None, output: Path) -> None:
     # Imported here so that starting the app does not load the core twice.
     from pathmc_core.project.archive import pack
+    from pathmc_core.project.edits import update_report
     from pathmc_core.project.records import TOKEN_PATTERN
     from pathmc_core.project.repeat import repeat
     from pathmc_core.project.reporting import finding, project_report
@@ -57,7 +68,9 @@ def _write_report(source: str, data: Path | None, output: Path) -> None:
     content = pack(Store(default_home()), source) if re.match(TOKEN_PATTERN, source) else Path(source).read_bytes()
     with TemporaryDirectory() as scratch:
         workspace = Workspace(Store(Path(scratch)))
-        project = repeat(workspace, content, data)
+        project = repeat(workspace, content, data, answers)
+        if title is not None:
+            project = update_report(project, title=title)
         output.write_text(project_report(workspace, project), encoding="utf-8")
         if missing := sum(not finding(workspace, project, pin).answered for pin in project.report.pins):
             raise ProjectError(f"{output} is written, but {missing} of its questions have no answer. It says why.")

@@ -17,6 +17,8 @@ FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 50 * 2**20
 FIRST_VARIANT = "Main model"
 TOKEN_PATTERN = r"\A[0-9a-f]{32}\Z"
+# Raise it whenever a change to the readers or the steps would give some saved file another table.
+READER_VERSION = 2
 
 # Files are named by tokens alone, so no saved record can point outside its folder.
 Token = Annotated[str, Meta(pattern=TOKEN_PATTERN)]
@@ -35,6 +37,8 @@ class Data(Struct, frozen=True, kw_only=True):
 
     file_name: str
     source: Token
+    # The READER_VERSION that the file was uploaded under.
+    reader: int = 1
     options: ReadOptions = field(default_factory=ReadOptions)
     steps: tuple[Step, ...] = ()
 

@@ -35,7 +35,7 @@ PACKAGES = ("pathmc-workbench", "pymc", "nutpie", "arviz-stats", "numpy", "scipy
 
 def project_report(workspace: Workspace, project: Project) -> str:
     """The report as HTML."""
-    fits = [_last_fit(workspace, project, name) for name in reported_variants(project)]
+    fits = [loadable_fit(workspace, project, name) for name in reported_variants(project)]
     contents = Contents(
         title=project.report.title.strip() or project.name,
         notes=project.report.notes.strip(),
@@ -49,6 +49,11 @@ def project_report(workspace: Workspace, project: Project) -> str:
     return render_report(contents)
 
 
+def informs_main_question(fitted: Fitted) -> bool:
+    """A typed model's diagram does, if it is up to date. Otherwise the answer comes from the table as it is now."""
+    return not fitted.stale and not fitted.fit.model.recipe.study
+
+
 def reported_variants(project: Project) -> list[str]:
     """Those with a pinned answer; with no pins, the current one."""
     return list(dict.fromkeys(pin.variant for pin in project.report.pins)) or [project.current]
@@ -60,10 +65,9 @@ def finding(workspace: Workspace, project: Project, pin: Pin, progress: Progress
         question, fitted = question_from_json(pin.question), workspace.fitted(project, pin.variant)
         if isinstance(question, FindEffect):
             # It reads no draws, so it neither waits for a fit nor shares its faults.
-            from_fit = fitted and not fitted.stale and not fitted.fit.model.recipe.study
             answer = (
                 workspace.answer(project.id, fitted, question)
-                if fitted and from_fit
+                if fitted and informs_main_question(fitted)
                 else workspace.effect(project, question)
             )
             fitted = None
@@ -113,7 +117,7 @@ def _failures(fitted: Fitted | None) -> list[Notice]:
     return [Notice(problem, "warning") for problem in fitted.fit.problems] if fitted else []
 
 
-def _last_fit(workspace: Workspace, project: Project, name: str) -> Fitted | None:
+def loadable_fit(workspace: Workspace, project: Project, name: str) -> Fitted | None:
     """A fit that cannot be loaded is explained by its pins."""
     with suppress(PathError):
         return workspace.fitted(project, name)
@@ -158,7 +162,7 @@ def _variants_tried(workspace: Workspace, project: Project) -> pd.DataFrame:
 def _rankings(workspace: Workspace, project: Project) -> Iterator[Presentation]:
     if len(project.fits) < 2:
         return
-    found = (_last_fit(workspace, project, name) for name in project.variants)
+    found = (loadable_fit(workspace, project, name) for name in project.variants)
     fits = {fitted.variant: fitted.fit for fitted in found if fitted and not fitted.stale}
     models = [fit.model for fit in fits.values()]
     for outcome in differing_outcomes(models) if len(models) > 1 else ():

@@ -1,24 +1,46 @@
 """A project as a Python script that gives the report's numbers. Users' text enters it only through `repr`."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Any
-
-import msgspec
-from msgspec import Struct
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from io import BytesIO
+from itertools import chain, count
+from pathlib import PurePath
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from pathmc_core.data.options import ReadOptions
+from pathmc_core.data.read import EXTENSIONS
 from pathmc_core.data.steps import apply_steps
+from pathmc_core.data.table import Table
+from pathmc_core.errors import PathError
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.present.presentation import present
-from pathmc_core.project.records import Data, FitInputs, Pin, Project
-from pathmc_core.project.reporting import finding, reported_variants
+from pathmc_core.project.code_writer import CodeWriter, not_default
+from pathmc_core.project.formats import frame_from_bytes, frame_to_bytes
+from pathmc_core.project.kept_table import KEPT
+from pathmc_core.project.records import Data, FitInputs, Project
+from pathmc_core.project.reporting import (
+    finding,
+    informs_main_question,
+    loadable_fit,
+    project_report,
+    reported_variants,
+)
 from pathmc_core.project.workspace import Workspace
+from pathmc_core.query.find_effect import FindEffect, find_effect
 from pathmc_core.query.registry import question_from_json
 
-WIDTH = 100
+REPORT_NAME, SCRIPT_NAME = "report.html", "analysis.py"
+_UNPORTABLE = re.compile(r'(?i)[\x00-\x1f<>:"/\\|?*]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))')
+_LONGEST_NAME = 60
 _OPENING = '"""Repeats an analysis made in PathMC Workbench. Run it in the folder that holds the data file."""'
-_SHOW = """
+_SHOW = """\
+# On Windows, output that goes to a file would have a code page that lacks many signs and letters.
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(encoding="utf-8")
+
+
 def show(answer, threshold=None):
     shown = present(answer, threshold)
     print(shown.title, *shown.sentences, *shown.warnings, *shown.remarks, sep="\\n")
@@ -30,88 +52,102 @@ def show(answer, threshold=None):
 
 def project_script(workspace: Workspace, project: Project) -> str:
     """Each model as it was last fitted, with its pinned questions."""
-    writer, paragraphs, data = _Writer(), [], None
-    writer.name(present)
-    for name in reported_variants(project):
-        saved = workspace.last_fit(project, name)
-        inputs = saved.inputs if saved else project.inputs(name)
-        if inputs.data != project.data:
-            paragraphs.append(
-                "# The data changed after this fit. These lines need the file and the steps as they were."
-            )
-        if inputs.data != data:
-            paragraphs.append("\n".join(_reading(writer, data := inputs.data)))
-        paragraphs.append("\n".join([f"# {name!r}", *_fitting(writer, inputs)]))
-        for position, pin in enumerate(project.report.pins, 1):
-            if pin.variant == name:
-                paragraphs.append(_asking(writer, position, pin, finding(workspace, project, pin).answered))
-    imports = "\n".join(["import pathmc_core as pathmc", *writer.imports()])
-    return "\n\n".join([_OPENING, imports, _SHOW, *paragraphs]) + "\n"
+    return _Script(workspace, project).text
 
 
-class _Writer:
-    """Writes values as code, and remembers what that code must import."""
-
-    def __init__(self) -> None:
-        self._imported: dict[str, set[str]] = defaultdict(set)
-
-    def imports(self) -> list[str]:
-        return [f"from {home} import {', '.join(sorted(names))}" for home, names in sorted(self._imported.items())]
-
-    def name(self, thing: Any) -> str:
-        self._imported[thing.__module__].add(thing.__name__)
-        return thing.__name__
-
-    def call(self, function: str, /, *given: str, **named: Any) -> str:
-        return _bracketed(f"{function}(", [*given, *(f"{key}={self.code(v)}" for key, v in named.items())], ")")
-
-    def code(self, value: Any) -> str:
-        if isinstance(value, Struct):
-            return self.call(self.name(type(value)), **_not_default(value))
-        if isinstance(value, dict):
-            return _bracketed("{", [f"{self.code(key)}: {self.code(item)}" for key, item in value.items()], "}")
-        if isinstance(value, tuple | list):
-            return f"({self.code(value[0])},)" if len(value) == 1 else _bracketed("(", map(self.code, value), ")")
-        return repr(value)
+def script_bundle(workspace: Workspace, project: Project) -> bytes:
+    """A zip of the report, the script and the files that it reads, so that none can be from another moment."""
+    script, packed = _Script(workspace, project), BytesIO()
+    with ZipFile(packed, "w", ZIP_DEFLATED, compresslevel=1) as bundle:
+        bundle.writestr(REPORT_NAME, project_report(workspace, project))
+        bundle.writestr(SCRIPT_NAME, script.text)
+        for name, content in script.files.values():
+            bundle.writestr(name, content())
+    return packed.getvalue()
 
 
-def _bracketed(opening: str, parts: Iterable[str], closing: str) -> str:
-    """On one line if that is short, and otherwise with as many parts to a line as fit."""
-    parts = list(parts)
-    if len(line := f"{opening}{', '.join(parts)}{closing}") <= WIDTH and "\n" not in line:
-        return line
-    lines: list[str] = []
-    for part in parts:
-        if lines and len(part) < 24 and len(lines[-1]) + len(part) < WIDTH - 20 and "=" not in lines[-1] + part:
-            lines[-1] += f" {part},"
+class _Script:
+    """`files` has the name and the content of each file that `text` reads, by the token of what is in it."""
+
+    def __init__(self, workspace: Workspace, project: Project) -> None:
+        self.files: dict[str, tuple[str, Callable[[], bytes]]] = {}
+        self._workspace, self._project, self._writer = workspace, project, CodeWriter()
+        self._data_read: Data | None = None
+        self._writer.name(present)
+        paragraphs = [text for name in reported_variants(project) for text in self._variant(name)]
+        imports = "\n".join(["import io", "import sys", "", "import pathmc_core as pathmc", *self._writer.imports()])
+        self.text = "\n\n".join([_OPENING, imports, _SHOW, *paragraphs]) + "\n"
+
+    def _variant(self, name: str) -> Iterator[str]:
+        workspace, project, writer = self._workspace, self._project, self._writer
+        pins = {position: pin for position, pin in enumerate(project.report.pins, 1) if pin.variant == name}
+        fitted = loadable_fit(workspace, project, name)
+        if fitted or not pins:
+            inputs = fitted.saved.inputs if fitted else project.inputs(name)
+            yield from self._reading(inputs.data)
+            if fitted and fitted.stale == "another version of the app":
+                yield "# The report's fit is from another version of the app. This one may give other numbers."
+            yield "\n".join([f"# {name!r}", *_fitting(writer, inputs)])
+        for position, pin in pins.items():
+            if not finding(workspace, project, pin).answered:
+                yield f"# Answer {position} is left out: the report says why it cannot be given."
+                continue
+            question, asking = question_from_json(pin.question), "model.ask(question)"
+            if isinstance(question, FindEffect) and not (fitted and informs_main_question(fitted)):
+                yield from self._reading(project.required_data())
+                asking = f"{writer.name(find_effect)}(table.frame, question)"
+            shown = writer.call("show", asking, **({} if pin.threshold is None else {"threshold": pin.threshold}))
+            yield f"question = {writer.code(question)}\nanswer_{position} = {shown}"
+
+    def _reading(self, data: Data) -> Iterator[str]:
+        """The lines that make `table`, unless it is that one already."""
+        if data == self._data_read:
+            return
+        self._data_read, writer, lines = data, self._writer, list[str]()
+        if data != self._project.data:
+            lines.append("# The data as it was at this fit. It has changed since.")
+        if kept := self._kept_table(data):
+            name = self._file(data.key, f"{PurePath(data.file_name).stem}.parquet", partial(frame_to_bytes, kept.frame))
+            frame = f"{writer.name(frame_from_bytes)}(open({name!r}, 'rb').read())"
+            lines += [f"# {KEPT}", f"table = {writer.name(Table)}({frame})"]
         else:
-            lines.append(f"{part},")
-    return "\n".join([opening, *lines]).replace("\n", "\n    ") + f"\n{closing}"
+            options = {} if data.options == ReadOptions() else {"options": data.options}
+            lines.append("table = " + writer.call("pathmc.read_table", repr(self._upload(data)), **options))
+            if data.steps:
+                lines.append("table = " + writer.call(writer.name(apply_steps), "table", steps=data.steps))
+        yield "\n".join(lines)
+
+    def _kept_table(self, data: Data) -> Table | None:
+        with suppress(PathError):
+            if (table := self._workspace.table(self._project.id, data)).receipt.kept:
+                return table
+        return None
+
+    def _upload(self, data: Data) -> str:
+        return self._file(
+            data.source, data.file_name, partial(self._workspace.store.read, self._project.id, data.source_file)
+        )
+
+    def _file(self, token: str, name: str, content: Callable[[], bytes]) -> str:
+        """Its name in the bundle: one that every system allows, and that no other file has."""
+        if token not in self.files:
+            taken = {REPORT_NAME, SCRIPT_NAME, *(other.casefold() for other, _ in self.files.values())}
+            path = PurePath(_UNPORTABLE.sub("_", name)[-_LONGEST_NAME:].strip(". ") or "data")
+            # Python would import a file of the script's folder in place of a package of that name.
+            suffix = path.suffix if path.suffix[1:].lower() in EXTENSIONS else f"{path.suffix}.txt"
+            names = chain([path.stem + suffix], (f"{path.stem} ({number}){suffix}" for number in count(2)))
+            self.files[token] = next(each for each in names if each.casefold() not in taken), content
+        return self.files[token][0]
 
 
-def _not_default(record: Struct) -> dict[str, Any]:
-    defaults = {
-        field.name: field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
-        for field in msgspec.structs.fields(record)
-    }
-    return {name: getattr(record, name) for name, default in defaults.items() if getattr(record, name) != default}
-
-
-def _reading(writer: _Writer, data: Data) -> Iterator[str]:
-    options = {} if data.options == ReadOptions() else {"options": data.options}
-    yield "table = " + writer.call("pathmc.read_table", repr(data.file_name), **options)
-    if data.steps:
-        yield "table = " + writer.call(writer.name(apply_steps), "table", steps=data.steps)
-
-
-def _fitting(writer: _Writer, inputs: FitInputs) -> Iterator[str]:
-    options, settings = _not_default(inputs.recipe), inputs.settings
+def _fitting(writer: CodeWriter, inputs: FitInputs) -> Iterator[str]:
+    options, settings = not_default(inputs.recipe), inputs.settings
     lines = options.pop("spec", "").splitlines(keepends=True) or [""]
-    options |= {name: _not_default(options[name]) for name in ("panel", "pooling") if name in options}
+    options |= {name: not_default(options[name]) for name in ("panel", "pooling") if name in options}
     yield f"spec = {lines[0]!r}" if len(lines) == 1 else "\n    ".join(["spec = (", *map(repr, lines)]) + "\n)"
     if inputs.recipe.study:
         # Only a recipe can hold the question that the model was written from.
-        fields = {name: value for name, value in _not_default(inputs.recipe).items() if name != "spec"}
+        fields = {name: value for name, value in not_default(inputs.recipe).items() if name != "spec"}
         recipe = writer.call(writer.name(Recipe), "spec=spec", **fields)
         yield "model = " + writer.call("pathmc.PathModel", recipe, "table.frame")
     else:
@@ -119,11 +155,3 @@ def _fitting(writer: _Writer, inputs: FitInputs) -> Iterator[str]:
     yield writer.call(
         "model.fit", draws=settings.draws, chains=settings.chains, random_seed=settings.seed, sampler=settings.sampler
     )
-
-
-def _asking(writer: _Writer, position: int, pin: Pin, answered: bool) -> str:
-    if not answered:
-        return f"# Answer {position} is left out: the report says why it cannot be given."
-    threshold = {} if pin.threshold is None else {"threshold": pin.threshold}
-    question = writer.code(question_from_json(pin.question))
-    return f"question = {question}\nanswer_{position} = {writer.call('show', 'model.ask(question)', **threshold)}"

@@ -12,6 +12,7 @@ import pandas as pd
 from cachetools import LRUCache, cached
 from msgspec.structs import replace
 
+from pathmc_core.data.newer_file import carried_over
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.read import read_table
 from pathmc_core.data.steps import apply_steps
@@ -23,7 +24,9 @@ from pathmc_core.model.build import Model, build_model
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.project.cache import DiskCache
 from pathmc_core.project.formats import fit_from_bytes, fit_to_bytes, frame_from_bytes, frame_to_bytes
-from pathmc_core.project.records import Data, FitInputs, Project, SavedFit
+from pathmc_core.project.kept_table import as_last_fitted
+from pathmc_core.project.needed_columns import require_columns
+from pathmc_core.project.records import READER_VERSION, Data, FitInputs, Project, SavedFit
 from pathmc_core.project.store import Store
 from pathmc_core.query.find_effect import FindEffect, find_effect
 from pathmc_core.query.question import Answer, Question
@@ -103,21 +106,34 @@ class Workspace:
                 return apply_steps(self.table(project_id, replace(data, steps=())), data.steps)
             return read_table(self.store.read(project_id, data.source_file), name=data.file_name, options=data.options)
 
-        return self._tables((project_id, data.key), work_out)
+        return self._tables((project_id, data.key), lambda: as_last_fitted(self.store, project_id, data, work_out))
 
-    def take_file(self, project: Project, name: str, content: bytes, options: ReadOptions | None = None) -> Data:
-        """The Data with which a file would replace the project's own. Raises if it is no table at all.
+    def take_file(
+        self, project: Project, name: str, content: bytes, options: ReadOptions | None = None, *, carry: bool = True
+    ) -> Data:
+        """The Data with which a file would replace the project's own. Raises if it is no table, or lacks a column.
 
-        Steps and reading decisions carry over, except row numbers, which mean nothing in another file.
+        Steps carry over. With `carry`, so do reading decisions that suit the new file and that `options` leaves open.
         """
-        data = Data(file_name=name, source=self.store.put_source(project.id, content))
-        if old := project.data:
-            kept = old.options if old.source == data.source else replace(old.options, keep_rows=(), drop_rows=())
-            data = replace(data, options=kept, steps=old.steps)
-        data = replace(data, options=options or data.options)
+        source, options = self.store.put_source(project.id, content), options or ReadOptions()
+        if (old := project.data) and carry:
+            options = carried_over(self.store.read(project.id, old.source_file), old.options, content, options)
+        data = Data(
+            file_name=name, source=source, reader=READER_VERSION, options=options, steps=old.steps if old else ()
+        )
         with suppress(AmbiguousFileError):
             self.table(project.id, replace(data, steps=()))
+        if old and (columns := self._columns(project.id, old, data)):
+            require_columns(project, *columns, name)
         return data
+
+    def _columns(self, project_id: str, old: Data, new: Data) -> tuple[list[str], list[str]] | None:
+        """Those of both tables after their steps, or as read if a step does not fit. None if either cannot be read."""
+        for pair in ((old, new), (replace(old, steps=()), replace(new, steps=()))):
+            with suppress(PathError):
+                then, now = (list(self.table(project_id, data).frame) for data in pair)
+                return then, now
+        return None
 
     def model(self, project_id: str, recipe: Recipe, data: Data) -> Model:
         key = (project_id, data.key, msgspec.json.encode(recipe))
