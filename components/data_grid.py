@@ -27,7 +27,7 @@ def point_at_rows(
     *,
     opened: bool,
 ) -> ReadOptions | None:
-    """`place` tells grids apart, and `source` files. Returns new options once a row has been given a part."""
+    """`place` tells grids apart, and `source` files. Returns new options after a click."""
     label, icon = "Point at the names, the first row and the last", ":material/grid_on:"
     box = st.expander(label, opened, icon=icon, type="compact", key=f"data_grid_{place}_{opened}", on_change="rerun")
     if not box.open:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pathmc_core.data.cells import MISSING, tidy_text
 from pathmc_core.data.dates import parse_dates
-from pathmc_core.data.numbers import matching, parse_numbers
+from pathmc_core.data.numbers import FLAG, matching, parse_numbers
 
 _UNIT = (
     r"(?i)^(\(.*\)|\[.*\]|[-=_ ]+|(in |per )?(\p{Sc}|%|#|°[cf]?|[kmµ]?(g|m|l|s|w|wh|pa|mol)[23²³]?|cm|t|h|hrs?|min|lbs?"
@@ -28,9 +28,11 @@ class Head:
         self._texts = distinct.dictionary
         # Equal texts have equal codes.
         self.codes = distinct.indices.to_numpy().reshape(len(rows), width)
-        number = parse_numbers(self._texts).found
-        value = number.copy()
-        value[~number] = parse_dates(self._texts.filter(~number)).found
+        number = parse_numbers(self._texts).found | matching(self._texts, rf"^\d+[.,]\d+({FLAG})$")
+        value = number | matching(self._texts, r"^\d{4}-\d\d-\d\d$")
+        # Setting up the parser of dates takes longer than reading a small file.
+        if (unknown := ~value & matching(self._texts, r"\d\d")).any():
+            value[unknown] = parse_dates(self._texts.filter(unknown)).found
         self.text = np.array(self._texts.to_pylist(), dtype=object)[self.codes]
         self.filled = self.text != ""
         self.number, self.value = number[self.codes], value[self.codes]

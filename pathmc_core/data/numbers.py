@@ -36,6 +36,8 @@ _NUMBER = (
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*(?:[.,]--?|[\d.,]))?)(?P<power>[eE][-+]?\d{1,3})?(?P<last>[-)])?"
     rf" ?(?P<after>{_CURRENCY}|%|{'|'.join(MEASURES)})?(?P<close>\))?$"
 )
+# What statistics offices put after a number to say that it is provisional, estimated or the like.
+FLAG = r" ?[*†‡]+| ?[(\[][a-zA-Z]{1,3}[)\]]| [a-z]{1,3}| [A-Z]"
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 
 

@@ -8,15 +8,14 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from pathmc_core.data.cells import Cells
-from pathmc_core.data.numbers import matching
+from pathmc_core.data.numbers import FLAG, matching
 from pathmc_core.data.options import AmbiguousFileError, Choice, ReadOptions
 
 AS_SECONDS = "durations read as seconds"
 _DURATION = r"^(?P<sign>[-+]?)(?P<hours>\d+):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?)$"
 # What no time of day has: a sign, or more than 24 hours.
 _NO_CLOCK = r"^([-+]\d+|2[5-9]|[3-9]\d|\d{3,}):|^24:.*[1-9]"
-_MARK = r" ?[*†‡]+| ?[(\[][a-zA-Z]{1,3}[)\]]| [a-z]{1,3}| [A-Z]"
-_FLAGGED = rf"^(?:(-?[\d.,' ]*\d%?|:|\.\.+)(?:{_MARK})|(-?\d+[.,]\d+)[a-zA-Z]|[(\[][a-z][)\]])$"
+_FLAGGED = rf"^(?:(-?[\d.,' ]*\d%?|:|\.\.+)(?:{FLAG})|(-?\d+[.,]\d+)[a-zA-Z]|[(\[][a-z][)\]])$"
 _SAMPLE = 200
 
 

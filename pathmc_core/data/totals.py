@@ -20,8 +20,7 @@ _SUMMARY_LABEL = r"(?i)^(average|avg|mean|median|mittelwert|durchschnitt|overall
 _LABEL_COLUMNS = 4
 _MOST_AT_FOOT = 6
 _MOST_GROUPS_TRIED = 50
-_FEW_CELLS = 20_000
-_SAMPLE = 2_000
+_SAMPLE = 5_000
 # The chance of an accidental match at which a row goes if it also looks unlike the others.
 _TELLING = 0.05
 # Rows of data often lie near the mean, and hardly ever near the sum.
@@ -69,10 +68,10 @@ class _Table:
         if not self.total.any():
             return False
         values, is_total = self._values(rows), self.total[rows]
-        edges, votes = [-1, *np.flatnonzero(is_total), len(rows)], []
+        edges, whole, votes = [-1, *np.flatnonzero(is_total).tolist(), len(rows)], values[~is_total], []
         for before, at, after in islice(zip(edges, edges[1:], edges[2:], strict=False), _MOST_GROUPS_TRIED):
             groups = [values[before + 1 : at], values[at + 1 : after]]
-            groups += [values[~is_total]] * bool(before + 1 == at or after == len(rows))
+            groups += [whole] * (before + 1 == at or after == len(rows))
             if len(groups[0]) != 1:
                 votes.append(any(sum_chance(values[at], group) < NO_MATCH for group in groups))
         return 2 * sum(votes) > len(votes)
@@ -114,7 +113,7 @@ class _Table:
 
     def _as_block(self, verdicts: dict[int, _Verdict], top: int) -> dict[int, _Verdict]:
         """Nothing, if a row of data was cut off. Only what stands below a total may be unexplained."""
-        block, is_over = {}, False
+        block, is_over = dict[int, _Verdict](), False
         for place, (row, verdict) in enumerate(verdicts.items()):
             if verdict == "data" and not (is_over or (place >= top and self.labelled[row])):
                 return {}
@@ -152,11 +151,14 @@ class _Table:
         return unlike
 
     def _stand_out(self, ends: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Which are worth the arithmetic: in a large table, only those far beyond the other rows."""
-        if len(rows) * len(self._amounts) <= _FEW_CELLS or len(rows) < 4 * _MOST_AT_FOOT:
-            return np.ones(len(ends), dtype=bool)
-        sample = self._values(rows[1 : -_MOST_AT_FOOT : 1 + len(rows) // _SAMPLE])
-        return (np.abs(self._values(ends)) > 3 * np.abs(np.nan_to_num(sample)).max(axis=0)).any(axis=1)
+        """Which are worth the arithmetic: those beyond nearly all rows, at half of all, or at the very centre."""
+        stated, sample = self._values(ends), self._values(rows[:: 1 + len(rows) // _SAMPLE])
+        known, sample = ~np.isnan(sample), np.nan_to_num(sample)
+        total, third_largest = sample.sum(axis=0), np.sort(np.abs(sample), axis=0)[-3]
+        beyond = np.abs(stated) > (1.3 if len(sample) == len(rows) else 10) * third_largest
+        half = (stated != 0) & (np.abs(2 * stated - total) < 1e-3 * np.abs(total))
+        apart = np.abs(stated - total / np.maximum(known.sum(axis=0), 1)) > 0.1 * sample.std(axis=0)
+        return (beyond | half).any(axis=1) | ~apart.any(axis=1) & (len(sample) == len(rows))
 
     def _has_own_name(self, row: int) -> bool:
         named = (cells for cells in self._columns if cells.plain is None)

@@ -6,6 +6,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator
 from typing import Any, get_args
 
+import msgspec
+
 from pathmc_core.data.options import DateOrder, DecimalMark, Kind, ReadOptions, chosen
 
 
@@ -51,8 +53,7 @@ def add_reading_flags(parser: ArgumentParser) -> None:
 
 def reading_options(given: Namespace) -> ReadOptions:
     values = {name: value for name in _FLAGS if (value := getattr(given, name)) is not None}
-    types = dict(values.pop("types", ()))
-    return ReadOptions(types=types, **{name: tuple(v) if isinstance(v, list) else v for name, v in values.items()})
+    return msgspec.convert(values | {"types": dict(values.get("types", ()))}, ReadOptions)
 
 
 def as_flags(options: ReadOptions) -> str:

@@ -12,7 +12,7 @@ from pathmc_core.errors import PathError
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 WORDS = '| |a|é|NA|yes|No|Total|mean|kg|# c|Source: x|"|---|\0|date'
-VALUES = "0|1|2|007|1.5|1,5|1.234|(3)|5%|$4|1e999|2019|2020|45000|01/02/2024|13-01-24|2024-02-30|2024-01-05"
+VALUES = "0|1|2|007|1.5|1,5|1.234|(3)|5%|$4|1e999|2019|2020|45000|01/02/2024|13-01-24|2024-02-30|2024-01-05|3 p"
 CELLS = st.sampled_from([*WORDS.split("|"), *VALUES.split("|")])
 TABLES = st.builds(
     lambda rows, separator, end: end.join(map(separator.join, rows)).encode(),
@@ -23,7 +23,10 @@ TABLES = st.builds(
 OPTIONS = st.builds(
     ReadOptions,
     header_row=st.none() | st.integers(-1, 3),
+    first_row=st.none() | st.integers(-1, 8),
+    last_row=st.none() | st.integers(-1, 8),
     blank_strays=st.booleans(),
+    drop_flags=st.booleans(),
     keep_rows=st.tuples(st.integers(0, 4)),
     types=st.dictionaries(st.sampled_from(["a", "column_1"]), st.sampled_from(["number", "category", "date"])),
 )

@@ -97,9 +97,32 @@ def test_one_late_accent_decides_the_encoding():
     assert read(text, "cp1252").frame.name.iloc[-1] == read(text).frame.name.iloc[-1] == "é €"
 
 
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [
+        ("cp1250", "Łódź Wrocław Białystok Częstochowa"),
+        ("cp1250", "Plzeň Třebíč Děčín Kroměříž"),
+        ("cp1251", "Тверь Казань Омск"),
+        ("cp1252", "Logroño Málaga Cádiz"),
+        ("cp1252", "Tromsø Bodø Ålesund"),
+        ("cp1252", "Sète Nîmes Besançon"),
+    ],
+)
+def test_windows_code_pages_are_told_apart(encoding, towns):
+    text = "order,town\n" + "".join(f"{n * 7919:x}a,{town}\n" for n, town in enumerate(towns.split() * 50))
+    assert read(text, encoding).frame.town.tolist() == towns.split() * 50
+
+
+def test_accents_that_suit_two_code_pages_are_asked_about():
+    data = "town,x\nCefalù,1\nMondovì,2\n".encode("cp1252")
+    with pytest.raises(AmbiguousFileError, match="Cefalù, Mondovì") as raised:
+        read_table(data)
+    assert [read_table(data, options=c.options).frame.town[0] for c in raised.value.choices] == ["Cefalù", "Cefalů"]
+
+
 def test_the_encoding_can_be_given():
-    data = "город,x\nТверь,1\n".encode("cp1251")
-    assert read_table(data, options=ReadOptions(encoding="cp1251")).frame["город"][0] == "Тверь"
+    data = "πόλη,x\nΒόλος,1\n".encode("cp1253")
+    assert read_table(data, options=ReadOptions(encoding="cp1253")).frame["πόλη"][0] == "Βόλος"
 
 
 @pytest.mark.parametrize(
@@ -107,6 +130,8 @@ def test_the_encoding_can_be_given():
     [
         (["1\u202f234,5", "−2", "3-"], [1234.5, -2, -3]),
         (["1'234.5", "12,34,567", "1e3", "１２"], [1234.5, 1234567, 1000, 12]),
+        (["12,-", "2,50", "1.100,--", "-3,– €"], [12, 2.5, 1100, -3]),
+        (["26:30:00", "0:00:01.5", "", "n/a"], [95400, 1.5, np.nan, np.nan]),
         (["12%", "7.5 %", "0"], [12, 7.5, 0]),
         (["1.5", "NA", "n/a ", "-", "#DIV/0!", "", "2"], [1.5, *[np.nan] * 5, 2]),
         (["1.234", "2.345"], [1.234, 2.345]),
@@ -127,6 +152,8 @@ def test_numbers(cells, numbers):
         ["1", "2", "3+", "3+"],
         ["1.2.10", "1.3.11"],
         ["2024-01", "2024-02"],
+        ["09:30:00", "24:00:00"],
+        ["5 a", "5 b", "6 a"],
         ["None", "NA", "Some"],
     ],
 )
@@ -198,6 +225,17 @@ def test_a_stray_word_is_asked_about_and_never_makes_a_category_silently():
 def test_cells_with_two_meanings_are_asked_about(cells):
     with pytest.raises(AmbiguousFileError):
         column(*cells)
+
+
+def test_flags_after_numbers_are_asked_about_once_for_all_columns():
+    text = "geo\t2021\t2020\nAT\t80.1 \t1.5 p\nBE\t79.4 p\t2.5 p\nCY\t: c\t3.5 p\nDE\t7.5*\t4.5e\nEE\t2 (bep)\t[x]\n"
+    question, (flagless, *_) = answers(text)
+    assert "'79.4 p' in row 3" in question
+    np.testing.assert_array_equal(flagless.iloc[:, 1:].T, [[80.1, 79.4, np.nan, 7.5, 2], [1.5, 2.5, 3.5, 4.5, np.nan]])
+
+
+def test_percentages_among_fractions_can_be_put_on_their_scale():
+    assert answers("k,x\na,0.12\nb,7%\nc,0.4\n")[1][-1].x.tolist() == [0.12, 0.07, 0.4]
 
 
 def test_a_row_with_too_many_cells_is_asked_about():

@@ -1,5 +1,8 @@
+import io
 import re
+import sys
 from html import unescape
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -7,19 +10,20 @@ from msgspec.structs import replace
 
 from pathmc_core.data.steps import AddColumn, FilterRows
 from pathmc_core.fit.run import fit_model
-from pathmc_core.model.recipe import Panel, Pooling, Prior
+from pathmc_core.model.recipe import Panel, Pooling, Prior, Study
 from pathmc_core.project import edits
 from pathmc_core.project.reporting import project_report
-from pathmc_core.project.script import project_script
+from pathmc_core.project.script import project_script, script_bundle
 from pathmc_core.project.store import Store
 from pathmc_core.project.workspace import Workspace
 from pathmc_core.query.arms import Arms
 from pathmc_core.query.contrast import Contrast
+from pathmc_core.query.find_effect import FindEffect
 from pathmc_core.query.parameter import Parameter
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.question import Formula, Over
 from pathmc_core.query.registry import question_from_json
-from tests.project.seeding import as_csv, sample_frame, seed_project
+from tests.project.seeding import as_csv, fitted_by_an_earlier_reader, sample_frame, seed_project
 
 EFFECT = Contrast(outcome="y", variable="x", values=(0.0, 1.0))
 CURVE = Prediction(outcome="y", over=Over(grid={"x": (-1.0, 0.0, 1.0), "region": ("North", "South")}))
@@ -122,6 +126,42 @@ def test_the_script_gives_the_same_draws(workspace, tmp_path, monkeypatch, capsy
         np.testing.assert_array_equal(made[f"answer_{position}"].draws, expected.draws)
     assert "Intervals allow for uneven scatter (HC2)" in project_report(workspace, project)
     assert "The chance that the change is above 5 is over 99%" in capsys.readouterr().out
+
+
+def run_bundle(workspace, project, folder, monkeypatch):
+    """What the script made and what it printed, with its output going where Windows would give it a code page."""
+    ZipFile(io.BytesIO(script_bundle(workspace, project))).extractall(folder)
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    exec((folder / "analysis.py").read_bytes(), made := {})
+    return made, sys.stdout.buffer.getvalue().decode()
+
+
+def test_the_bundle_has_the_file_behind_each_answer(workspace, tmp_path, monkeypatch):
+    january, february = (sample_frame(effect).rename(columns={"y": "売上"}) for effect in (237.0, 581.0))
+    pins = [replace(EFFECT, outcome="売上"), FindEffect(study=Study(treatment="x", outcome="売上"))]
+    project = seed_project(workspace, january, "`売上` ~ x", pins=pins)
+    for frame, then in ((january, refitted), (february, lambda _, project: project)):
+        data = workspace.take_file(project, '../Q1: "final"?.csv', as_csv(frame))
+        project = then(workspace, edits.update(project, data=data))
+    made, printed = run_bundle(workspace, project, tmp_path / "sent", monkeypatch)
+    assert sorted(path.name for path in (tmp_path / "sent").glob("*.csv")) == [
+        "_Q1_ _final__ (2).csv",
+        "_Q1_ _final__.csv",
+    ]
+    assert [round(made[f"answer_{n}"].draws.mean()) for n in (1, 2)] == [237, 581]
+    report, findings = (
+        (tmp_path / "sent" / "report.html").read_text("utf-8"),
+        re.findall(r".* interval .*売上.*", printed),
+    )
+    assert findings
+    assert all(line in text_of(report) for line in findings)
+
+
+def test_the_bundle_of_an_old_project_has_the_table_that_it_kept(workspace, tmp_path, monkeypatch):
+    project = fitted_by_an_earlier_reader(workspace, sample_frame(237.0), pins=[EFFECT])
+    made, _ = run_bundle(Workspace(workspace.store), project, tmp_path / "sent", monkeypatch)
+    assert round(made["answer_1"].draws.mean()) == 237
 
 
 def test_counts_reach_the_script_and_the_report(workspace, tmp_path, monkeypatch):

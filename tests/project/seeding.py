@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import psutil
+from msgspec.structs import replace
 
 from pathmc_core.fit.run import fit_model
 from pathmc_core.project import edits
@@ -42,6 +43,14 @@ def seed_project(workspace, frame=None, spec=SPEC, *, fit=False, settings=None, 
         fitted = fit_model(workspace.model(project.id, inputs.recipe, data), inputs.settings)
         workspace.keep_fit(project.id, project.variant().id, inputs, fitted)
     return workspace.store.load(project.id)
+
+
+def fitted_by_an_earlier_reader(workspace, frame, **fields):
+    """A project whose fit saved `frame`, whatever its file gives today."""
+    project = seed_project(workspace, frame, fit=True, **fields)
+    data = replace(workspace.take_file(project, "data.csv", as_csv(sample_frame())), reader=1)
+    fits = {key: replace(fit, inputs=replace(fit.inputs, data=data)) for key, fit in project.fits.items()}
+    return workspace.store.change(project.id, partial(edits.update, data=data, fits=fits))
 
 
 def seed_endless(workspace, *, fit=False):

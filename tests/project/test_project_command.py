@@ -1,12 +1,18 @@
 import re
+import shlex
+from argparse import ArgumentParser
 from functools import partial
 
 import pytest
 
+from pathmc_core.data.options import ReadOptions
 from pathmc_core.data.steps import AddColumn
+from pathmc_core.fit.run import fit_model
 from pathmc_core.project import cli, edits
 from pathmc_core.project.archive import pack
+from pathmc_core.project.reading_flags import add_reading_flags, as_flags, reading_options
 from pathmc_core.project.repeat import repeat
+from pathmc_core.project.reporting import project_report
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.parameter import Parameter
 from tests.project.seeding import as_csv, sample_frame, seed_project
@@ -47,6 +53,7 @@ def test_steps_are_replayed_and_a_half_typed_model_is_ignored(store, workspace, 
         (["missing.pathmc"], "missing.pathmc"),
         (["new.csv"], "not a whole project file"),
         (["saved.pathmc", "--data", "other.csv"], "no column 'region'"),
+        (["saved.pathmc", "--decimal", "comma"], "2"),
         (["saved.pathmc", "-o", "saved.pathmc"], "would overwrite"),
     ],
 )
@@ -55,6 +62,49 @@ def test_a_mistake_is_a_message_and_no_report(project, tmp_path, arguments, mess
     with pytest.raises(SystemExit, match=message):
         cli.report(arguments)
     assert not (tmp_path / "report.html").exists()
+
+
+def test_the_readers_questions_are_answered_by_the_flags_that_the_command_prints(project, tmp_path):
+    frame = sample_frame(581.0).assign(**{"day $1": "01/02/2024", "net price": ["ask us", *range(119)][::-1]})
+    (tmp_path / "new.csv").write_bytes(as_csv(frame) + b"7,Total,7,01/02/2024,7\n")
+    command, flags = ["saved.pathmc", "--data", "new.csv", "--title", "February <b>"], []
+    for question in ("labelled as a total", "day or the month", "'net price' holds numbers"):
+        with pytest.raises(SystemExit, match=question) as raised:
+            cli.report([*command, *flags])
+        flags = shlex.split(str(raised.value).splitlines()[2])
+    cli.report([*command, *flags])
+    assert "<title>February &lt;b&gt;</title>" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_every_reading_option_has_a_flag():
+    options = ReadOptions(
+        encoding="cp1250",
+        separator="\t",
+        sheet="-Q1 $x",
+        decimal="comma",
+        date_order="dmy",
+        header_row=0,
+        first_row=2,
+        last_row=9,
+        keep_rows=(3, 4),
+        drop_rows=(5,),
+        types={"a=b": "date"},
+        fractions=("net %",),
+        blank_strays=True,
+        drop_flags=True,
+    )
+    add_reading_flags(parser := ArgumentParser())
+    assert reading_options(parser.parse_args(shlex.split(as_flags(options)))) == options
+
+
+def test_variants_are_compared_on_the_new_file(store, workspace, project, tmp_path):
+    store.change(project.id, lambda old: edits.update_recipe(edits.add_variant(old, "Bare"), spec="y ~ region"))
+    inputs, variant = store.load(project.id).inputs(), store.load(project.id).variant()
+    fit = fit_model(workspace.model(project.id, inputs.recipe, inputs.data), inputs.settings)
+    workspace.keep_fit(project.id, variant.id, inputs, fit)
+    again = repeat(workspace, pack(store, project.id), tmp_path / "new.csv")
+    assert [workspace.fitted(again, name).stale for name in again.variants] == [None, None]
+    assert "Which model predicts y best?" in project_report(workspace, again)
 
 
 def test_a_question_with_no_answer_fails_the_command(workspace, project):
