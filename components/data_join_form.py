@@ -1,6 +1,5 @@
 """The form for a join: the second file, any question about reading it, and the columns to match."""
 
-from pathlib import PurePath
 
 import pandas as pd
 import streamlit as st
@@ -36,14 +35,8 @@ def _with_file(start: Join | None) -> Join | None:
     label = f"A newer file in place of {escape_markdown(start.file_name)}" if start else "The second file"
     if (file := st.file_uploader(label, list(EXTENSIONS))) is None:
         return start
-    project, path = session.project(), PurePath(file.name)
-    source = workspace().store.put_source(project.id, file.getvalue())
-    # The exported script finds files by name, so no two may share one.
-    others = [each for each in project.required_data().uploads if not (start and each.source == start.source)]
-    taken = {each.file_name for each in others if each.source != source}
-    names = [path.name, *(f"{path.stem} ({number}){path.suffix}" for number in range(2, len(taken) + 2))]
-    name = next(name for name in names if name not in taken)
-    return replace(start or Join(name, ()), file_name=name, source=source, options=ReadOptions())
+    source = workspace().store.put_source(session.project().id, file.getvalue())
+    return replace(start or Join(file.name, ()), file_name=file.name, source=source, options=ReadOptions())
 
 
 def _read(step: Join) -> tuple[Join, Table] | None:

@@ -16,6 +16,7 @@ from pathmc_core.data.steps import OrderLevels, SetKind
 from pathmc_core.errors import listed
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
+from pathmc_core.project.records import READER_VERSION
 from pathmc_core.project.step_edits import add_steps, replace_step
 
 _MOST_SCALES = 8
@@ -98,4 +99,4 @@ def _offer_present_rules() -> None:
         )
         if st.button("Use the present rules"):
             options = replace(session.project().required_data().options, earlier_rules=False)
-            save_steps(partial(edits.update_data, options=options), must_fit=0)
+            save_steps(partial(edits.update_data, options=options, reader=READER_VERSION), must_fit=0)

@@ -18,6 +18,8 @@ from pathmc_core.project.migrations import FORMAT_VERSION, migrated
 MAX_RECORD_BYTES = 50 * 2**20
 FIRST_VARIANT = "Main model"
 TOKEN_PATTERN = r"\A[0-9a-f]{32}\Z"
+# Raise it whenever a change to the readers or the steps would give some saved file another table.
+READER_VERSION = 2
 
 # Files are named by tokens alone, so no saved record can point outside its folder.
 Token = Annotated[str, Meta(pattern=TOKEN_PATTERN)]
@@ -36,15 +38,15 @@ class Data(Struct, frozen=True, kw_only=True):
 
     file_name: str
     source: Token
+    # The READER_VERSION that the file was uploaded under.
+    reader: int = 1
     options: ReadOptions = field(default_factory=ReadOptions)
     steps: tuple[Step, ...] = ()
-    # False only as read from a project saved before kinds were, which goes on giving the table that it gave.
-    knows_kinds: bool = False
 
     def __post_init__(self) -> None:
-        if not self.knows_kinds:
+        # A file from before kinds were shown goes on giving the scores and codes that it gave.
+        if self.reader == 1:
             force_setattr(self, "options", replace(self.options, earlier_rules=True))
-            force_setattr(self, "knows_kinds", True)
 
     @property
     def key(self) -> str:
@@ -67,7 +69,7 @@ class Data(Struct, frozen=True, kw_only=True):
 
 
 def joined_data(join: Join) -> Data:
-    return Data(file_name=join.file_name, source=join.source, options=join.options, knows_kinds=True)
+    return Data(file_name=join.file_name, source=join.source, options=join.options, reader=READER_VERSION)
 
 
 class EarlierSpec(Struct, frozen=True):

@@ -13,6 +13,7 @@ from cachetools import LRUCache, cached
 from msgspec.structs import replace
 
 from pathmc_core.data.drift import with_kinds_held
+from pathmc_core.data.newer_file import carried_over
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.read import read_table
 from pathmc_core.data.steps import apply_steps
@@ -24,7 +25,9 @@ from pathmc_core.model.build import Model, build_model
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.project.cache import DiskCache, drop_orphans
 from pathmc_core.project.formats import fit_to_bytes, frame_from_bytes, frame_to_bytes, reopened_fit
-from pathmc_core.project.records import Data, FitInputs, Project, SavedFit, joined_data
+from pathmc_core.project.kept_table import as_last_fitted
+from pathmc_core.project.needed_columns import require_columns
+from pathmc_core.project.records import READER_VERSION, Data, FitInputs, Project, SavedFit, joined_data
 from pathmc_core.project.store import DiskError, Store
 from pathmc_core.query.find_effect import FindEffect, find_effect
 from pathmc_core.query.question import Answer, Question
@@ -114,25 +117,38 @@ class Workspace:
                 return apply_steps(as_read, data.steps, lambda join: self.table(project_id, joined_data(join)))
             return read_table(self.store.read(project_id, data.source_file), name=data.file_name, options=data.options)
 
-        return self._tables((project_id, data.key), work_out)
+        return self._tables((project_id, data.key), lambda: as_last_fitted(self.store, project_id, data, work_out))
 
-    def take_file(self, project: Project, name: str, content: bytes, options: ReadOptions | None = None) -> Data:
-        """The Data with which a file would replace the project's own. Raises if it is no table at all.
+    def take_file(
+        self, project: Project, name: str, content: bytes, options: ReadOptions | None = None, *, carry: bool = True
+    ) -> Data:
+        """The Data with which a file would replace the project's own. Raises if it is no table, or lacks a column.
 
-        Steps and reading decisions carry over, except row numbers, which mean nothing in another file.
+        Steps carry over. With `carry`, so do reading decisions that suit the new file and that `options` leaves open.
         """
-        data = Data(file_name=name, source=self.store.put_source(project.id, content), knows_kinds=True)
-        if old := project.data:
-            kept = old.options if old.source == data.source else replace(old.options, keep_rows=(), drop_rows=())
-            data = replace(data, options=kept, steps=old.steps)
-        data = replace(data, options=options or data.options)
+        source, options = self.store.put_source(project.id, content), options or ReadOptions()
+        if (old := project.data) and carry:
+            options = carried_over(self.store.read(project.id, old.source_file), old.options, content, options)
+        data = Data(
+            file_name=name, source=source, reader=READER_VERSION, options=options, steps=old.steps if old else ()
+        )
         with suppress(AmbiguousFileError):
             self.table(project.id, replace(data, steps=()))
         with suppress(PathError):
             if old:
                 then, now = (self.table(project.id, replace(each, steps=())).frame for each in (old, data))
                 data = replace(data, steps=with_kinds_held(data.steps, then, now))
+        if old and (columns := self._columns(project.id, old, data)):
+            require_columns(project, *columns, name)
         return data
+
+    def _columns(self, project_id: str, old: Data, new: Data) -> tuple[list[str], list[str]] | None:
+        """Those of both tables after their steps, or as read if a step does not fit. None if either cannot be read."""
+        for pair in ((old, new), (replace(old, steps=()), replace(new, steps=()))):
+            with suppress(PathError):
+                then, now = (list(self.table(project_id, data).frame) for data in pair)
+                return then, now
+        return None
 
     def model(self, project_id: str, recipe: Recipe, data: Data) -> Model:
         key = (project_id, data.key, msgspec.json.encode(recipe))
@@ -161,19 +177,8 @@ class Workspace:
                 self.store.change(project.id, partial(_with_outdated, saved))
             return None
         # Such a fit still answers, with the terms that the app added when it was made.
-        then = replace(
-            saved.inputs, outdated=bool(fit.model.plan.saved_labels) or self._reads_otherwise(project.id, saved, fit)
-        )
+        then = replace(saved.inputs, outdated=bool(fit.model.plan.saved_labels))
         return Fitted(project.variant(variant).name, fit, saved, staleness(then, project.inputs(variant)))
-
-    def _reads_otherwise(self, project_id: str, saved: SavedFit, fit: Fit) -> bool:
-        """Whether the file and steps of a fit that an earlier version saved now give the model other values."""
-        inputs = saved.inputs
-        with suppress(PathError):
-            if saved.table != inputs.data.key:
-                now, then = self.model(project_id, inputs.recipe, inputs.data).sample.digests, fit.model.sample.digests
-                return any(now.get(key, digest) != digest for key, digest in then.items())
-        return False
 
     def _load_fit(self, project_id: str, saved: SavedFit) -> Fit | None:
         frame = frame_from_bytes(self.store.read(project_id, saved.table_file))
