@@ -55,6 +55,7 @@ def test_a_file_is_asked_about_prepared_and_replaced_without_losing_anything(app
 
     upload(app.settle(), "april.csv", export(2024))
     app.sees("Read 12 rows and 3 columns from april.csv")
+    app.settle()
     project = saved()
     assert app.server.workspace.table(project.id, project.data).frame.double.iloc[-1] == 2 * 3124
 
