@@ -29,7 +29,11 @@ def point_at_rows(
 ) -> ReadOptions | None:
     """`place` tells grids apart, and `source` files. Returns new options after a click."""
     label, icon = "Point at the names, the first row and the last", ":material/grid_on:"
-    box = st.expander(label, opened, icon=icon, type="compact", key=f"data_grid_{place}_{opened}", on_change="rerun")
+    # It opens by itself once for each question, and stays open after the answer.
+    box_key, asked_key, asked = f"data_grid_{place}", f"data_grid_asked_{place}", (source, options)
+    if opened and st.session_state.get(asked_key) != asked:
+        st.session_state[box_key], st.session_state[asked_key] = True, asked
+    box = st.expander(label, icon=icon, type="compact", key=box_key, on_change="rerun")
     if not box.open:
         return None
     with box:
@@ -40,7 +44,7 @@ def point_at_rows(
             except DataError as error:
                 st.caption(escape_markdown(getattr(error, "question", error)))
                 return None
-        key = f"{place}_{digest(repr((source, options)).encode())}"
+        key = f"{place}_{digest(repr(asked).encode())}"
         return _pointer(key, st.session_state[kept][1], options, receipt)
 
 

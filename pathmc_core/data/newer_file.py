@@ -71,7 +71,7 @@ def _with_rows(then: Grid, before: ReadOptions, new: bytes, options: ReadOptions
             return options if repeats else table
     end = sum(1 for _ in now.rows())
     raise AmbiguousRowsError(
-        f"You left out the last {counted(below, 'row')} of the old file. Where does the table end in the new one?",
+        f"The old table ended {counted(below, 'row')} before its file did. Where does the new one end?",
         [
             Choice(f"Likewise, at row {end - below:,}", replace(placed, last_row=end - below)),
             Choice(f"With the file, at row {end:,}", replace(placed, last_row=end)),

@@ -64,3 +64,22 @@ def test_saying_that_rows_do_not_repeat_outlasts_a_refresh(app):
     app.page.reload()
     app.sees("Rows are treated as independent")
     assert app.main.get_by_text("Do rows repeat?").count() == 0
+
+
+def point(app, row, part):
+    """The grid is a canvas whose rows are 35 pixels high, below its names."""
+    grid = app.main.get_by_test_id("stDataFrame").first
+    grid.scroll_into_view_if_needed()
+    grid.click(position={"x": 16, "y": 35 * row + 18})
+    click(app, part)
+
+
+def test_the_analyst_points_at_the_table_in_the_files_own_rows(app):
+    upload(app.open("data"), "export.csv", b"Made by,Ann\nshop,sold\ntest,0\na,11\nb,15\nc,12\nplan,20\n")
+    app.sees("More than one row could hold the column names")
+    point(app, 2, "Column names")
+    app.sees("Read 5 rows and 2 columns")
+    point(app, 4, "First row of data")
+    app.sees("Left out row 3: above the first row")
+    point(app, 6, "Last row of data")
+    app.sees("Read 3 rows and 2 columns")

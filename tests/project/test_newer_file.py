@@ -45,7 +45,7 @@ def test_remembered_rows_follow_the_names(old, new, before):
 
 
 def test_a_table_that_was_cut_short_is_asked_about():
-    with pytest.raises(AmbiguousFileError, match="last 1 row") as raised:
+    with pytest.raises(AmbiguousFileError, match="ended 1 row before") as raised:
         next_month(JANUARY, FEBRUARY, last_row=3)
     assert [len(next_month(JANUARY, FEBRUARY, c.options, last_row=3)) for c in raised.value.choices] == [3, 4]
 
