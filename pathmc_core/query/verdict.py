@@ -3,18 +3,25 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
+from itertools import islice
 
 from pathmc_core.errors import PathError, listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.graph.consistency import joint_bias, structural_bias, subgroup_bias
 from pathmc_core.graph.identify import IF_RIGHT, Identification, identify
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
-from pathmc_core.model.derived import flow_of
+from pathmc_core.model.derived import flow_of, tied_from_outside
 from pathmc_core.model.notice import Notice
 from pathmc_core.query.checks.misfits import find_misfits
 from pathmc_core.query.credibility.cross_check import cross_check
-from pathmc_core.query.credibility.evidence import Effect, concerns, structural_model
+from pathmc_core.query.credibility.evidence import (
+    Effect,
+    concerns,
+    contradictions_over_time,
+    held_equal,
+    structural_model,
+)
 from pathmc_core.query.credibility.roles import as_a_control, panel_concerns, role_concerns
 from pathmc_core.query.design_changes import Pair
 from pathmc_core.query.population import fitted_rows
@@ -47,9 +54,6 @@ class Reach:
     @classmethod
     def between(cls, name: str, pair: Pair) -> "Reach":
         return cls({name: pair}, [pair])
-
-
-_misfits: WeakKeyDictionary[Fit, dict[str, list[Concern]]] = WeakKeyDictionary()
 
 
 def not_gaussian(model: Model) -> list[str]:
@@ -115,8 +119,17 @@ def verdict_from(
         Flag(identified, found.reason),
         causal,
         *_estimator(subject),
-        assumptions=(*STANDING_ASSUMPTIONS, *found.assumptions),
+        assumptions=(*STANDING_ASSUMPTIONS, *found.assumptions, *_held_still(subject, treatments, found)),
     )
+
+
+def _held_still(subject: Subject, treatments: Sequence[str], found: Identification) -> Iterator[str]:
+    """Between variables with no equation, a diagram cannot show an arrow, so its lack is easily overlooked."""
+    model = structural_model(subject)
+    unexplained = {*model.dag.exogenous}
+    for name in (name for name in treatments if name in unexplained):
+        if others := [each for each in held_equal(model, name, found) if each in unexplained]:
+            yield f"{name} does not change {listed(others)}. If it does, this is only a part of its effect."
 
 
 def _only_read(reach: Reach) -> str | None:
@@ -152,7 +165,8 @@ def _earned(subject: Subject, treatments: Sequence[str], found: Identification, 
         # With something in between held still, the whole effect is not what was asked.
         is_whole = model.dag.descendants([treatment]).isdisjoint(others)
         checked = cross_check(subject.fit, model, treatment, outcome, reach.pairs) if is_whole else []
-        return earned(claim, [*noted, *checked, *panel_concerns(model, treatment, outcome), *_misfit(subject, outcome)])
+        slower = [*_left_behind(model, treatments, outcome), *panel_concerns(model, treatment, outcome)]
+        return earned(claim, [*noted, *checked, *slower, *_misfit(subject.fit, outcome)])
 
     return earned(claim, noted) if found.zero_by_assumption or any(n.decisive for n in noted) else PendingFlag(settle)
 
@@ -166,6 +180,10 @@ def _beside_the_arrows(
     for name in treatments:
         if name in flow.derived and not moved.issuperset(sources := flow.derived[name].sources):
             yield Concern(f"{name} is worked out from {listed(sources)}, so it cannot change alone.", decisive=True)
+    for name in found.given:
+        if name in flow.derived and name in flow.after(treatments) and name not in treatments:
+            sources = flow.derived[name].sources
+            yield Concern(f"{name} is worked out from {listed(sources)}, so its subgroups change too.", decisive=True)
     if found.zero_by_assumption and outcome in moved:
         yield Concern(
             f"The change reaches {outcome} only in later periods or through a worked-out column, and whether that "
@@ -173,7 +191,20 @@ def _beside_the_arrows(
             decisive=True,
         )
     elif carried:
-        yield Concern("The checks are of the effect within one period. What carries over rests on the model's lags.")
+        yield from islice(contradictions_over_time(model, treatments), 1)
+        yield Concern("What carries over to later periods rests on the model's lags.")
+
+
+def _left_behind(model: Model, treatments: Sequence[str], outcome: str) -> Iterator[Concern]:
+    upstream = model.dag.ancestors([outcome]) - {*treatments}
+    for name in treatments:
+        for other, lacking in tied_from_outside(model, name).items():
+            if other in upstream:
+                yield Concern(
+                    f"{other} is tied to {name} by arithmetic with {listed(lacking)}, so one cannot change without the "
+                    f"other. Put {listed(lacking)} in the model, or leave {other} out.",
+                    decisive=True,
+                )
 
 
 def _extrapolated(model: Model, reach: Reach) -> Iterator[Concern]:
@@ -186,19 +217,16 @@ def _extrapolated(model: Model, reach: Reach) -> Iterator[Concern]:
                 yield from beyond_the_data(variable, own)
 
 
-def _misfit(subject: Subject, outcome: str) -> list[Concern]:
-    known = _misfits.setdefault(subject.fit, {})
-    if outcome not in known:
-        known[outcome] = []
-        with suppress(PathError):
-            known[outcome] = [
-                Concern(
-                    f"The model does not reproduce {outcome} well. {each.text} See the page Diagnostics.",
-                    prominent=True,
-                )
-                for each in find_misfits(subject.fit, outcome).findings[:1]
-            ]
-    return known[outcome]
+@memoised
+def _misfit(fit: Fit, outcome: str) -> list[Concern]:
+    with suppress(PathError):
+        return [
+            Concern(
+                f"The model does not reproduce {outcome} well. {each.text} See the page Diagnostics.", prominent=True
+            )
+            for each in find_misfits(fit, outcome).findings[:1]
+        ]
+    return []
 
 
 def _bias(subject: Subject, treatments: Sequence[str], found: Identification) -> str | None:

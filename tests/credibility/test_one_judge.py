@@ -6,9 +6,11 @@ import pytest
 
 import pathmc_core as pathmc
 from benchmarks import studies
+from benchmarks.cases import PANEL, greenhouse
 from pathmc_core.present.badges import causal_badge
 from pathmc_core.present.presentation import present
 from pathmc_core.query.credibility.questions import Overlap
+from pathmc_core.query.policy.assumptions import verdict_over_time
 from pathmc_core.query.policy.records import Policy, PolicyRuns, Setup
 from pathmc_core.query.prediction import Prediction
 from pathmc_core.query.question import Over
@@ -142,3 +144,42 @@ def test_a_total_that_is_all_carry_over_is_not_said_to_be_nothing():
     model = fitted("y ~ lag(x)", data, panel={"unit": "shop", "time": "week"})
     found = model.ate("y", "x", values=(0, 1), in_all=True)
     assert (found.mean() > 0.5, found.verdict.causal.holds) == (True, None)
+
+
+@pytest.mark.parametrize("pooling", [None, "partial"])
+def test_a_missing_lag_puts_a_run_through_time_in_doubt(pooling):
+    data = greenhouse(np.random.default_rng(0), 40)
+
+    def badge(lags):
+        model = fitted(
+            f"stress ~ heat{lags}; growth ~ stress + water + stress:water", data, panel=PANEL, pooling=pooling
+        )
+        return verdict_over_time(model.subject, ["water"]).causal
+
+    assert not badge(" + lag(stress) + lag(water)").concerns
+    for lags in ("", " + lag(stress)"):
+        assert "Give stress an arrow from the last period's water" in badge(lags).reason
+
+
+def test_a_column_that_follows_the_treatment_is_not_held_equal_by_any_check():
+    x, w, e = normals(1500, 3)
+    data = {"x": x, "w": w + 2, "xw": x * (w + 2), "y": x * (w + 3) + e}
+    whole, lacking = (fitted(spec, data) for spec in ("y ~ x + w + xw", "y ~ x + xw"))
+    assert not whole.ate("y", "x", (0, 1)).verdict.causal.concerns
+    assert whole.overlap("y", "x").share < 0.02
+    assert whole.sensitivity("y", "x", values=(0, 1)).estimate == pytest.approx(3, abs=0.15)
+    verdict = lacking.ate("y", "x", (0, 1)).verdict
+    assert (verdict.causal.holds, "Put w in the model" in verdict.causal.reason) == (None, True)
+
+
+def test_a_variable_with_no_equation_says_what_it_is_taken_not_to_change():
+    income, age, e = normals(300, 3)
+    found = fitted("y ~ income + age", {"income": income, "age": age, "y": income + e}).slopes("y", "age")
+    assert "age does not change income. If it does" in " ".join(found.verdict.assumptions)
+
+
+def test_overlap_names_dates_as_dates():
+    rng, days = np.random.default_rng(0), pd.date_range("2021-01-01", periods=600)
+    t = np.maximum(days >= "2022-04-01", rng.random(600) < 0.5) * 1
+    model = fitted("y ~ t + day", {"day": days, "t": t, "y": t + rng.normal(size=600)})
+    assert "where day is 2022-0" in " ".join(present(model.ask(Overlap(outcome="y", treatment="t"))).sentences)

@@ -8,9 +8,10 @@ from scipy import special
 
 from pathmc_core.designs.counterparts import who_lacks
 from pathmc_core.designs.findings import RARE
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
-from pathmc_core.query.credibility.rows import MOST_ROWS, Rows, all_rows, keys_of, per_model
+from pathmc_core.query.credibility.rows import MOST_ROWS, Rows, all_rows, keys_of
 from pathmc_core.query.population import key_text
 from pathmc_core.stats import regression
 from pathmc_core.stats.arrays import Floats
@@ -48,7 +49,7 @@ class Support:
         return float(np.average(self.lacking, weights=self.weights))
 
 
-@per_model
+@memoised
 def support(
     model: Model, treatment: str, alike_in: tuple[str, ...], values: tuple[float, ...] | None = None
 ) -> Support | None:
@@ -73,12 +74,15 @@ def support(
     else:
         values = values or tuple(np.quantile(received, [0.25, 0.75], weights=rows.weights, method="inverted_cdf"))
         expected, lacking, explained = _for_a_number(basis, received, rows.weights, independent, values)
-    dates = {name for name, variable in rows.variables.items() if variable.kind == "date"}
     outside = min(values) < rows.variables[treatment].low or max(values) > rows.variables[treatment].high
     lacking |= outside
-    columns = {key_text(key): pd.Series(rows.variables[key[0]].decode(rows.values[key])) for key in keys}
-    who = who_lacks({name: each for name, each in columns.items() if name not in dates}, lacking, rows.weights)
+    who = who_lacks({key_text(key): _as_known(rows, key) for key in keys}, lacking, rows.weights)
     return Support(values, has_levels, received, rows.weights, expected, lacking, explained, who, bool(outside))
+
+
+def _as_known(rows: Rows, key: Key) -> pd.Series:
+    variable, stored = rows.variables[key[0]], rows.values[key]
+    return pd.Series(variable.dates(stored) if variable.kind == "date" else variable.decode(stored))
 
 
 def _with_edges(basis: Floats, rows: Rows, keys: list[Key], is_value: np.ndarray) -> Floats:
