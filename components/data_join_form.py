@@ -1,6 +1,5 @@
 """The form for a join: the second file, any question about reading it, and the columns to match."""
 
-
 import pandas as pd
 import streamlit as st
 from msgspec.structs import replace
