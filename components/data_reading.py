@@ -2,24 +2,28 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import streamlit as st
 from msgspec.structs import replace
 
 from components import session
+from components.data_grid import point_at_rows
 from components.server import workspace
-from pathmc_core.data.delimited import ENCODINGS
-from pathmc_core.data.grid import HEAD_ROWS
-from pathmc_core.data.options import AmbiguousFileError, ReadOptions
+from pathmc_core.data.decoding import ENCODINGS
+from pathmc_core.data.limits import MAX_ROWS
+from pathmc_core.data.number_lists import row_numbers, rows_listed
+from pathmc_core.data.options import AmbiguousFileError, AmbiguousRowsError, ReadOptions
 from pathmc_core.data.table import DATE_ORDERS, SEPARATORS, Receipt, Table
 from pathmc_core.errors import PathError
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
-from pathmc_core.project.records import Data
+from pathmc_core.project.records import READER_VERSION, Data
 
 _LINES_SHOWN = 6
 _MOST_ROWS_OFFERED = 500
+_ROWS = {"header_row": "Row of names (0 for none)", "first_row": "First row of data", "last_row": "Last row of data"}
 _DECIMALS = {"point": "point: 1,234.5", "comma": "comma: 1.234,5"}
 
 
@@ -38,7 +42,9 @@ def ask(error: AmbiguousFileError, key: str) -> ReadOptions | None:
 
 def reading() -> bool:
     """Draws the receipt or the question, and says whether the file could be read."""
-    data, receipt = session.project().required_data(), None
+    data, receipt, rows_in_doubt = session.project().required_data(), None, False
+    if _shows_kept_table(data):
+        return True
     with st.container(border=True):
         with st.container():
             try:
@@ -48,11 +54,32 @@ def reading() -> bool:
                 st.markdown(f"**One question about {escape_markdown(data.file_name)}**")
                 if options := ask(error, "data_answer"):
                     _read_with(options)
+                rows_in_doubt = isinstance(error, AmbiguousRowsError)
             except PathError as error:
                 st.error(escape_markdown(error), icon=":material/error:")
+        if receipt is None or receipt.format in ("CSV", "Excel"):
+            content = partial(workspace().store.read, session.project().id, data.source_file)
+            if options := point_at_rows("current", data.source, content, data.options, receipt, opened=rows_in_doubt):
+                _read_with(options)
         with st.expander("Change how the file is read", icon=":material/tune:", type="compact"):
             _overrides(data, receipt or Receipt())
     return receipt is not None
+
+
+def _shows_kept_table(data: Data) -> bool:
+    """A table from an earlier version of the app stays until the analyst has the file read again."""
+    try:
+        receipt = table_of(data).receipt if data.reader < READER_VERSION else Receipt()
+    except PathError:
+        return False
+    if receipt.kept:
+        with st.container(border=True):
+            _show_receipt(receipt, data)
+            st.caption("A change to the steps may also read the file again. Fits are then marked as from older data.")
+            if st.button("Read the file again", icon=":material/refresh:"):
+                session.change(edits.update_data, reader=READER_VERSION)
+                st.rerun()
+    return receipt.kept
 
 
 def _read_with(options: ReadOptions) -> None:
@@ -100,11 +127,13 @@ def _overrides(data: Data, receipt: Receipt) -> None:
                 changes["date_order"] = choose("Dates", "date_order", DATE_ORDERS)
         with st.container(horizontal=True):
             if receipt.format in ("CSV", "Excel", ""):
-                changes["header_row"] = st.number_input(
-                    "Row of names (0 for none)", 0, HEAD_ROWS, given.header_row, placeholder="automatic"
-                )
+                for field, label in _ROWS.items():
+                    least, now = int(field != "header_row"), getattr(given, field)
+                    changes[field] = st.number_input(label, least, MAX_ROWS, now, placeholder="automatic")
+        with st.container(horizontal=True):
+            if receipt.format in ("CSV", "Excel", ""):
                 changes["keep_rows"] = _rows_to_keep(given, receipt)
-            changes["drop_rows"] = _rows_to_drop(given)
+            dropped = st.text_input("Rows to leave out", rows_listed(given.drop_rows), placeholder="7, 31-33")
         if given.types:
             kept = st.multiselect(
                 "Types that you chose", given.types, given.types, lambda name: f"{name}: {given.types[name]}"
@@ -116,7 +145,8 @@ def _overrides(data: Data, receipt: Receipt) -> None:
                 st.form_submit_button("Forget my choices", type="tertiary"),
             )
     if again or afresh:
-        _read_with(replace(given, **changes) if again else ReadOptions())
+        with session.showing_errors():
+            _read_with(replace(given, **changes, drop_rows=row_numbers(dropped)) if again else ReadOptions())
 
 
 def _rows_to_keep(given: ReadOptions, receipt: Receipt) -> tuple[int, ...]:
@@ -129,12 +159,4 @@ def _rows_to_keep(given: ReadOptions, receipt: Receipt) -> tuple[int, ...]:
     } | dict.fromkeys(given.keep_rows, "kept")
     return tuple(
         st.multiselect("Rows to keep after all", sorted(reasons), given.keep_rows, lambda row: f"{row}: {reasons[row]}")
-    )
-
-
-def _rows_to_drop(given: ReadOptions) -> tuple[int, ...]:
-    rows = [str(row) for row in given.drop_rows]
-    typed = st.multiselect("Rows to leave out", rows, rows, accept_new_options=True, placeholder="Type a row number")
-    return tuple(
-        int(word) for text in typed for word in text.replace(",", " ").split() if word.isdecimal() and len(word) < 10
     )

@@ -6,17 +6,20 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr, replace
 
 from pathmc_core.data.options import ReadOptions
-from pathmc_core.data.steps import Step
+from pathmc_core.data.steps import Join, Step
 from pathmc_core.errors import ProjectError, unknown
 from pathmc_core.fit.settings import FitSettings
 from pathmc_core.model.recipe import Recipe
+from pathmc_core.project.migrations import FORMAT_VERSION, migrated
 
-FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 50 * 2**20
 FIRST_VARIANT = "Main model"
 TOKEN_PATTERN = r"\A[0-9a-f]{32}\Z"
+# Raise it whenever a change to the readers or the steps would give some saved file another table.
+READER_VERSION = 2
 
 # Files are named by tokens alone, so no saved record can point outside its folder.
 Token = Annotated[str, Meta(pattern=TOKEN_PATTERN)]
@@ -35,8 +38,15 @@ class Data(Struct, frozen=True, kw_only=True):
 
     file_name: str
     source: Token
+    # The READER_VERSION that the file was uploaded under.
+    reader: int = 1
     options: ReadOptions = field(default_factory=ReadOptions)
     steps: tuple[Step, ...] = ()
+
+    def __post_init__(self) -> None:
+        # A file from before kinds were shown goes on giving the scores and codes that it gave.
+        if self.reader == 1:
+            force_setattr(self, "options", replace(self.options, earlier_rules=True))
 
     @property
     def key(self) -> str:
@@ -46,10 +56,32 @@ class Data(Struct, frozen=True, kw_only=True):
     def source_file(self) -> str:
         return f"{self.source}.source"
 
+    @property
+    def uploads(self) -> list["Data"]:
+        """This file, and each that a step joins to it."""
+        return [self, *(joined_data(step) for step in self.steps if isinstance(step, Join))]
+
+    @property
+    def step_ids(self) -> list[str]:
+        """An id outlasts the removal or moving of other steps. Equal steps all get new ones when one of them goes."""
+        texts = [digest(msgspec.json.encode(step)) for step in self.steps]
+        return [f"{text}-{texts[:at].count(text)}-{texts.count(text)}" for at, text in enumerate(texts)]
+
+
+def joined_data(join: Join) -> Data:
+    return Data(file_name=join.file_name, source=join.source, options=join.options, reader=READER_VERSION)
+
 
 class EarlierSpec(Struct, frozen=True):
     text: str
     written_at: float
+
+
+class MainQuestion(Struct, frozen=True):
+    """What the analyst would change and what it should affect. Forms start from it."""
+
+    treatment: str
+    outcome: str
 
 
 class Variant(Struct, frozen=True, kw_only=True):
@@ -59,6 +91,7 @@ class Variant(Struct, frozen=True, kw_only=True):
     id: Token = field(default_factory=new_token)
     recipe: Recipe = field(default_factory=Recipe)
     settings: FitSettings = field(default_factory=FitSettings)
+    main_question: MainQuestion | None = None
     written_at: float = 0.0
     # Newest first.
     earlier_specs: tuple[EarlierSpec, ...] = ()
@@ -87,12 +120,8 @@ class SavedFit(Struct, frozen=True, kw_only=True):
     def posterior_file(self) -> str:
         return f"{self.posterior}.nc"
 
-
-class MainQuestion(Struct, frozen=True):
-    """What the analyst would change and what it should affect. Forms start from it."""
-
-    treatment: str
-    outcome: str
+    def files(self) -> set[str]:
+        return {*(each.source_file for each in self.inputs.data.uploads), self.table_file, self.posterior_file}
 
 
 class Pin(Struct, frozen=True, kw_only=True):
@@ -102,6 +131,7 @@ class Pin(Struct, frozen=True, kw_only=True):
     question: dict[str, Any]
     note: str = ""
     threshold: float | None = None
+    id: Token = field(default_factory=new_token)
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -119,7 +149,6 @@ class Project(Struct, frozen=True, kw_only=True):
     variants: dict[str, Variant] = field(default_factory=lambda: {FIRST_VARIANT: Variant(name=FIRST_VARIANT)})
     current: str = FIRST_VARIANT
     live_fit: bool = True
-    main_question: MainQuestion | None = None
     report: Report = field(default_factory=Report)
     # What a page keeps between visits that is no part of a model or the report, as plain JSON by the page's name.
     drafts: dict[str, Any] = {}
@@ -130,6 +159,11 @@ class Project(Struct, frozen=True, kw_only=True):
         named = {self.current, *(pin.variant for pin in self.report.pins)}
         if not named <= self.variants.keys() or any(name != kept.name for name, kept in self.variants.items()):
             raise ValueError("the project names a model variant that it does not hold")
+
+    @property
+    def main_question(self) -> MainQuestion | None:
+        """That of the current variant."""
+        return self.variant().main_question
 
     def variant(self, name: str | None = None) -> Variant:
         """The variant of that name, or the current one."""
@@ -149,22 +183,20 @@ class Project(Struct, frozen=True, kw_only=True):
 
     def files(self) -> set[str]:
         """The names of the files that belong with this record."""
-        names = {self.data.source_file} if self.data else set()
-        for fit in self.fits.values():
-            names |= {fit.inputs.data.source_file, fit.table_file, fit.posterior_file}
-        return names
+        names = {each.source_file for each in self.data.uploads} if self.data else set()
+        return names.union(*(fit.files() for fit in self.fits.values()))
 
 
 class _Header(Struct):
-    format_version: int
+    format_version: Annotated[int, Meta(ge=1)]
 
 
 def decode_project(text: bytes) -> Project:
     try:
         if msgspec.json.decode(text, type=_Header).format_version > FORMAT_VERSION:
             raise ProjectError("This project was saved by a newer PathMC Workbench. Update the app to open it.")
-        return msgspec.json.decode(text, type=Project)
-    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        return msgspec.convert(migrated(msgspec.json.decode(text)), Project)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, msgspec.DecodeError) as error:
         raise damaged(str(error)) from error
 
 
