@@ -4,6 +4,8 @@ Such a row is known by being unlike those below it. It has words where they have
 gave, or a blank where all of them have something, and hardly a cell that is like theirs.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from pathmc_core.data.head import Head
@@ -16,7 +18,7 @@ _DOUBTFUL, _CERTAIN = 2, 3
 
 def find_descriptions(head: Head, start: int, offset: int, options: ReadOptions) -> list[int]:
     """The numbers of such rows from position `start` on. The head begins `offset` rows into the file."""
-    end = min(len(head.fill), options.last_row - offset) if options.last_row else len(head.fill)
+    end = min(len(head.fill), options.last_row - offset) if options.last_row else _end_of_table(head, start)
     scores: dict[int, int] = {}
     for row in range(start, min(start + _MOST_ROWS, end - 1)):
         if head.fill[row]:
@@ -31,6 +33,13 @@ def find_descriptions(head: Head, start: int, offset: int, options: ReadOptions)
     return list(scores) if best >= _CERTAIN else []
 
 
+def _end_of_table(head: Head, start: int) -> int:
+    """Where words alone follow a blank row, as another table's names would."""
+    rows = np.flatnonzero(head.fill[start:]) + start
+    breaks = (row for above, row in pairwise(rows[2:]) if row > above + 1 and not head.value[row].any())
+    return int(next(breaks, len(head.fill)))
+
+
 def _unlikeness(head: Head, row: int, below: slice) -> int:
     valued, word = head.valued_in(below), head.word[row]
     mostly_numbers = 2 * head.number[below].sum(axis=0) > head.value[below].sum(axis=0)
@@ -41,13 +50,14 @@ def _unlikeness(head: Head, row: int, below: slice) -> int:
     seen = word & (codes == head.codes[row]).any(axis=0)
     distinct = np.array([len(set(column[known])) for column, known in zip(codes.T, filled.T, strict=True)])
     count, digits = filled.sum(axis=0), head.matching(r"\d")
-    repeating = 2 * distinct <= count
+    lacking = ~head.filled[row] & (count >= 0.9 * count.max())
+    # A new word says little in a column of names, where most are new.
+    repeating = distinct < count if (lacking & valued).any() else 2 * distinct <= count
     numbered = ~digits[row] & (digits[below].sum(axis=0) > 0.5 * count)
     among_values, among_words = word & ~seen & valued, word & ~seen & ~valued & (count > 0) & (repeating | numbered)
     # A column with a single answer is a tick box, whose description is that answer.
     alike = values | (seen & (distinct > 1))
     if (among_values | among_words).sum() <= 2 * alike.sum():
         return 0
-    lacking = ~head.filled[row] & (count >= 0.9 * count.max())
     score = 2 * len(set(head.codes[row, among_values])) + among_words.sum() + lacking.sum()
     return int(score if (among_values | (lacking & valued)).any() else min(score, _DOUBTFUL))

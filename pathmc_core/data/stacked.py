@@ -25,16 +25,16 @@ def ask_which_table(
     if not len(after_gap) or 2 * len(after_gap) > len(wide):  # gaps mean nothing in a double-spaced file
         return
     after_gap = after_gap[:_MOST_GAPS]
-    pairs = wide[np.column_stack([after_gap, after_gap + 1]).ravel()]
-    rows = [list(row) for row in zip(*(c.text.take(pairs).fill_null("").to_pylist() for c in columns), strict=True)]
+    near = wide[(after_gap[:, None] + [-1, 0, 1]).ravel()]
+    rows = [list(row) for row in zip(*(c.text.take(near).fill_null("").to_pylist() for c in columns), strict=True)]
     head = Head(rows)
     titled = np.diff(np.cumsum(fill > 0)[wide])[after_gap - 1] > 1
-    starts = [i for i in range(len(after_gap)) if _are_new_names(head, 2 * i, header.cells, bool(titled[i]))]
+    starts = [i for i in range(len(after_gap)) if _are_new_names(head, 3 * i + 1, header.cells, bool(titled[i]))]
     if not starts:
         return
     names = [header.row, *numbers[wide[after_gap[starts]]].tolist()]
     ends = numbers[[*wide[after_gap[starts] - 1], -1]].tolist()
-    shown = [preview(header.cells), *(head.preview(2 * i) for i in starts)]
+    shown = [preview(header.cells), *(head.preview(3 * i + 1) for i in starts)]
     whole = replace(given, header_row=header.row, last_row=ends[-1])
     tables = [
         Choice(
@@ -56,4 +56,5 @@ def _are_new_names(head: Head, row: int, names: list[str], titled: bool) -> bool
     periods = head.period[row] & ~head.period[row + 1]
     named = ~head.value[row] | (periods & (periods.sum() > 1))
     over_values = (head.word[row] | periods) & head.value[row + 1]
-    return bool(named.all() and over_values.any() and not head.remark[row : row + 2, 0].any())
+    values_end = head.value[row - 1].any() and not head.value[row + 1].any()
+    return bool(named.all() and (over_values.any() or values_end) and not head.remark[row : row + 2, 0].any())

@@ -10,7 +10,7 @@ from math import comb
 import numpy as np
 
 # A chance at which a match is beyond doubt, and one at which it is worth a question.
-CERTAIN, DOUBTFUL = 1e-4, 5e-3
+CERTAIN, DOUBTFUL = 1e-4, 1e-2
 NO_MATCH = np.inf
 # A column that matches this easily is no evidence, however many there are: a rating of 3 is near any mean rating.
 _EASY = 0.2

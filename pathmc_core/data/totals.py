@@ -21,6 +21,8 @@ _LABEL_COLUMNS = 4
 _MOST_AT_FOOT = 6
 _MOST_GROUPS_TRIED = 50
 _SAMPLE = 5_000
+# Among fewer rows, Average may well be a rating with a middling value.
+_SCALE_POINTS = 5
 # The chance of an accidental match at which a row goes if it also looks unlike the others.
 _TELLING = 0.05
 # Rows of data often lie near the mean, and hardly ever near the sum.
@@ -29,6 +31,7 @@ _MEANS_ARE_LIKELIER = 50
 type _Verdict = Literal["summary", "doubtful", "data"]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a vast value matches nothing
 def find_summaries(columns: list[Cells], data: np.ndarray, numbers: np.ndarray, options: ReadOptions) -> np.ndarray:
     """Which of the rows in `data` summarise others. `numbers` say where in the file each row was."""
     table = _Table(columns, data)
@@ -126,7 +129,7 @@ class _Table:
         stated, labelled = self._values(np.array([row]))[0], self.labelled[row]
         as_sum, as_mean = sum_chance(stated, values), mean_chance(stated, values, 0.5 if labelled else 1)
         chance = min(as_sum, as_mean * _MEANS_ARE_LIKELIER)
-        if labelled and (as_sum < NO_MATCH or as_mean < 1):
+        if labelled and (as_sum < NO_MATCH or as_mean < (NO_MATCH if len(body) >= _SCALE_POINTS else 1)):
             return "summary"
         if chance <= (_TELLING if unlike else CERTAIN) and (unlike or self._has_own_name(row)):
             return "summary"

@@ -127,6 +127,14 @@ def test_each_of_several_stacked_tables_can_be_had():
     assert tables[1].sales.tolist() == SHOPS.sales.tolist()
 
 
+def test_a_table_of_words_is_not_mixed_with_its_neighbour():
+    words, numbers = "name,town\nAl,Rome\nBo,Oslo\nCy,Bern\n", "x,y\n1,5\n2,7\n4,1\n3,3\n"
+    for text, rows in ((f"{words}\n{numbers}", 3), (f"{numbers}\n{words}", 4)):
+        with pytest.raises(AmbiguousRowsError, match="several tables") as raised:
+            read(text, header_row=1)
+        assert len(read_table(text.encode(), options=raised.value.choices[0].options).frame) == rows
+
+
 def test_a_small_table_above_a_large_one_is_offered_too():
     with pytest.raises(AmbiguousRowsError, match="Rows 1 to 4: Area, Staff"):
         read(f"Area,Staff\neast,4\nsouth,6\nwest,5\n\n{NAMES}{BODY}")
