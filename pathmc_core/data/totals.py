@@ -42,10 +42,10 @@ def find_summaries(columns: list[Cells], data: np.ndarray, numbers: np.ndarray, 
         ask_if_data(tuple(numbers[subtotals].tolist()), "each the sum of a group of rows next to it", options)
     verdicts = table.ends(np.flatnonzero(data & ~found) if found.any() else rows)
     found[[row for row, verdict in verdicts.items() if verdict == "summary"]] = True
-    # Beside one summary at the foot, the labels of the others can be believed.
+    # Below a summary at the foot, a label can be believed. Above it, Max may be a person.
     foot = rows[-_MOST_AT_FOOT:][::-1]
-    foot = foot[np.logical_and.accumulate(table.labelled[foot] | found[foot])]
-    found[foot] |= found[foot].any()
+    foot = foot[np.logical_and.accumulate(table.labelled[foot] | found[foot])][::-1]
+    found[foot] = np.logical_or.accumulate(found[foot])
     for row, verdict in verdicts.items():
         if verdict == "doubtful" and not found[row]:
             unsound = "labelled as a total, but its numbers are not the sums of the others"
@@ -115,15 +115,14 @@ class _Table:
         return best
 
     def _as_block(self, verdicts: dict[int, _Verdict], top: int) -> dict[int, _Verdict]:
-        """Nothing, if a row of data was cut off. Only what stands below a total may be unexplained."""
-        block, is_over = dict[int, _Verdict](), False
+        """Nothing, if a row of data was cut off. A row may be unexplained only if labelled, or below a summary."""
+        is_over = False
         for place, (row, verdict) in enumerate(verdicts.items()):
             if verdict == "data" and not (is_over or (place >= top and self.labelled[row])):
                 return {}
-            if verdict != "data" or is_over:
-                block[row] = "doubtful" if verdict == "data" else verdict
             is_over |= place >= top and verdict == "summary"
-        return block
+        block: dict[int, _Verdict] = {row: "doubtful" if said == "data" else said for row, said in verdicts.items()}
+        return block if {*verdicts.values()} != {"data"} else {}
 
     def _judge(self, row: int, body: np.ndarray, values: np.ndarray, unlike: bool) -> _Verdict:
         stated, labelled = self._values(np.array([row]))[0], self.labelled[row]

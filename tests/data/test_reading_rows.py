@@ -98,6 +98,11 @@ def test_rows_of_data_are_not_taken_for_summaries():
     assert len(read(doses).frame) == 36
 
 
+def test_a_name_that_is_also_a_label_stays_above_the_total_that_counts_it():
+    for label in ("Total", "Razem"):
+        assert read(NAMES + BODY.replace("Shop L", "Max") + sums(label)).frame.shop.iloc[-1] == "Max"
+
+
 def test_a_first_row_with_blanks_or_a_rare_answer_is_data():
     for first in ("Shop Z,east,,,\n", "Shop Z,north,7,,\n", "Shop Z,,n/a,-,\n"):
         assert len(read(NAMES + first + BODY).frame) == 13
