@@ -98,6 +98,11 @@ def test_rows_of_data_are_not_taken_for_summaries():
     assert len(read(doses).frame) == 36
 
 
+def test_a_name_that_is_also_a_label_stays_above_the_total_that_counts_it():
+    for label in ("Total", "Razem"):
+        assert read(NAMES + BODY.replace("Shop L", "Max") + sums(label)).frame.shop.iloc[-1] == "Max"
+
+
 def test_a_first_row_with_blanks_or_a_rare_answer_is_data():
     for first in ("Shop Z,east,,,\n", "Shop Z,north,7,,\n", "Shop Z,,n/a,-,\n"):
         assert len(read(NAMES + first + BODY).frame) == 13
@@ -125,6 +130,14 @@ def test_each_of_several_stacked_tables_can_be_had():
     tables = [read_table(text.encode(), options=choice.options).frame for choice in raised.value.choices[:-1]]
     assert [table.shape for table in tables] == [(300, 2), (12, 5), (2, 3)]
     assert tables[1].sales.tolist() == SHOPS.sales.tolist()
+
+
+def test_a_table_of_words_is_not_mixed_with_its_neighbour():
+    words, numbers = "name,town\nAl,Rome\nBo,Oslo\nCy,Bern\n", "x,y\n1,5\n2,7\n4,1\n3,3\n"
+    for text, rows in ((f"{words}\n{numbers}", 3), (f"{numbers}\n{words}", 4)):
+        with pytest.raises(AmbiguousRowsError, match="several tables") as raised:
+            read(text, header_row=1)
+        assert len(read_table(text.encode(), options=raised.value.choices[0].options).frame) == rows
 
 
 def test_a_small_table_above_a_large_one_is_offered_too():
