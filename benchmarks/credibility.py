@@ -11,8 +11,8 @@ import pandas as pd
 from scipy.special import expit
 
 import pathmc_core as pathmc
-from pathmc_core.query.credibility.diagram import diagram_tests
-from pathmc_core.query.verdict import judge
+from pathmc_core.trust.diagram import diagram_tests
+from pathmc_core.trust.judge import judge
 from tests.credibility.made_up import TWO_WAY, fitted, rollout
 
 SPEC = "x ~ z + g\nm ~ x\ny ~ m + z"

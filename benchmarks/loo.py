@@ -8,9 +8,9 @@ import time
 import numpy as np
 from scipy.special import logsumexp
 
-from pathmc_core.fit.diagnostics import arviz_arrays
+from pathmc_core.checks.observed_rows import Rows
 from pathmc_core.fit.result import Fit
-from pathmc_core.query.checks.rows import Rows
+from pathmc_core.stats.intervals import arviz_arrays
 from pathmc_core.stats.tiles import spans
 from tests.checks.simulated import correct_case, fitted
 

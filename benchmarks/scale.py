@@ -96,7 +96,7 @@ def with_project(action):
     def prepare(data):
         from pathmc_core.project.store import Store
         from pathmc_core.project.workspace import Workspace
-        from pathmc_core.query.contrast import Contrast
+        from pathmc_core.questions.contrast import Contrast
         from tests.project.seeding import seed_project
 
         workspace = Workspace(Store(Path(tempfile.mkdtemp(dir=SCRATCH.name))))

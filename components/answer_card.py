@@ -22,9 +22,9 @@ from pathmc_core.present.tables import readable
 from pathmc_core.present.theme import PLOT_CONFIG
 from pathmc_core.project.reporting import stale_notices
 from pathmc_core.project.workspace import Fitted
-from pathmc_core.query.described import Described
-from pathmc_core.query.question import Answer, Question
-from pathmc_core.query.registry import question_to_json
+from pathmc_core.questions.described import Described
+from pathmc_core.questions.question import Answer, Question
+from pathmc_core.questions.registry import question_to_json
 from pathmc_core.trust.verdict import Flag, Verdict
 
 _BADGE_LOOKS: dict[str, tuple[Any, str]] = {

@@ -15,6 +15,7 @@ from components.mending import switch_to
 from pathmc_core.data.export import to_csv_bytes
 from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.read import EXTENSIONS, read_table
+from pathmc_core.engine.subject import Subject
 from pathmc_core.errors import listed
 from pathmc_core.graph.identify import identify
 from pathmc_core.model.build import Model
@@ -24,14 +25,13 @@ from pathmc_core.present.glossary import explain
 from pathmc_core.present.presentation import present
 from pathmc_core.project.guide import askable, compared_values
 from pathmc_core.project.workspace import Fitted
-from pathmc_core.query import registry
-from pathmc_core.query.credibility.subgroups import subgroup_concerns
-from pathmc_core.query.effects.mediation import settled_before
-from pathmc_core.query.effects.qiate import Qiate, QiateAnswer
-from pathmc_core.query.effects.ranks import MOST_QUANTILES
-from pathmc_core.query.effects.variation import other_columns, usual_moderators
-from pathmc_core.query.subject import Subject
+from pathmc_core.questions import registry
+from pathmc_core.questions.effects.mediation import settled_before
+from pathmc_core.questions.effects.qiate import Qiate, QiateAnswer
+from pathmc_core.questions.effects.ranks import MOST_QUANTILES
+from pathmc_core.questions.effects.variation import other_columns, usual_moderators
 from pathmc_core.spec.edit import add_moderation
+from pathmc_core.trust.subgroups import subgroup_concerns
 
 _OTHERS = "benefits-others"
 

@@ -7,17 +7,17 @@ import streamlit as st
 from components import forms, session
 from components.answer_card import show_presentation
 from components.fields import remembered
+from pathmc_core.checks.comparison import DifferentRowsError, differing_outcomes, shared_outcomes
+from pathmc_core.engine.grids import axis_values
+from pathmc_core.engine.values import Over
 from pathmc_core.errors import PathError, listed
 from pathmc_core.present.checks.comparison import comparison_presentation
 from pathmc_core.present.checks.overlay import curves_presentation, effects_presentation
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project.workspace import Fitted
-from pathmc_core.query import choices
-from pathmc_core.query.checks.comparison import DifferentRowsError, differing_outcomes, shared_outcomes
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.grids import axis_values
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Answer, Over, Question
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.question import Answer, Question
 
 CURVE_POINTS = 25
 _AGREED = "compare-agreed-to-common-rows"
@@ -71,7 +71,7 @@ def show_ranking(ready: Mapping[str, Fitted], outcome: str) -> None:
 
 
 def show_overlays(ready: Mapping[str, Fitted], outcome: str) -> None:
-    causes = {name: choices.causes(each.fit.model, [outcome]) for name, each in ready.items()}
+    causes = {name: each.fit.model.causes([outcome]) for name, each in ready.items()}
     options = list(dict.fromkeys(cause for own in causes.values() for cause in own))
     if not options:
         st.caption(escape_markdown(f"None of these models gives {outcome} a cause."))

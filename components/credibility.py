@@ -15,7 +15,7 @@ from pathmc_core.present.glossary import explain
 from pathmc_core.project import edits
 from pathmc_core.project.guide import compared_values
 from pathmc_core.project.workspace import Fitted
-from pathmc_core.query.credibility import questions
+from pathmc_core.questions import credibility as questions
 from pathmc_core.spec.edit import add_arrow, add_covariance
 
 

@@ -7,6 +7,7 @@ import streamlit as st
 from components import forms, session
 from components.answer_card import pin_button, show_answer, show_figure
 from components.mending import NEW_VARIANT, switch_to
+from pathmc_core.decisions.policy.free_run import FreeRun
 from pathmc_core.fit.diagnostics import BlockReport
 from pathmc_core.present.checks.convergence import fit_verdict, sampler_words
 from pathmc_core.present.escape import escape_markdown
@@ -15,10 +16,8 @@ from pathmc_core.present.presentation import present
 from pathmc_core.project import edits
 from pathmc_core.project.reporting import checked_outcomes
 from pathmc_core.project.workspace import Fitted
-from pathmc_core.query import choices
-from pathmc_core.query.checks.convergence import Chains, Convergence, more_draws
-from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck
-from pathmc_core.query.policy.free_run import FreeRun
+from pathmc_core.questions.convergence import Chains, Convergence, more_draws
+from pathmc_core.questions.predictive import CheckAnswer, PredictiveCheck
 
 
 def show_verdict(fitted: Fitted) -> None:
@@ -60,7 +59,7 @@ def show_sampling(fitted: Fitted) -> None:
 
 def show_predictive_checks(fitted: Fitted) -> None:
     model = fitted.fit.model
-    outcomes = choices.outcomes(model)
+    outcomes = model.measured
     outcome = forms.pick_outcome(model, "diagnostics-outcome") if len(outcomes) > 1 else outcomes[0]
     show_answer(fitted, PredictiveCheck(outcome=outcome), "predictive")
     if outcome not in checked_outcomes(session.project(), fitted):

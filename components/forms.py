@@ -11,15 +11,15 @@ import streamlit as st
 
 from components import session
 from components.fields import Field, remembered
+from components.offered_values import typical_value
+from pathmc_core.engine.population import variable_of
+from pathmc_core.engine.values import Value, as_it_is, plus, plus_percent
 from pathmc_core.model.build import Model
 from pathmc_core.present.dates import shown
 from pathmc_core.present.escape import escape_markdown, isolated
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.words import value_text
 from pathmc_core.project.guide import compared_values
-from pathmc_core.query import choices
-from pathmc_core.query.population import variable_of
-from pathmc_core.query.question import Value
 
 FIXED, PLUS, PERCENT = "One value for all", "Add to each row", "Change each row by %"
 
@@ -57,14 +57,14 @@ def choose_several(label: str, options: Sequence[str], key: str, *, help: str | 
 def pick_outcome(model: Model, key: str, label: str = "Outcome") -> str:
     main = session.project().main_question
     start = main and main.outcome
-    return choose(label, choices.outcomes(model), f"{key}-{start}", start=start, help=explain("outcome"))
+    return choose(label, model.measured, f"{key}-{start}", start=start, help=explain("outcome"))
 
 
 def pick_variable(
     model: Model, outcome: str, key: str, label: str = "What to change", options: Sequence[str] | None = None
 ) -> str:
     """One of the outcome's causes, or of `options`. With nothing to offer, the page ends with a link to Model."""
-    options = choices.causes(model, [outcome]) if options is None else options
+    options = model.causes([outcome]) if options is None else options
     if not options:
         session.stop(f"The model has no suitable variable that leads to {outcome}.", "model", "Go to Model")
     main = session.project().main_question
@@ -79,7 +79,7 @@ def pick_number(label: str, start: float | None, key: str, field: Field = rememb
 
 def pick_value(model: Model, name: str, key: str, label: str, start: float | str | None = None) -> float | str:
     """One level, or one number."""
-    start = choices.typical_value(model, name) if start is None else start
+    start = typical_value(model, name) if start is None else start
     if levels := variable_of(model, name).levels:
         return choose(label, levels, f"{key}-{name}-level-{start}", start=start, words=value_text)
     return pick_amount(model, name, f"{key}-{name}-number", label, float(start))
@@ -107,7 +107,7 @@ def pick_values(model: Model, name: str, key: str) -> tuple[Value, Value]:
     """The two sides of a contrast: two values inside the data, or each row as it is against a change to it."""
     how = _pick_how(model, name, key, "How", [FIXED, PLUS, PERCENT])
     if how != FIXED:
-        return choices.as_it_is(name), _pick_change(name, how, key)
+        return as_it_is(name), _pick_change(name, how, key)
     low, high = compared_values(session.project(), model, name)
     left, right = st.columns(2)
     with left:
@@ -128,5 +128,5 @@ def _pick_how(model: Model, name: str, key: str, label: str, options: list[str])
 
 def _pick_change(name: str, how: str, key: str) -> Value:
     if how == PLUS:
-        return choices.plus(name, pick_number("Amount to add", 1.0, f"{key}-{name}-plus"))
-    return choices.plus_percent(name, pick_number("Percentage change", 5.0, f"{key}-{name}-percent"))
+        return plus(name, pick_number("Amount to add", 1.0, f"{key}-{name}-plus"))
+    return plus_percent(name, pick_number("Percentage change", 5.0, f"{key}-{name}-percent"))

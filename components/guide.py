@@ -10,6 +10,7 @@ from components.diagnostics import show_misfits
 from components.fields import recalled, saved
 from components.forms import choose
 from components.modelling.status import show_rows
+from pathmc_core.engine.population import variable_of
 from pathmc_core.present.escape import escape_markdown, isolated
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.words import value_text
@@ -22,9 +23,8 @@ from pathmc_core.project.guide import (
     with_control,
 )
 from pathmc_core.project.records import MainQuestion
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.find_effect import EffectAnswer, FindEffect
-from pathmc_core.query.population import variable_of
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.find_effect import EffectAnswer, FindEffect
 
 _ROWS = {"all": "All rows", "treated": "The treated rows", "comparable": "The rows that can be compared"}
 

@@ -6,11 +6,11 @@ import streamlit as st
 
 from components import forms, session
 from components.fields import remembered
+from pathmc_core.engine.values import Over
 from pathmc_core.model.build import Model
 from pathmc_core.present.glossary import explain
-from pathmc_core.query import choices
-from pathmc_core.query.effects.coefficients import PathCoefficients
-from pathmc_core.query.effects.mediation import (
+from pathmc_core.questions.effects.coefficients import PathCoefficients
+from pathmc_core.questions.effects.mediation import (
     Mediation,
     PathEffect,
     mediated_pairs,
@@ -18,7 +18,6 @@ from pathmc_core.query.effects.mediation import (
     paths_between,
     settled_before,
 )
-from pathmc_core.query.question import Over
 
 
 def asks_through(model: Model) -> bool:
@@ -53,7 +52,7 @@ def mediation_form(model: Model) -> Mediation:
 
 
 def path_form(model: Model) -> PathEffect:
-    pairs = {name: causes for name in choices.outcomes(model) if (causes := choices.causes(model, [name]))}
+    pairs = {name: causes for name in model.measured if (causes := model.causes([name]))}
     if not pairs:
         session.stop("This model has no arrow within a period to follow.", "model", "Go to Model")
     shared, slot = _shared(model, pairs, "path")

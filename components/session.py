@@ -41,9 +41,9 @@ from pathmc_core.project import edits
 from pathmc_core.project.jobs import Job
 from pathmc_core.project.records import Pin, Project, Variant
 from pathmc_core.project.workspace import Fitted
-from pathmc_core.query.find_effect import FindEffect
-from pathmc_core.query.question import Answer, Question
-from pathmc_core.query.registry import question_to_json
+from pathmc_core.questions.find_effect import FindEffect
+from pathmc_core.questions.question import Answer, Question
+from pathmc_core.questions.registry import question_to_json
 
 # Work that ends sooner than this shows no progress bar.
 QUIET_SECONDS = 0.4

@@ -17,7 +17,7 @@ _HOMES = {
     "where": "spec.expression",
     "read_table": "data.read",
     "ReadOptions": "data.options",
-    "datagrid": "query.grids",
+    "datagrid": "engine.grids",
     "PathModel": "api.models",
     "AdjustmentModel": "api.models",
     "EstimandResult": "api.results",

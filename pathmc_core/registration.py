@@ -6,11 +6,16 @@ from functools import cached_property
 from importlib import import_module
 
 
-class Registry[F]:
-    """A function for each class, found by importing every module of one package on first use."""
+def import_all(package: str) -> None:
+    for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
+        import_module(module.name)
 
-    def __init__(self, package: str) -> None:
-        self._package = package
+
+class Registry[F]:
+    """A function for each class, found by importing every module of some packages on first use."""
+
+    def __init__(self, *packages: str) -> None:
+        self._packages = packages
         self._entries: dict[type, F] = {}
 
     def __call__(self, *kinds: type) -> Callable[[F], F]:
@@ -24,8 +29,8 @@ class Registry[F]:
 
     @cached_property
     def entries(self) -> dict[type, F]:
-        for module in pkgutil.walk_packages(import_module(self._package).__path__, f"{self._package}."):
-            import_module(module.name)
+        for package in self._packages:
+            import_all(package)
         return self._entries
 
     def of(self, kind: type) -> F:

@@ -4,9 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.question import Formula
-from pathmc_core.query.slope import Slope
+from pathmc_core.engine.values import Formula
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.slope import Slope
 from tests.random_questions import PERIODS, ROWS, TERMS, adstock, draw_of, lagged, mean_of
 
 # A wide nudge, since simulated events and counts do not answer to a tiny one.

@@ -12,10 +12,10 @@ import pandas as pd
 from scipy.special import expit
 
 import pathmc_core as pathmc
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Formula, Over
-from pathmc_core.query.slope import Slope
+from pathmc_core.engine.values import Formula, Over
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.slope import Slope
 from tests.simulated import PANEL
 
 UNITS, PERIODS = 20, 8

@@ -11,17 +11,18 @@ from components import forms, session
 from components.asking import rows
 from components.asking.measure import Measure, pick_measure
 from components.fields import remembered
+from components.offered_values import groupings
 from pathmc_core.designs.diagram import asked_study
+from pathmc_core.engine.population import variable_of
+from pathmc_core.engine.values import Over
 from pathmc_core.model.build import Model
 from pathmc_core.present.glossary import explain
-from pathmc_core.query import choices
-from pathmc_core.query.arms import Arms
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.design_estimator import by_design
-from pathmc_core.query.estimators import BothEstimators
-from pathmc_core.query.population import variable_of
-from pathmc_core.query.question import Over, Question
-from pathmc_core.query.slope import Slope
+from pathmc_core.questions.arms import Arms
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.design_estimator import by_design
+from pathmc_core.questions.estimators import BothEstimators
+from pathmc_core.questions.question import Question
+from pathmc_core.questions.slope import Slope
 
 ARMS, OVERALL, SUBGROUPS = "Every arm", "Overall", "By subgroup"
 ALONG, EACH_ROW, BOTH = "Along a variable", "Row by row", "Two estimators"
@@ -133,7 +134,7 @@ def _pick_fields(
     others: rows.Others = "rows"
     by, grid = None, {}
     if view == SUBGROUPS:
-        columns = [name for name in choices.groupings(model) if name not in (variable, *measure.names)]
+        columns = [name for name in groupings(model) if name not in (variable, *measure.names)]
         by = forms.choose("Subgroups of", columns or [variable], f"{key}-by", help=explain("subgroup"))
     if view == ALONG:
         name = forms.choose("Along", settable, f"{key}-along-{variable}")

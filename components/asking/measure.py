@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import streamlit as st
 
 from components import forms
+from components.offered_values import combined, numeric_variables
 from pathmc_core.model.build import Model
 from pathmc_core.present.phrases import capitalised
-from pathmc_core.query import choices
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Question
-from pathmc_core.query.ratings import Ratings, rating_parts
-from pathmc_core.query.slope import Slope
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.question import Question
+from pathmc_core.questions.ratings import Ratings, rating_parts
+from pathmc_core.questions.slope import Slope
 
 ITSELF, COMBINED = "The outcome itself", "Combined with another variable"
 RATINGS = {"The share of each answer": False, "Each answer or higher": True}
@@ -34,7 +34,7 @@ class Measure:
 
     def causes(self, model: Model, *, direct: bool = False) -> list[str]:
         modelled = [name for name in self.names if name in model.dag.endogenous]
-        return list(dict.fromkeys([*choices.causes(model, modelled, direct=direct), *self.names[1:]]))
+        return list(dict.fromkeys([*model.causes(modelled, direct=direct), *self.names[1:]]))
 
     def question(self, asked: Prediction | Contrast | Slope) -> Question:
         return asked if self.or_higher is None else Ratings(of=asked, or_higher=self.or_higher)
@@ -42,7 +42,8 @@ class Measure:
 
 def pick_measure(model: Model, key: str) -> Measure:
     outcome = forms.pick_outcome(model, f"{key}-outcome")
-    numbers, parts = choices.numbers(model), choices.parts_of(model, outcome)
+    numbers = numeric_variables(model)
+    parts = model.parts_of(outcome)
     others = [name for name in numbers if name != outcome and outcome in numbers]
     options = [ITSELF, *(RATINGS if rating_parts(model, outcome) else ()), *parts, *[COMBINED] * bool(others)]
     if len(options) == 1:
@@ -61,7 +62,7 @@ def pick_measure(model: Model, key: str) -> Measure:
         operator = forms.choose("Combined as", list(OPERATORS), f"{key}-operator", words=OPERATORS.__getitem__)
     with right:
         other = forms.choose("With", others, f"{key}-other")
-    return Measure(choices.combined(outcome, operator, other), (outcome, other))
+    return Measure(combined(outcome, operator, other), (outcome, other))
 
 
 def _part_words(words: str, outcome: str) -> str:

@@ -6,10 +6,11 @@ from components import forms, session
 from components.asking import rows
 from components.asking.measure import Measure, pick_measure
 from components.fields import remembered
+from pathmc_core.engine.round_values import few_values
+from pathmc_core.engine.values import Over
 from pathmc_core.model.build import Model
-from pathmc_core.query.choices import few_values
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Over, Question
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.question import Question
 
 KEY = "prediction"
 _FOLLOW_HELP = (

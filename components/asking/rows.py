@@ -7,13 +7,14 @@ import streamlit as st
 
 from components import forms
 from components.fields import remembered
+from components.offered_values import condition, own_effect_units
+from pathmc_core.engine.population import variable_of
+from pathmc_core.engine.round_values import curve_values, rounded, span
+from pathmc_core.engine.values import Formula, Value
 from pathmc_core.model.build import Model
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.words import value_text
-from pathmc_core.query import choices
-from pathmc_core.query.population import variable_of
-from pathmc_core.query.question import Formula, Value
 
 type Others = Literal["rows", "typical"]
 
@@ -44,7 +45,7 @@ def pick_among(model: Model, key: str) -> Formula | None:
         return None
     operators = list(COMPARISONS)[2:] if variable_of(model, name).levels else list(COMPARISONS)
     operator = forms.choose("Condition", operators, f"{key}-among-{name}", words=COMPARISONS.__getitem__)
-    return choices.condition(name, operator, forms.pick_value(model, name, f"{key}-among", "Value"))
+    return condition(name, operator, forms.pick_value(model, name, f"{key}-among", "Value"))
 
 
 def pick_settings(model: Model, options: Sequence[str], key: str) -> dict[str, Value]:
@@ -55,7 +56,7 @@ def pick_settings(model: Model, options: Sequence[str], key: str) -> dict[str, V
 
 def pick_unit(model: Model, key: str) -> dict[str, Value]:
     """One known unit, as a setting; or nothing, for the average over the units."""
-    if model.unit is None or not (units := choices.own_effect_units(model)):
+    if model.unit is None or not (units := own_effect_units(model)):
         return {}
     chosen = forms.choose(
         f"Which {model.unit}",
@@ -71,12 +72,10 @@ def pick_axis(model: Model, name: str, key: str) -> tuple[float | str, ...]:
     """The variable's levels or its range in the data; or a range of the analyst's own."""
     variable, label = variable_of(model, name), escape_markdown(f"Choose the range of {name}")
     if variable.levels or not remembered(st.checkbox, label, f"{key}-range-{name}", help=explain("extrapolation")):
-        return choices.curve_values(model, name)
+        return curve_values(model, name)
     left, right = st.columns(2)
     with left:
-        low = forms.pick_amount(model, name, f"{key}-low-{name}", "Lowest", choices.rounded(model, name, variable.low))
+        low = forms.pick_amount(model, name, f"{key}-low-{name}", "Lowest", rounded(model, name, variable.low))
     with right:
-        high = forms.pick_amount(
-            model, name, f"{key}-high-{name}", "Highest", choices.rounded(model, name, variable.high)
-        )
-    return choices.span(model, name, low, high)
+        high = forms.pick_amount(model, name, f"{key}-high-{name}", "Highest", rounded(model, name, variable.high))
+    return span(model, name, low, high)

@@ -20,7 +20,6 @@ from pathmc_core.present.prior_curve import prior_figure, prior_sentence, rounde
 from pathmc_core.present.prior_scale import PriorScale, prior_scale
 from pathmc_core.present.words import LEVEL
 from pathmc_core.project.choices import aside_of
-from pathmc_core.query.choices import outcomes
 
 _SHAPES = {
     "normal": "Bell-shaped (normal)",
@@ -66,7 +65,7 @@ def prior_settings(draft: Draft) -> None:
         words = f"Not in use, since what they were set for has left the model or changed its family: {listed(unused)}."
         st.caption(f":material/warning: {escape_markdown(words)}")
     if draft.model and st.toggle("Show the data that these priors expect", help=explain("prior predictive check")):
-        outcome = st.selectbox("For the outcome", outcomes(draft.model), key=own_key("prior_outcome"))
+        outcome = st.selectbox("For the outcome", draft.model.measured, key=own_key("prior_outcome"))
         show_presentation(prior_predictive_presentation(draft.model, outcome), "prior_predictive")
 
 

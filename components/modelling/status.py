@@ -20,8 +20,8 @@ from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.methods import rows_used
 from pathmc_core.project import edits
 from pathmc_core.project.workspace import Fitted
-from pathmc_core.query.credibility.repeats import repeat_concerns
 from pathmc_core.spec.parser import parse_spec
+from pathmc_core.trust.repeats import repeat_concerns
 
 
 def _once_a_model[T](work: Callable[[Model], T]) -> Callable[[Model], T]:

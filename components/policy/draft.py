@@ -9,11 +9,11 @@ import streamlit as st
 
 from components import forms, session, tab
 from components.fields import unremembered
+from pathmc_core.decisions.policy.records import PolicyRuns
 from pathmc_core.project import edits
 from pathmc_core.project.examples import POLICY_DRAFTS
 from pathmc_core.project.history import Origin
-from pathmc_core.query.policy.records import PolicyRuns
-from pathmc_core.query.registry import question_to_json
+from pathmc_core.questions.registry import question_to_json
 
 _REVISION, _RESHAPED, _DRAWN = "policies-revision", "policies-reshaped", "policies-drawn"
 

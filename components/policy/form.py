@@ -5,17 +5,17 @@ from msgspec.structs import replace
 
 from components import session, tab
 from components.forms import pick_outcome, pick_variable
-from components.policy import draft
+from components.policy import draft, offers
 from components.policy.policy_list import edit_policies
 from components.policy.setup_form import edit_setup
+from pathmc_core.decisions.policy.answers import state_names
+from pathmc_core.decisions.policy.contract import obstacle
+from pathmc_core.decisions.policy.labels import acting_label, has_two_labels, is_decidable
+from pathmc_core.decisions.policy.records import Policy, PolicyRuns, Setup
+from pathmc_core.decisions.policy.timeline import Timeline, timeline_of
 from pathmc_core.model.build import Model
 from pathmc_core.model.variables import Variable, level_text
 from pathmc_core.present.escape import escape_markdown
-from pathmc_core.query.policy import offers
-from pathmc_core.query.policy.contract import obstacle
-from pathmc_core.query.policy.labels import acting_label, has_two_labels, is_decidable
-from pathmc_core.query.policy.records import Policy, PolicyRuns, Setup
-from pathmc_core.query.policy.timeline import Timeline, timeline_of
 
 
 def policies_form(model: Model) -> PolicyRuns:
@@ -51,7 +51,7 @@ def policies_form(model: Model) -> PolicyRuns:
     sound = [policy for policy in policies if not offers.fault(timeline, treatment, policy)]
     setup = edit_setup(timeline, replace(before.setup, acting=acting), sound)
     draft.keep(before, PolicyRuns(setup=setup, policies=policies))
-    used = {name: start for name, start in setup.initial.items() if name in offers.state_names(model, sound)}
+    used = {name: start for name, start in setup.initial.items() if name in state_names(model, sound)}
     return PolicyRuns(setup=replace(setup, outcome=outcome, initial=used), policies=tuple(sound))
 
 

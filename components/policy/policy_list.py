@@ -4,15 +4,14 @@ import pandas as pd
 import streamlit as st
 from msgspec.structs import replace
 
-from components.policy import draft
+from components.policy import draft, offers
 from components.policy.rule_menus import edit_menu
+from pathmc_core.decisions.policy.labels import has_two_labels, in_labels, label_of
+from pathmc_core.decisions.policy.records import Policy
+from pathmc_core.decisions.policy.timeline import Timeline
 from pathmc_core.model.variables import level_text
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.policy.words import policy_sentence
-from pathmc_core.query.policy import offers
-from pathmc_core.query.policy.labels import has_two_labels, in_labels, label_of
-from pathmc_core.query.policy.records import Policy
-from pathmc_core.query.policy.timeline import Timeline
 
 MOST_POLICIES = 6
 _FORMULA_HELP = (

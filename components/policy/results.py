@@ -7,10 +7,8 @@ from components import session
 from components.answer_card import show_answer
 from components.fields import remembered
 from components.forms import choose
-from pathmc_core.present.escape import escape_markdown
-from pathmc_core.project.workspace import Fitted
-from pathmc_core.query.policy import offers
-from pathmc_core.query.policy.records import (
+from components.policy import offers
+from pathmc_core.decisions.policy.records import (
     Policy,
     PolicyContrast,
     PolicyQuestion,
@@ -18,7 +16,9 @@ from pathmc_core.query.policy.records import (
     PolicyTrajectories,
     ThresholdSweep,
 )
-from pathmc_core.query.policy.timeline import timeline_of
+from pathmc_core.decisions.policy.timeline import timeline_of
+from pathmc_core.present.escape import escape_markdown
+from pathmc_core.project.workspace import Fitted
 from pathmc_core.spec.expression import expression_words
 
 RUNS, CONTRAST, SWEEP, SINGLE = "Side by side", "Contrast two", "Sweep a threshold", "Single trajectories"

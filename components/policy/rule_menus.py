@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
-from components.policy import draft
+from components.policy import draft, offers
 from components.policy.draft import choose, pick_number
+from pathmc_core.decisions.policy.contract import readable
+from pathmc_core.decisions.policy.labels import has_two_labels, label_of
+from pathmc_core.decisions.policy.menu import COMPARISONS, JOINS, Branch, Condition, Menu
+from pathmc_core.decisions.policy.timeline import Timeline
 from pathmc_core.model.ops import Key
 from pathmc_core.model.variables import Variable
-from pathmc_core.query.policy import offers
-from pathmc_core.query.policy.contract import readable
-from pathmc_core.query.policy.labels import has_two_labels, label_of
-from pathmc_core.query.policy.menu import COMPARISONS, JOINS, Branch, Condition, Menu
-from pathmc_core.query.policy.timeline import Timeline
 from pathmc_core.spec.expression import Reference, evaluate, expression_words
 from pathmc_core.spec.operators import OPERATORS
 

@@ -4,22 +4,22 @@ import pandas as pd
 import streamlit as st
 from msgspec.structs import replace
 
-from components.policy import draft
+from components.policy import draft, offers
 from components.policy.draft import choose, pick_number
+from pathmc_core.decisions.policy.answers import state_names, typical_start
+from pathmc_core.decisions.policy.noise import MOST_SIMULATIONS
+from pathmc_core.decisions.policy.records import Policy, Setup, Start
+from pathmc_core.decisions.policy.timeline import Timeline
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.policy.words import horizon_sentence, start_sentence
-from pathmc_core.query.policy import offers
-from pathmc_core.query.policy.noise import MOST_SIMULATIONS
-from pathmc_core.query.policy.records import Policy, Setup, Start
-from pathmc_core.query.policy.timeline import Timeline
 
 FIRST, SAME, EACH = "Each unit's first measurement", "The same for all", "Edit for each unit"
 _REDUCTIONS = {"sum": "Total over the periods", "mean": "Average of the periods", "last": "The last period"}
 
 
 def edit_setup(timeline: Timeline, setup: Setup, policies: list[Policy]) -> Setup:
-    key, states = draft.form_key(setup.treatment), offers.state_names(timeline.model, policies)
+    key, states = draft.form_key(setup.treatment), state_names(timeline.model, policies)
     summary = st.container()
     with st.expander("Starting state, periods and simulations", key="policies-setup-open"):
         starts = {name: _edit_start(timeline, name, setup.initial.get(name), f"{key}-start-{name}") for name in states}
@@ -34,7 +34,7 @@ def edit_setup(timeline: Timeline, setup: Setup, policies: list[Policy]) -> Setu
             help="The simulation replays inputs that have no equation, and some units lack them in some periods.",
         )
         setup = replace(setup, complete_units=complete)
-    firsts = {name: offers.typical_start(timeline, name) for name in states}
+    firsts = {name: typical_start(timeline, name) for name in states}
     summary.caption(escape_markdown(f"{horizon_sentence(timeline)} {start_sentence(setup.initial, firsts)}"))
     return setup
 
@@ -46,7 +46,7 @@ def _edit_start(timeline: Timeline, name: str, start: Start | None, key: str) ->
         how = choose(f"{name} before the first period", [FIRST, SAME, EACH], f"{key}-how", start=now)
     with right:
         if how == SAME:
-            value = start if isinstance(start, float) else offers.typical_start(timeline, name)
+            value = start if isinstance(start, float) else typical_start(timeline, name)
             return float(pick_number(f"Starting {name}", value, f"{key}-value", step=0.1))
         if how == EACH:
             given, units = start if isinstance(start, dict) else {}, timeline.unit_texts

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.api.fitted import Fitted
+from pathmc_core.checks.comparison import DifferentRowsError, compare_fits, shared_outcomes
+from pathmc_core.checks.loo import leave_one_out
+from pathmc_core.checks.replicates import REPLICATES, prior_draws, require_room, simulate_outcomes, some_draws
 from pathmc_core.errors import QueryError
 from pathmc_core.model.ops import Params
-from pathmc_core.query.checks.comparison import DifferentRowsError, compare_fits, shared_outcomes
-from pathmc_core.query.checks.loo import leave_one_out
-from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck
-from pathmc_core.query.checks.replicates import REPLICATES, prior_draws, require_room, simulate_outcomes, some_draws
+from pathmc_core.questions.predictive import CheckAnswer, PredictiveCheck
 
 
 class CheckQuestions(Fitted):

@@ -8,13 +8,13 @@ import pandas as pd
 from pathmc_core.api.fitted import Fitted
 from pathmc_core.api.inputs import as_pair
 from pathmc_core.api.results import EstimandResult
+from pathmc_core.engine.values import Formula
 from pathmc_core.errors import QueryError
-from pathmc_core.query.before_and_after import BeforeAndAfter
-from pathmc_core.query.credibility import questions
-from pathmc_core.query.credibility.confounding import LinearSensitivity
-from pathmc_core.query.credibility.overlap import Support
-from pathmc_core.query.find_effect import EffectAnswer
-from pathmc_core.query.question import Formula
+from pathmc_core.questions import credibility as questions
+from pathmc_core.questions.before_and_after import BeforeAndAfter
+from pathmc_core.questions.find_effect import EffectAnswer
+from pathmc_core.trust.confounding import LinearSensitivity
+from pathmc_core.trust.overlap import Support
 
 
 class DidResult(EstimandResult):

@@ -11,15 +11,16 @@ import pandas as pd
 from pathmc_core.api.fitted import Fitted, Settings
 from pathmc_core.api.inputs import as_pair, as_settings, as_value
 from pathmc_core.api.results import Badged, EstimandResult, as_dataset
+from pathmc_core.engine.population import variable_of
+from pathmc_core.engine.values import Formula, Over, Value
 from pathmc_core.errors import QueryError
-from pathmc_core.query.contrast import default_values
-from pathmc_core.query.effects.coefficients import PathCoefficients
-from pathmc_core.query.effects.mediation import PARTS, Mediation, PathEffect, RoutedAnswer
-from pathmc_core.query.effects.qiate import Qiate, QiateAnswer
-from pathmc_core.query.population import variable_of
-from pathmc_core.query.question import Formula, Over, Value
-from pathmc_core.query.summary import HDI_PROB, summarise
+from pathmc_core.questions.contrast import default_values
+from pathmc_core.questions.effects.coefficients import PathCoefficients
+from pathmc_core.questions.effects.mediation import PARTS, Mediation, PathEffect, RoutedAnswer
+from pathmc_core.questions.effects.qiate import Qiate, QiateAnswer
+from pathmc_core.questions.summary import summarise
 from pathmc_core.spec.expression import current
+from pathmc_core.stats.estimate import HDI_PROB
 
 type Values = Sequence[Any] | None
 

@@ -11,29 +11,30 @@ from msgspec import structs
 from pathmc_core.api.inputs import as_pair, as_settings
 from pathmc_core.api.results import EstimandResult, InterpretResult
 from pathmc_core.designs.diagram import asked_study
+from pathmc_core.engine.grids import model_grid
+from pathmc_core.engine.jobs import Job
+from pathmc_core.engine.subject import Adjustment, Subject
+from pathmc_core.engine.values import Formula, Over
 from pathmc_core.errors import ModelError, QueryError, unknown
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.run import fit_model
 from pathmc_core.fit.settings import FitSettings
 from pathmc_core.model.build import Model
 from pathmc_core.model.generative import generative_model, observations
-from pathmc_core.query.contrast import Contrast, default_values
-from pathmc_core.query.design_estimator import by_design
-from pathmc_core.query.engine import Job
-from pathmc_core.query.find_effect import FindEffect
-from pathmc_core.query.grids import model_grid
-from pathmc_core.query.interpret import Interpretation, rows_of
-from pathmc_core.query.parameter import Parameter
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Answer, Formula, Over, Question
-from pathmc_core.query.registry import answer
-from pathmc_core.query.remarks import derived_notices
-from pathmc_core.query.slope import Slope
-from pathmc_core.query.subject import Adjustment, Subject
-from pathmc_core.query.verdict import standing_notices
+from pathmc_core.questions.contrast import Contrast, default_values
+from pathmc_core.questions.design_estimator import by_design
+from pathmc_core.questions.find_effect import FindEffect
+from pathmc_core.questions.interpret import Interpretation, rows_of
+from pathmc_core.questions.parameter import Parameter
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.question import Answer, Question
+from pathmc_core.questions.registry import answer
+from pathmc_core.questions.remarks import derived_notices
+from pathmc_core.questions.slope import Slope
 from pathmc_core.spec.expression import Expression
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.groups import membership
+from pathmc_core.trust.judge import standing_notices
 
 type Result = EstimandResult | InterpretResult
 type Settings = Mapping[str, Any] | None

@@ -11,12 +11,12 @@ from pathmc_core.api.inputs import as_pair, as_value
 from pathmc_core.api.models import PathModel
 from pathmc_core.api.results import EstimandResult
 from pathmc_core.designs.writing import recipe_for
+from pathmc_core.engine.subject import Subject
 from pathmc_core.errors import ModelError
 from pathmc_core.model.build import with_text_names
 from pathmc_core.model.recipe import Averaged, Decided
-from pathmc_core.query import find_effect as finding
-from pathmc_core.query.question import Answer, Question
-from pathmc_core.query.subject import Subject
+from pathmc_core.questions import find_effect as finding
+from pathmc_core.questions.question import Answer, Question
 from pathmc_core.trust.design_tests import graded
 
 type Names = str | Sequence[str]

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from pathmc_core.engine.values import Formula, Value
 from pathmc_core.errors import ModelError, QueryError
 from pathmc_core.model.recipe import Prior, Recipe
 from pathmc_core.model.variables import level_text
-from pathmc_core.query.question import Formula, Value
 from pathmc_core.spec.expression import Expression
 
 

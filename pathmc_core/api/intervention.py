@@ -8,21 +8,23 @@ from typing import Any
 import numpy as np
 
 from pathmc_core.api.results import Badged, as_dataset, weaker
+from pathmc_core.engine.population import fitted_rows
+from pathmc_core.engine.propagate import Integration, Tile
+from pathmc_core.engine.subject import Subject
+from pathmc_core.engine.values import Value
+from pathmc_core.engine.worlds import Route, Target, World
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.derived import flow_of
-from pathmc_core.query.population import fitted_rows
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.propagate import Integration, Tile
-from pathmc_core.query.question import Value
-from pathmc_core.query.registry import answer
-from pathmc_core.query.subject import Subject
-from pathmc_core.query.summary import HDI_PROB, flat_draws, hdi
-from pathmc_core.query.verdict import Reach, judge
-from pathmc_core.query.worlds import Route, Target, World
-from pathmc_core.query.yardsticks import Plausible
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.registry import answer
+from pathmc_core.questions.summary import flat_draws
 from pathmc_core.spec.expression import Apply, Reference
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.estimate import HDI_PROB
+from pathmc_core.stats.intervals import hdi
+from pathmc_core.trust.judge import Reach, judge
 from pathmc_core.trust.verdict import Verdict
+from pathmc_core.trust.yardsticks import Plausible
 
 MOST_SIMULATED = 200_000_000
 

@@ -12,6 +12,7 @@ from pathmc_core.api.fitted import Settings
 from pathmc_core.api.inputs import as_recipe, as_settings
 from pathmc_core.api.intervention import intervene
 from pathmc_core.api.policies import simulate_over_time
+from pathmc_core.engine.subject import Adjustment, make_adjustment
 from pathmc_core.errors import QueryError
 from pathmc_core.graph.adjustment import adjustment_sets
 from pathmc_core.graph.draw import dag_dot
@@ -20,8 +21,7 @@ from pathmc_core.model.build import build_model, read_diagram
 from pathmc_core.model.estimable import undetermined
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.present.equations import equations_latex
-from pathmc_core.query.subject import Adjustment, make_adjustment
-from pathmc_core.query.verdict import not_gaussian
+from pathmc_core.trust.judge import not_gaussian
 
 
 class Questions(EffectQuestions, CheckQuestions, CredibilityQuestions):

@@ -12,12 +12,9 @@ import psutil
 
 from pathmc_core.api.inputs import as_settings
 from pathmc_core.api.policy_results import PolicyRun, TimePath
-from pathmc_core.errors import QueryError, unknown
-from pathmc_core.fit.settings import Progress
-from pathmc_core.model.notice import Notice
-from pathmc_core.query.policy.assumptions import require_structural, scenario_notices, verdict_over_time
-from pathmc_core.query.policy.pairing import Combination
-from pathmc_core.query.policy.scenario import (
+from pathmc_core.decisions.policy.assumptions import require_structural, scenario_notices, verdict_over_time
+from pathmc_core.decisions.policy.pairing import Combination
+from pathmc_core.decisions.policy.scenario import (
     SIMULATIONS,
     Action,
     Conditions,
@@ -26,7 +23,7 @@ from pathmc_core.query.policy.scenario import (
     policy_scenario,
     schedule_scenario,
 )
-from pathmc_core.query.policy.simulate import (
+from pathmc_core.decisions.policy.simulate import (
     make_runner,
     monte_carlo_error,
     reduced,
@@ -34,13 +31,16 @@ from pathmc_core.query.policy.simulate import (
     trajectories,
     work_of,
 )
-from pathmc_core.query.policy.start import check_covers, check_no_extras
-from pathmc_core.query.policy.support import support_of
-from pathmc_core.query.policy.timeline import timeline_of
-from pathmc_core.query.subject import Subject
-from pathmc_core.query.verdict import standing_notices
+from pathmc_core.decisions.policy.start import check_covers, check_no_extras
+from pathmc_core.decisions.policy.support import support_of
+from pathmc_core.decisions.policy.timeline import timeline_of
+from pathmc_core.engine.subject import Subject
+from pathmc_core.errors import QueryError, unknown
+from pathmc_core.fit.settings import Progress
+from pathmc_core.model.notice import Notice
 from pathmc_core.spec.expression import Expression, as_expression
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.trust.judge import standing_notices
 
 __all__ = ["PolicyRun", "TimeSchedule", "TreatmentPolicy", "simulate_over_time"]
 

@@ -10,15 +10,16 @@ import pandas as pd
 
 from pathmc_core.api.intervention import DoResult
 from pathmc_core.api.results import Badged, EstimandResult, as_dataset
+from pathmc_core.decisions.policy.pairing import Combination
+from pathmc_core.decisions.policy.scenario import Scenario
+from pathmc_core.decisions.policy.support import Support
+from pathmc_core.decisions.policy.timeline import REDUCTIONS
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.notice import Notice
-from pathmc_core.query.policy.pairing import Combination
-from pathmc_core.query.policy.scenario import Scenario
-from pathmc_core.query.policy.support import Support
-from pathmc_core.query.policy.timeline import REDUCTIONS
-from pathmc_core.query.question import Answer, Question
-from pathmc_core.query.summary import HDI_PROB, hdi
+from pathmc_core.questions.question import Answer, Question
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.estimate import HDI_PROB
+from pathmc_core.stats.intervals import hdi
 from pathmc_core.trust.verdict import Verdict
 
 

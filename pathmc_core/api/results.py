@@ -10,9 +10,11 @@ import pandas as pd
 
 from pathmc_core.errors import QueryError
 from pathmc_core.model.notice import Notice
-from pathmc_core.query.question import Answer
-from pathmc_core.query.summary import HDI_PROB, flat_draws, hdi, summarise
+from pathmc_core.questions.question import Answer
+from pathmc_core.questions.summary import flat_draws, summarise
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.estimate import HDI_PROB
+from pathmc_core.stats.intervals import hdi
 from pathmc_core.trust.verdict import Estimator, Verdict
 
 

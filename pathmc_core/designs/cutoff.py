@@ -16,7 +16,7 @@ from pathmc_core.designs.cases import Cases, codes
 from pathmc_core.designs.findings import Found, Plot, Response, Test, binned, points
 from pathmc_core.errors import DataError
 from pathmc_core.stats.arrays import Floats, Ints, Mask
-from pathmc_core.stats.estimate import LEVEL, Estimate
+from pathmc_core.stats.estimate import HDI_PROB, Estimate
 from pathmc_core.stats.groups import group_sums
 from pathmc_core.stats.partialling import Controls, Regression
 
@@ -49,9 +49,9 @@ class _Jump:
 
     def widened(self) -> Estimate:
         """With a standard error that makes the usual interval cover even under the worst bias."""
-        found, usual = self.estimate, special.ndtri((1 + LEVEL) / 2)
+        found, usual = self.estimate, special.ndtri((1 + HDI_PROB) / 2)
         shift = min(self.worst_bias / (found.se + 1e-300), 30)
-        critical = np.sqrt(special.chndtrix(LEVEL, 1, shift**2))
+        critical = np.sqrt(special.chndtrix(HDI_PROB, 1, shift**2))
         return Estimate(found.value, float(max(found.se * critical, self.worst_bias) / usual), found.df)
 
     @property

@@ -20,10 +20,11 @@ from pathmc_core.model.shaping import shaped
 from pathmc_core.model.suggest import beyond_the_model, suggest_in_spec
 from pathmc_core.model.variables import kind_of
 from pathmc_core.spec.edit import add_interaction, make_curve
-from pathmc_core.spec.inspect import mentions, quote_name
+from pathmc_core.spec.inspect import mentions
 from pathmc_core.spec.parser import parse_spec
 from pathmc_core.spec.splice import apply_edits
 from pathmc_core.spec.templates import TEMPLATES, spec_from_roles
+from pathmc_core.spec.tokens import quote_name
 from pathmc_core.stats.arrays import Ints
 from pathmc_core.stats.groups import changes_within
 

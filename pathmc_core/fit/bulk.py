@@ -6,12 +6,13 @@ import numpy as np
 
 from pathmc_core.fit import quadrature
 from pathmc_core.fit.collapsed import Collapsed
-from pathmc_core.fit.diagnostics import LARGEST_RHAT, BlockReport, arviz_arrays, worst_mixing
+from pathmc_core.fit.diagnostics import LARGEST_RHAT, BlockReport, worst_mixing
 from pathmc_core.fit.laplace import Laplace, NoSingleMode
 from pathmc_core.fit.mixture import efficiency, normalised
 from pathmc_core.fit.settings import FitSettings, Progress
 from pathmc_core.model.block import Block
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.intervals import arviz_arrays
 from pathmc_core.stats.tiles import spans
 
 LEAST_ACCEPTANCE = 0.5

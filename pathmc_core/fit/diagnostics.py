@@ -1,7 +1,7 @@
 """How far a block's draws can be trusted. R-hat and effective sizes are ArviZ's defaults (Vehtari et al., 2021)."""
 
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct
@@ -52,12 +52,6 @@ class BlockReport(Struct, frozen=True, kw_only=True):
                 "missed part of the answer. Simplify the equation, or set tighter priors."
             )
         return found
-
-
-def arviz_arrays() -> Any:
-    from arviz_stats.base import array_stats
-
-    return array_stats
 
 
 def mixing_of(draws: Floats) -> tuple[Floats, Floats, Floats]:

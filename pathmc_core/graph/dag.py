@@ -7,9 +7,9 @@ from functools import cached_property
 import networkx as nx
 
 from pathmc_core.errors import QueryError, Span, unknown
-from pathmc_core.spec.inspect import calls, mentions, quote_name, variable_names
+from pathmc_core.spec.inspect import calls, mentions, variable_names
 from pathmc_core.spec.nodes import Equation, Factor, Name, Spec, Term
-from pathmc_core.spec.tokens import mistake
+from pathmc_core.spec.tokens import mistake, quote_name
 
 type Pair = tuple[str, str]
 

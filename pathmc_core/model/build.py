@@ -1,6 +1,7 @@
 """A recipe and a table, made into a model that is ready to fit."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -59,6 +60,23 @@ class Model:
     @property
     def unit(self) -> str | None:
         return self.recipe.panel.unit if self.recipe.panel else None
+
+    @property
+    def measured(self) -> list[str]:
+        """The measured variables that have an equation, the last in the causal order first."""
+        return [name for name in reversed(self.dag.endogenous) if name not in self.dag.latent]
+
+    def causes(self, of: Sequence[str], *, direct: bool = False) -> list[str]:
+        """The measured variables that lead to any of these outcomes; or only those in their own equations."""
+        parents = [parent for name in of for parent in self.dag.parents(name)]
+        upstream = set() if direct else self.dag.ancestors(parents)
+        found = dict.fromkeys([*parents, *(name for name in self.dag.order if name in upstream)])
+        return [name for name in found if (name, 0) in self.sample.values]
+
+    def parts_of(self, outcome: str) -> dict[str, str]:
+        """What can be asked of an outcome beside its mean, each with its words."""
+        family = self.outcomes[outcome].family if outcome in self.outcomes else None
+        return {part: words.format(outcome) for part, words in family.parts().items()} if family else {}
 
     @cached_property
     def key(self) -> str:

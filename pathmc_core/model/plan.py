@@ -10,7 +10,7 @@ from msgspec import structs
 from pathmc_core.data.kinds import is_code
 from pathmc_core.errors import ModelError, unknown
 from pathmc_core.graph.dag import Dag, Pair
-from pathmc_core.model.choice import choose_families, zero_or_one
+from pathmc_core.model.default_families import choose_families, zero_or_one
 from pathmc_core.model.families import FAMILIES
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import HISTORY, Key

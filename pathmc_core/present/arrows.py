@@ -14,8 +14,8 @@ from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
 from pathmc_core.model.variables import level_text
 from pathmc_core.present.words import interval, number
-from pathmc_core.query.summary import hdi
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.intervals import hdi
 
 # Parent, child and lag.
 type Arrow = tuple[str, str, int]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pathmc_core.present.glossary import explain
-from pathmc_core.query.estimators import JointVerdict
+from pathmc_core.questions.estimators import JointVerdict
 from pathmc_core.trust.verdict import Estimator, Flag, Verdict
 
 type Tone = Literal["yes", "no", "neutral"]

@@ -17,14 +17,14 @@ from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.scales import Scale, beside, level_scale, scale_of
 from pathmc_core.present.spread import ALIKE, spread_over_rows
 from pathmc_core.present.words import value_text
-from pathmc_core.query.arms import Arms
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.described import Described
-from pathmc_core.query.estimators import BothEstimators
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.ratings import Ratings
-from pathmc_core.query.remarks import carry_over_notice
-from pathmc_core.query.slope import Slope
+from pathmc_core.questions.arms import Arms
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.described import Described
+from pathmc_core.questions.estimators import BothEstimators
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.ratings import Ratings
+from pathmc_core.questions.remarks import carry_over_notice
+from pathmc_core.questions.slope import Slope
 from pathmc_core.stats.arrays import Floats
 
 # Each measure's name, and what it needs said about it.

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from pathmc_core.engine.values import Formula
 from pathmc_core.model.variables import Variable, level_text
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.described import Described
-from pathmc_core.query.effects.mediation import Routed
-from pathmc_core.query.question import Formula
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.described import Described
+from pathmc_core.questions.effects.mediation import Routed
 from pathmc_core.spec.expression import Apply, Constant, Expression, Reference
 from pathmc_core.spec.expression_parser import parse_expression
 from pathmc_core.spec.operators import OPERATORS

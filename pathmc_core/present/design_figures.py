@@ -13,7 +13,7 @@ from pathmc_core.present.escape import escape_plotly
 from pathmc_core.present.figures import add_reference
 from pathmc_core.present.scales import POINTS, Scale, level_scale
 from pathmc_core.present.words import interval, number
-from pathmc_core.query.find_effect import EffectAnswer
+from pathmc_core.questions.find_effect import EffectAnswer
 
 HEIGHT = 320
 

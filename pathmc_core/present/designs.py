@@ -13,8 +13,8 @@ from pathmc_core.present.design_figures import design_figure
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.scales import level_scale, scale_of
 from pathmc_core.present.words import LEVEL, number, value_text
-from pathmc_core.query.before_and_after import BeforeAndAfter
-from pathmc_core.query.find_effect import EffectAnswer, FindEffect
+from pathmc_core.questions.before_and_after import BeforeAndAfter
+from pathmc_core.questions.find_effect import EffectAnswer, FindEffect
 from pathmc_core.trust.design_tests import graded
 
 _P_VALUE = "p is how often chance alone would give such a result: the smaller, the more worrying."

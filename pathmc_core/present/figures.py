@@ -15,8 +15,8 @@ from pathmc_core.present import theme
 from pathmc_core.present.escape import escape_plotly
 from pathmc_core.present.words import LEVEL, interval, number, value_text
 from pathmc_core.present.words import percent as as_percent
-from pathmc_core.query.summary import hdi
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.intervals import hdi
 
 type Estimates = Floats | pd.DataFrame
 

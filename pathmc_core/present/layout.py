@@ -9,7 +9,7 @@ from pathmc_core.present.dates import shown
 from pathmc_core.present.figures import add_reference, band_figure, draws_figure, forest_figure
 from pathmc_core.present.scales import Scale
 from pathmc_core.present.words import value_text
-from pathmc_core.query.described import Described
+from pathmc_core.questions.described import Described
 
 MOST_PANELS = 24
 

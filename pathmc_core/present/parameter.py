@@ -4,8 +4,8 @@ from pathmc_core.present.figures import draws_figure
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.scales import Scale
 from pathmc_core.present.words import chance
-from pathmc_core.query.parameter import Parameter
-from pathmc_core.query.question import Answer
+from pathmc_core.questions.parameter import Parameter
+from pathmc_core.questions.question import Answer
 
 
 @presents(Parameter)

@@ -6,17 +6,16 @@ from numbers import Real
 
 import numpy as np
 
+from pathmc_core.engine.values import Formula, Value, as_it_is
 from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.present.scales import Scale
 from pathmc_core.present.words import chance, number, value_text
-from pathmc_core.query.choices import as_it_is
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.described import Described
-from pathmc_core.query.question import Formula, Value
-from pathmc_core.query.slope import SLOPES, Slope
-from pathmc_core.query.summary import hdi
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.described import Described
+from pathmc_core.questions.slope import SLOPES, Slope
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.intervals import hdi
 from pathmc_core.trust.verdict import Flag
 
 _STEP = re.compile(r" ([-+*]) (\d+\.?\d*(?:e[-+]?\d+)?)")

@@ -12,8 +12,8 @@ from pathmc_core.present.layout import answer_figure, answer_table, is_curve
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.scales import Scale, scale_of
 from pathmc_core.present.spread import spread_over_rows
-from pathmc_core.query.described import Described
-from pathmc_core.query.prediction import Prediction
+from pathmc_core.questions.described import Described
+from pathmc_core.questions.prediction import Prediction
 from pathmc_core.stats.arrays import Floats
 
 # More cells than this are told by their lowest and their highest.

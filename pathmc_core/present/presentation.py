@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pathmc_core.model.notice import Notice
-from pathmc_core.query.question import Answer
+from pathmc_core.questions.question import Answer
 from pathmc_core.registration import Registry
 from pathmc_core.trust.verdict import Flag, Verdict
 

@@ -10,8 +10,8 @@ from pathmc_core.model.recipe import Prior
 from pathmc_core.present.prior_scale import PriorScale, link_remark, prior_scale
 from pathmc_core.present.theme import colour, line_style, new_figure, translucent
 from pathmc_core.present.words import LEVEL, interval
-from pathmc_core.query.summary import HDI_PROB
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.estimate import HDI_PROB
 
 
 def prior_range(chosen: Prior) -> str:

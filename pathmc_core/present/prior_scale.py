@@ -17,8 +17,8 @@ from pathmc_core.model.recipe import Prior
 from pathmc_core.model.terms.base import Term
 from pathmc_core.model.terms.column import Log
 from pathmc_core.present.words import LEVEL, number, percent, value_text
-from pathmc_core.query.summary import HDI_PROB
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.estimate import HDI_PROB
 
 type Kind = Literal["change", "odds", "level", "chance"]
 

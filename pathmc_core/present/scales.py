@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.present import words
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.described import Described
-from pathmc_core.query.effects.mediation import Routed
-from pathmc_core.query.effects.qiate import QiateAnswer
-from pathmc_core.query.question import Answer
-from pathmc_core.query.slope import SLOPES, Slope
-from pathmc_core.query.summary import flat_draws, hdi
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.described import Described
+from pathmc_core.questions.effects.mediation import Routed
+from pathmc_core.questions.effects.qiate import QiateAnswer
+from pathmc_core.questions.question import Answer
+from pathmc_core.questions.slope import SLOPES, Slope
+from pathmc_core.questions.summary import flat_draws
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.intervals import hdi
 
 POINTS = "percentage points"
 # Brackets after a name hold all sorts of things, so only these count as its unit.

@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 
 from pathmc_core.present.figures import histogram_figure
 from pathmc_core.present.scales import Scale
-from pathmc_core.query.described import Described
+from pathmc_core.questions.described import Described
 
 # Estimates closer than this, relative to their size, differ by rounding alone.
 ALIKE = 1e-6

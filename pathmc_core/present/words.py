@@ -5,10 +5,11 @@ from math import floor, isfinite, log10
 
 import pandas as pd
 
+from pathmc_core.engine.values import Formula, Value
 from pathmc_core.model.variables import level_text
-from pathmc_core.query.question import Formula, Value
-from pathmc_core.query.summary import HDI_PROB, hdi
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.estimate import HDI_PROB
+from pathmc_core.stats.intervals import hdi
 
 LEVEL = f"{HDI_PROB:.0%}"
 MOST_DIGITS = 7

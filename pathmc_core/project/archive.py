@@ -14,7 +14,7 @@ from pathmc_core.errors import PathError, ProjectError
 from pathmc_core.project.records import MAX_RECORD_BYTES, Project, damaged, decode_project, digest, new_token
 from pathmc_core.project.store import RECORD, Store
 from pathmc_core.project.workspace import Workspace
-from pathmc_core.query.registry import question_from_json
+from pathmc_core.questions.registry import question_from_json
 
 SUFFIX = ".pathmc"
 MAX_UNPACKED_BYTES = 4 * 2**30

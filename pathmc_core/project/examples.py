@@ -8,17 +8,17 @@ from msgspec.structs import replace
 
 from pathmc_core.data.examples import generated, studies
 from pathmc_core.data.examples.example import Example
+from pathmc_core.decisions.policy.records import Policy, PolicyContrast, PolicyRuns, Setup
+from pathmc_core.engine.values import Over, as_it_is, plus_percent
 from pathmc_core.model.recipe import Panel, Pooling, Recipe
 from pathmc_core.project.records import FIRST_VARIANT, MainQuestion, Pin, Project, Report, Variant
-from pathmc_core.query.checks.predictive import PredictiveCheck
-from pathmc_core.query.choices import as_it_is, plus_percent
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.credibility.questions import Sensitivity
-from pathmc_core.query.policy.records import Policy, PolicyContrast, PolicyRuns, Setup
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Over, Question
-from pathmc_core.query.registry import question_to_json
-from pathmc_core.query.slope import Slope
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.credibility import Sensitivity
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.predictive import PredictiveCheck
+from pathmc_core.questions.question import Question
+from pathmc_core.questions.registry import question_to_json
+from pathmc_core.questions.slope import Slope
 
 # Where a project keeps what the Policies page holds, by treatment.
 POLICY_DRAFTS = "policies"

@@ -9,6 +9,9 @@ from msgspec import structs
 from pathmc_core.designs.cases import has_arms
 from pathmc_core.designs.diagram import asked_study, study_in
 from pathmc_core.designs.writing import recipe_for
+from pathmc_core.engine.population import variable_of
+from pathmc_core.engine.round_values import curve_values, starting_values
+from pathmc_core.engine.values import Over
 from pathmc_core.errors import PathError
 from pathmc_core.model.build import Model, read_diagram
 from pathmc_core.model.recipe import Recipe, Study
@@ -16,18 +19,16 @@ from pathmc_core.model.shaping import shaped
 from pathmc_core.model.variables import label_codes
 from pathmc_core.project import edits
 from pathmc_core.project.records import MainQuestion, Project
-from pathmc_core.query.arms import Arms
-from pathmc_core.query.choices import curve_values, starting_values
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.credibility.roles import design_study
-from pathmc_core.query.find_effect import FindEffect
-from pathmc_core.query.population import variable_of
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Over, Question
-from pathmc_core.query.slope import Slope
-from pathmc_core.query.verdict import not_gaussian
+from pathmc_core.questions.arms import Arms
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.find_effect import FindEffect
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.question import Question
+from pathmc_core.questions.slope import Slope
 from pathmc_core.spec.inspect import calls
 from pathmc_core.spec.nodes import Name
+from pathmc_core.trust.judge import not_gaussian
+from pathmc_core.trust.roles import design_study
 
 # What R, pandas and spreadsheets call the row names that they write beside the data.
 _ROW_NAMES = re.compile(r"row.?(names?|numbers?|id|no)?|index|id|column_1|unnamed: 0|\.\.\.1|#", re.IGNORECASE)

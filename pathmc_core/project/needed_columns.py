@@ -8,8 +8,8 @@ from msgspec.structs import asdict
 from pathmc_core.errors import DataError, PathError, SpecError, listed, nearest
 from pathmc_core.model.recipe import Panel, Recipe, Study
 from pathmc_core.project.records import Project
-from pathmc_core.query.find_effect import FindEffect
-from pathmc_core.query.registry import question_from_json
+from pathmc_core.questions.find_effect import FindEffect
+from pathmc_core.questions.registry import question_from_json
 from pathmc_core.spec.inspect import variable_names
 from pathmc_core.spec.parser import parse_spec
 

@@ -10,6 +10,7 @@ from typing import cast
 
 import pandas as pd
 
+from pathmc_core.checks.comparison import differing_outcomes
 from pathmc_core.errors import PathError, ProjectError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
@@ -19,13 +20,11 @@ from pathmc_core.present.report import Contents, Finding, FittedModel, render_re
 from pathmc_core.present.scales import scale_of
 from pathmc_core.project.records import Pin, Project
 from pathmc_core.project.workspace import Fitted, Workspace
-from pathmc_core.query.checks.comparison import differing_outcomes
-from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck
-from pathmc_core.query.choices import outcomes
-from pathmc_core.query.described import Described
-from pathmc_core.query.find_effect import FindEffect
-from pathmc_core.query.question import Answer
-from pathmc_core.query.registry import question_from_json
+from pathmc_core.questions.described import Described
+from pathmc_core.questions.find_effect import FindEffect
+from pathmc_core.questions.predictive import CheckAnswer, PredictiveCheck
+from pathmc_core.questions.question import Answer
+from pathmc_core.questions.registry import question_from_json
 
 # Each outcome's check takes a moment, so the summary of a very long model covers its last few.
 MOST_CHECKED = 8
@@ -97,7 +96,7 @@ def finding(workspace: Workspace, project: Project, pin: Pin, progress: Progress
 def checked_outcomes(project: Project, fitted: Fitted) -> list[str]:
     """Those whose misfit would matter. Setting the treatment replaces its equation, unless a ~~ or a lag reads it."""
     main, model = project.variant(fitted.variant).main_question, fitted.fit.model
-    names = outcomes(model)
+    names = model.measured
     if main and main.outcome in names and not model.dag.covariances and not model.dag.lagged:
         names = [name for name in names if name != main.treatment or name == main.outcome]
     return names[:MOST_CHECKED]

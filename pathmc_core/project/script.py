@@ -30,8 +30,8 @@ from pathmc_core.project.reporting import (
     reported_variants,
 )
 from pathmc_core.project.workspace import Workspace
-from pathmc_core.query.find_effect import FindEffect, find_effect
-from pathmc_core.query.registry import question_from_json
+from pathmc_core.questions.find_effect import FindEffect, find_effect
+from pathmc_core.questions.registry import question_from_json
 
 REPORT_NAME, SCRIPT_NAME = "report.html", "analysis.py"
 _UNPORTABLE = re.compile(r'(?i)[\x00-\x1f<>:"/\\|?*]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))')

@@ -29,9 +29,9 @@ from pathmc_core.project.kept_table import as_last_fitted
 from pathmc_core.project.needed_columns import require_columns
 from pathmc_core.project.records import READER_VERSION, Data, FitInputs, Project, SavedFit, joined_data
 from pathmc_core.project.store import DiskError, Store
-from pathmc_core.query.find_effect import FindEffect, find_effect
-from pathmc_core.query.question import Answer, Question
-from pathmc_core.query.registry import ask
+from pathmc_core.questions.find_effect import FindEffect, find_effect
+from pathmc_core.questions.question import Answer, Question
+from pathmc_core.questions.registry import ask
 from pathmc_core.spec.parser import parse_spec
 
 type Staleness = Literal["older data", "an older model", "older fit settings", "another version of the app"]

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from pathmc_core.errors import Span
-from pathmc_core.spec.inspect import calls, factor_text, quote_name, term_key, term_text, unsquared, variables
+from pathmc_core.spec.inspect import calls, factor_text, term_key, term_text, unsquared, variables
 from pathmc_core.spec.nodes import Call, Equation, Factor, Name, Term
 from pathmc_core.spec.parser import raise_problems
 from pathmc_core.spec.splice import Edit, apply_edits, deletions, known_labels, retire_definitions
 from pathmc_core.spec.statements import Statements, read_statements
-from pathmc_core.spec.tokens import mistake
+from pathmc_core.spec.tokens import mistake, quote_name
 
 _CURVES = frozenset({"hsgp", "square", "log", "fourier", "logistic_saturation"})
 

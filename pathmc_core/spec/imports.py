@@ -9,10 +9,10 @@ import networkx as nx
 
 from pathmc_core.errors import Span, listed
 from pathmc_core.spec.dagitty import Drawing, read_dagitty
-from pathmc_core.spec.inspect import quote_name, variables
+from pathmc_core.spec.inspect import variables
 from pathmc_core.spec.splice import Edit, apply_edits, as_comment, known_labels, retire_definitions
 from pathmc_core.spec.statements import MAX_BYTES, check_size, read_statements, split_statements
-from pathmc_core.spec.tokens import Token, mistake
+from pathmc_core.spec.tokens import Token, mistake, quote_name
 
 _DAGITTY = re.compile(r"\b(?:dag|pdag|mag|pag|digraph)\s*+\w*+\s*+\{")
 _R_STRING = re.compile(r"""^[ \t]*(?:[\w.]+[ \t]*(?:<-|=)\s*)?(['"])(.*?)\1""", re.DOTALL | re.MULTILINE)

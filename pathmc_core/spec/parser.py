@@ -6,9 +6,10 @@ from graphlib import CycleError, TopologicalSorter
 
 from pathmc_core.errors import Problem, Span, SpecError, listed, nearest, unknown
 from pathmc_core.spec.functions import TERM_FUNCTIONS
-from pathmc_core.spec.inspect import calls, quote_name, term_key, term_labels, term_text
+from pathmc_core.spec.inspect import calls, term_key, term_labels, term_text
 from pathmc_core.spec.nodes import Covariance, Definition, Equation, Name, Spec, Term
 from pathmc_core.spec.statements import Statements, read_statements
+from pathmc_core.spec.tokens import quote_name
 
 # Guessing what was meant compares each unknown name with every known one, so it is rationed.
 _MOST_GUESSES = 20

@@ -1,10 +1,11 @@
 """The trials or the exposure of an outcome, read from the text and written to it."""
 
-from pathmc_core.spec.inspect import calls, quote_name, variables
+from pathmc_core.spec.inspect import calls, variables
 from pathmc_core.spec.nodes import Spec, Term
 from pathmc_core.spec.parser import parse_spec
 from pathmc_core.spec.splice import apply_edits, deletions
 from pathmc_core.spec.statements import read_statements
+from pathmc_core.spec.tokens import quote_name
 
 
 def size_of(spec: Spec, outcome: str, function: str) -> str | None:

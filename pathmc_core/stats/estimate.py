@@ -9,7 +9,7 @@ from scipy import optimize, special
 from pathmc_core.stats.arrays import Floats
 
 # The probability of every interval that is shown.
-LEVEL = 0.94
+HDI_PROB = 0.94
 # Below this a t distribution's tails are so long that no set of draws has a steady mean.
 LEAST_DF = 1.0
 
@@ -25,7 +25,7 @@ class Estimate:
     def quantiles(self, levels: Floats) -> Floats:
         return self.value + self.se * special.stdtrit(max(self.df, LEAST_DF), levels)
 
-    def interval(self, probability: float = LEVEL) -> Floats:
+    def interval(self, probability: float = HDI_PROB) -> Floats:
         return self.quantiles(np.array([1 - probability, 1 + probability]) / 2)
 
     @property
@@ -110,11 +110,11 @@ class Mixture(Estimates):
             return whole
         gaps = (self.each_values[:, index] - whole.value) / whole.se
         sizes = np.sqrt(np.maximum(self.each_covariance[:, index, index], 0)) / whole.se + 1e-12
-        usual = special.stdtrit(df, (1 + LEVEL) / 2)
+        usual = special.stdtrit(df, (1 + HDI_PROB) / 2)
 
         def excess(reach: float) -> float:
             held = special.stdtr(df, (reach - gaps) / sizes) - special.stdtr(df, (-reach - gaps) / sizes)
-            return float(self.shares @ held - LEVEL)
+            return float(self.shares @ held - HDI_PROB)
 
         return Estimate(
             whole.value, float(whole.se * optimize.brentq(excess, 0, 10 * usual, rtol=1e-8) / usual), self.df

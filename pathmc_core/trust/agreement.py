@@ -9,7 +9,7 @@ from scipy import special
 
 from pathmc_core.designs.findings import Found, TestKind
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.stats.estimate import LEVEL, Estimate
+from pathmc_core.stats.estimate import HDI_PROB, Estimate
 
 # In standard errors of the gap: one sound model in a hundred passes this by chance.
 CLEAR = 2.6
@@ -20,7 +20,7 @@ FAR_TOO_NARROW = 1.7
 # The tests of what a model assumes too. Overlap is not among them: a typed model vouches for its own extrapolation.
 SHARED_TESTS: frozenset[TestKind] = frozenset({"pre_trend", "fit_before", "placebo_dates", "no_comparison", "lead"})
 
-_Z = float(special.ndtri((1 + LEVEL) / 2))
+_Z = float(special.ndtri((1 + HDI_PROB) / 2))
 
 
 def sd_of(interval: Floats) -> float:

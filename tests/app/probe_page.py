@@ -8,7 +8,7 @@ from components.fields import saved
 from pathmc_core.errors import SpecError
 from pathmc_core.present.escape import escape_latex, escape_markdown, escape_plotly
 from pathmc_core.project import edits
-from pathmc_core.query.parameter import Parameter
+from pathmc_core.questions.parameter import Parameter
 
 st.title("Probe")
 file = st.file_uploader("File")

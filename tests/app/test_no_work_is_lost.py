@@ -12,7 +12,7 @@ from streamlit.testing.v1 import AppTest
 from components import server
 from pathmc_core.model.recipe import Panel
 from pathmc_core.project import edits
-from pathmc_core.query.parameter import Parameter
+from pathmc_core.questions.parameter import Parameter
 from tests.app.harness import ROOT
 from tests.project.seeding import eventually, full_disk, sample_frame, seed_project
 

@@ -2,7 +2,7 @@ import arviz_stats
 import pytest
 
 from pathmc_core.present.presentation import present
-from pathmc_core.query.checks.convergence import Chains, Convergence, more_draws
+from pathmc_core.questions.convergence import Chains, Convergence, more_draws
 from tests.checks.simulated import correct_case, fitted
 
 

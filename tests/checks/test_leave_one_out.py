@@ -9,12 +9,12 @@ from scipy import stats
 from scipy.special import expit, logsumexp
 
 import pathmc_core as pathmc
+from pathmc_core.checks.comparison import differing_outcomes
+from pathmc_core.checks.loo import leave_one_out
+from pathmc_core.checks.recorded import log_probability
 from pathmc_core.model.families import FAMILIES
 from pathmc_core.present.checks.comparison import comparison_presentation
 from pathmc_core.project.formats import fit_from_bytes, fit_to_bytes
-from pathmc_core.query.checks.comparison import differing_outcomes
-from pathmc_core.query.checks.loo import leave_one_out
-from pathmc_core.query.checks.recorded import log_probability
 from tests.checks.simulated import correct_case, fitted
 
 

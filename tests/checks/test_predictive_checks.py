@@ -10,8 +10,8 @@ from pathmc_core.present.presentation import present
 from pathmc_core.project.reporting import project_report
 from pathmc_core.project.store import Store
 from pathmc_core.project.workspace import Workspace
-from pathmc_core.query.checks.convergence import Convergence
-from pathmc_core.query.checks.predictive import PredictiveCheck
+from pathmc_core.questions.convergence import Convergence
+from pathmc_core.questions.predictive import PredictiveCheck
 from tests.checks.simulated import FAULTS, correct_case, fitted
 from tests.project.seeding import seed_project
 

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import pathmc_core as pathmc
-from pathmc_core.query.checks.prior_sensitivity import prior_notices, prior_sensitivity
+from pathmc_core.checks.prior_sensitivity import prior_notices, prior_sensitivity
 
 
 def fitted(rows, family="gaussian", prior=None):

@@ -5,10 +5,10 @@ import pytest
 
 import pathmc_core as pathmc
 from pathmc_core.data.examples.generated import stores, stores_mean_budget
+from pathmc_core.engine.values import Over
 from pathmc_core.present.checks.overlay import curves_presentation, effects_presentation
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Over
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.prediction import Prediction
 
 OUTCOME = "budget_next"
 

@@ -14,10 +14,10 @@ from statsmodels.stats.multitest import multipletests
 
 import pathmc_core as pathmc
 from pathmc_core.present.presentation import present
-from pathmc_core.query.credibility import questions
-from pathmc_core.query.credibility.confounding import e_value
-from pathmc_core.query.credibility.diagram import diagram_tests
-from pathmc_core.query.registry import question_from_json, question_to_json
+from pathmc_core.questions import credibility as questions
+from pathmc_core.questions.registry import question_from_json, question_to_json
+from pathmc_core.trust.confounding import e_value
+from pathmc_core.trust.diagram import diagram_tests
 from tests.credibility.made_up import fitted, normals
 
 CHAIN = "m ~ x\ny ~ m"

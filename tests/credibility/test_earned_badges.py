@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 from pathmc_core.data.examples.generated import greenhouse
-from pathmc_core.query.verdict import judge
+from pathmc_core.trust.judge import judge
 from tests.credibility.made_up import PANEL, TWO_WAY, fitted, normals, rollout
 
 

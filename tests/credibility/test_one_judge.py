@@ -7,13 +7,13 @@ import pytest
 import pathmc_core as pathmc
 from benchmarks import studies
 from benchmarks.cases import PANEL, greenhouse
+from pathmc_core.decisions.policy.assumptions import verdict_over_time
+from pathmc_core.decisions.policy.records import Policy, PolicyRuns, Setup
+from pathmc_core.engine.values import Over
 from pathmc_core.present.badges import causal_badge
 from pathmc_core.present.presentation import present
-from pathmc_core.query.credibility.questions import Overlap
-from pathmc_core.query.policy.assumptions import verdict_over_time
-from pathmc_core.query.policy.records import Policy, PolicyRuns, Setup
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Over
+from pathmc_core.questions.credibility import Overlap
+from pathmc_core.questions.prediction import Prediction
 from tests.credibility.made_up import normals
 
 

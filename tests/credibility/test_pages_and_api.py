@@ -10,14 +10,14 @@ from streamlit.testing.v1 import AppTest
 
 import pathmc_core as pathmc
 from components import server, session
+from pathmc_core.engine.values import Formula
 from pathmc_core.present.badges import badges
 from pathmc_core.project.records import Pin
 from pathmc_core.project.reporting import finding
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.find_effect import FindEffect
-from pathmc_core.query.question import Formula
-from pathmc_core.query.registry import question_to_json
-from pathmc_core.query.slope import Slope
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.find_effect import FindEffect
+from pathmc_core.questions.registry import question_to_json
+from pathmc_core.questions.slope import Slope
 from pathmc_core.spec.expression_parser import parse_expression
 from tests.app.harness import ROOT
 from tests.project.seeding import seed_project

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from pathmc_core.data.number_lists import row_numbers, rows_listed
-from pathmc_core.data.read import ReadOptions, read_table
+from pathmc_core.data.options import ReadOptions
+from pathmc_core.data.read import read_table
 from pathmc_core.data.steps import (
     AddColumn,
     FilterRows,

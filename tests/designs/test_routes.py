@@ -10,7 +10,7 @@ from pathmc_core.designs.assignment import presets
 from pathmc_core.model.recipe import Study
 from pathmc_core.present.badges import badges
 from pathmc_core.present.presentation import present
-from pathmc_core.query.registry import question_from_json, question_to_json
+from pathmc_core.questions.registry import question_from_json, question_to_json
 
 PANEL = {"unit": "region", "time": "year"}
 ROUTES = {

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from pathmc_core import PathError
 from pathmc_core.present.presentation import present
-from pathmc_core.query.registry import question_from_json, question_to_json
+from pathmc_core.questions.registry import question_from_json, question_to_json
 from tests.simulated import chain, fitted, flips, noise
 
 ROWS = 1200

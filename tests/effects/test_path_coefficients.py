@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pathmc_core.present.presentation import present
-from pathmc_core.query.effects.coefficients import PathCoefficients
+from pathmc_core.questions.effects.coefficients import PathCoefficients
 from tests.simulated import chain, fitted
 
 DATA = chain().assign(x=lambda rows: 100 * rows.x, group=lambda rows: np.where(rows.z > 0, "a", "b"))

@@ -7,9 +7,9 @@ import pathmc_core as pathmc
 from benchmarks.heterogeneity import NAMES, made_up
 from pathmc_core.present.effects.qiate import group_names, profile_table
 from pathmc_core.present.presentation import present
-from pathmc_core.query.effects.groups import end_groups
-from pathmc_core.query.effects.variation import other_columns, usual_moderators
-from pathmc_core.query.registry import question_from_json, question_to_json
+from pathmc_core.questions.effects.groups import end_groups
+from pathmc_core.questions.effects.variation import other_columns, usual_moderators
+from pathmc_core.questions.registry import question_from_json, question_to_json
 from tests.simulated import fitted, flips, noise
 
 ROWS = 1500

@@ -6,7 +6,7 @@ import pytest
 
 from pathmc_core.errors import SpecError
 from pathmc_core.graph.draw import dag_dot, dag_svg
-from pathmc_core.spec.inspect import quote_name
+from pathmc_core.spec.tokens import quote_name
 from tests.graph.worlds import dag_of
 
 

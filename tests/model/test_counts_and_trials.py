@@ -8,7 +8,7 @@ import pathmc_core as pathmc
 from pathmc_core.errors import DataError, ModelError
 from pathmc_core.model.counts import looks_like_counts
 from pathmc_core.present.presentation import present
-from pathmc_core.query.prediction import Prediction
+from pathmc_core.questions.prediction import Prediction
 from tests.simulated import assert_matches, fitted, flips
 
 TEST = pd.DataFrame({"arm": [0, 0, 1, 1], "bought": [0, 1, 0, 1], "people": [9000, 1000, 8800, 1200]})

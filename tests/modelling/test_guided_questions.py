@@ -22,10 +22,10 @@ from pathmc_core.project.guide import (
     written_for,
 )
 from pathmc_core.project.records import MainQuestion, Project
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.find_effect import find_effect
-from pathmc_core.query.registry import ask
-from pathmc_core.query.summary import flat_draws
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.find_effect import find_effect
+from pathmc_core.questions.registry import ask
+from pathmc_core.questions.summary import flat_draws
 
 ROWS = 1500
 PANEL = {"unit": "store", "time": "year"}

@@ -10,8 +10,8 @@ from pathmc_core.model.build import build_model
 from pathmc_core.present.presentation import present
 from pathmc_core.project.examples import EXAMPLES, as_example
 from pathmc_core.project.records import Project, as_saved
-from pathmc_core.query.registry import ask, question_from_json
-from pathmc_core.query.summary import summarise
+from pathmc_core.questions.registry import ask, question_from_json
+from pathmc_core.questions.summary import summarise
 
 
 @cache

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pathmc_core as pathmc
+from pathmc_core.decisions.policy.free_run import FreeRun
 from pathmc_core.present.presentation import present
-from pathmc_core.query.policy.free_run import FreeRun
 from tests.policy.panels import NOTHING_ADDED, PERIODS, START, UNITS, brute_force, fit, fitted, frame, posterior, wide
 
 

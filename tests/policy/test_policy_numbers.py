@@ -7,10 +7,10 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from pathmc_core import TimeSchedule, TreatmentPolicy, current, previous, where
-from pathmc_core.query.policy import kernel
-from pathmc_core.query.policy.scenario import Conditions, policy_scenario
-from pathmc_core.query.policy.simulate import Runner, tiles_of
-from pathmc_core.query.policy.step import make_step
+from pathmc_core.decisions.policy import kernel
+from pathmc_core.decisions.policy.scenario import Conditions, policy_scenario
+from pathmc_core.decisions.policy.simulate import Runner, tiles_of
+from pathmc_core.decisions.policy.step import make_step
 from pathmc_core.spec.expression_parser import parse_expression
 from tests.policy.panels import (
     PERIODS,

@@ -7,13 +7,11 @@ import pytest
 from msgspec.structs import replace
 from numpy.testing import assert_allclose
 
+from components.policy import offers
 from pathmc_core import PathError, TimeSchedule, previous, where
-from pathmc_core.present.policy.words import policy_sentence
-from pathmc_core.present.presentation import present
-from pathmc_core.query.policy import offers
-from pathmc_core.query.policy.contract import readable
-from pathmc_core.query.policy.menu import as_menu
-from pathmc_core.query.policy.records import (
+from pathmc_core.decisions.policy.contract import readable
+from pathmc_core.decisions.policy.menu import as_menu
+from pathmc_core.decisions.policy.records import (
     Policy,
     PolicyContrast,
     PolicyRuns,
@@ -21,8 +19,10 @@ from pathmc_core.query.policy.records import (
     Setup,
     ThresholdSweep,
 )
-from pathmc_core.query.policy.timeline import timeline_of
-from pathmc_core.query.registry import question_from_json, question_to_json
+from pathmc_core.decisions.policy.timeline import timeline_of
+from pathmc_core.present.policy.words import policy_sentence
+from pathmc_core.present.presentation import present
+from pathmc_core.questions.registry import question_from_json, question_to_json
 from pathmc_core.spec.expression_parser import parse_expression
 from tests.policy.panels import NOTHING_ADDED, RESPONSIVE, START, fit, fitted, frame, run, with_practice
 

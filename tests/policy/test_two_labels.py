@@ -10,17 +10,18 @@ import pytest
 from msgspec import structs
 from numpy.testing import assert_allclose
 
+from components.policy import offers
 from pathmc_core import PathError, TimeSchedule, TreatmentPolicy, current, previous, where
+from pathmc_core.decisions.policy import trial
+from pathmc_core.decisions.policy.kernel import kernel_for
+from pathmc_core.decisions.policy.labels import acting_label
+from pathmc_core.decisions.policy.records import Policy, PolicyContrast, PolicyRuns, Setup, ThresholdSweep
+from pathmc_core.decisions.policy.scenario import Conditions, policy_scenario
+from pathmc_core.decisions.policy.simulate import Runner, make_runner
+from pathmc_core.decisions.policy.step import make_step
+from pathmc_core.decisions.policy.timeline import timeline_of
 from pathmc_core.model.variables import Variable
 from pathmc_core.present.presentation import present
-from pathmc_core.query.policy import offers, trial
-from pathmc_core.query.policy.kernel import kernel_for
-from pathmc_core.query.policy.labels import acting_label
-from pathmc_core.query.policy.records import Policy, PolicyContrast, PolicyRuns, Setup, ThresholdSweep
-from pathmc_core.query.policy.scenario import Conditions, policy_scenario
-from pathmc_core.query.policy.simulate import Runner, make_runner
-from pathmc_core.query.policy.step import make_step
-from pathmc_core.query.policy.timeline import timeline_of
 from tests.policy.panels import PERIODS, SPEC, fit, frame, run
 
 WITH_SHADE = SPEC + " + shade\nwater ~ lag(stress)"

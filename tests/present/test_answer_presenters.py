@@ -8,20 +8,20 @@ from msgspec.structs import replace
 from scipy.special import expit
 
 import pathmc_core as pathmc
+from pathmc_core.engine.round_values import curve_values, span, starting_values
+from pathmc_core.engine.values import Over, as_it_is, plus_percent
 from pathmc_core.model.variables import as_numbers
 from pathmc_core.present.badges import badges
 from pathmc_core.present.presentation import Presentation, present
-from pathmc_core.query import choices
-from pathmc_core.query.arms import Arms
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.effects.mediation import Mediation
-from pathmc_core.query.estimators import BothEstimators
-from pathmc_core.query.parameter import Parameter
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Over
-from pathmc_core.query.ratings import Ratings
-from pathmc_core.query.registry import question_from_json, question_to_json
-from pathmc_core.query.slope import Slope
+from pathmc_core.questions.arms import Arms
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.effects.mediation import Mediation
+from pathmc_core.questions.estimators import BothEstimators
+from pathmc_core.questions.parameter import Parameter
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.ratings import Ratings
+from pathmc_core.questions.registry import question_from_json, question_to_json
+from pathmc_core.questions.slope import Slope
 from pathmc_core.trust.verdict import Flag, Verdict
 
 WEIGHT = "Weight (kg)"
@@ -77,7 +77,7 @@ def test_a_causal_contrast_is_told_in_the_columns_name_and_unit(model, frame):
 
 
 def test_a_fall_in_a_chance_is_in_percentage_points(model, frame):
-    question = Contrast(outcome="buy", variable="x", values=(choices.as_it_is("x"), choices.plus_percent("x", -10)))
+    question = Contrast(outcome="buy", variable="x", values=(as_it_is("x"), plus_percent("x", -10)))
     logit = smf.logit("yes ~ x + sex", frame.assign(yes=(frame.buy == "yes") * 1)).fit(disp=0)
     expected = 100 * (logit.predict(frame) - logit.predict(frame.assign(x=0.9 * frame.x))).mean()
     shown = show(model, question, -1.0)
@@ -148,7 +148,7 @@ def test_equal_subgroups_are_put_down_to_the_model(model):
 
 
 def test_a_curve_shows_what_is_held_the_data_and_the_extrapolation(model, frame):
-    over = Over(grid={"x": choices.span(model.built, "x", frame.x.min(), 12.0)}, others="typical")
+    over = Over(grid={"x": span(model.built, "x", frame.x.min(), 12.0)}, others="typical")
     question = Prediction(outcome="buy", over=over, intervene=True)
     shown, seen = show(model, question), model.ask(question).observed
     assert f"sex at {frame.sex.mode()[0]}" in shown.remarks[0]
@@ -263,7 +263,7 @@ def test_questions_that_do_not_fit_are_refused(model, question, words):
 )
 def test_forms_start_inside_the_data(values):
     built = pathmc.model("y ~ x", pd.DataFrame({"x": values, "y": np.sin(np.arange(50))})).built
-    low, high = choices.starting_values(built, "x")
+    low, high = starting_values(built, "x")
     assert values.min() <= low < high <= values.max()
-    curve = choices.curve_values(built, "x")
+    curve = curve_values(built, "x")
     assert (curve[0], curve[-1]) == (values.min(), values.max())

@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from pathmc_core.data.steps import AddColumn, FilterRows
+from pathmc_core.engine.values import Formula, Over
 from pathmc_core.fit.run import fit_model
 from pathmc_core.model.recipe import Panel, Pooling, Prior, Study
 from pathmc_core.project import edits
@@ -16,13 +17,12 @@ from pathmc_core.project.reporting import project_report
 from pathmc_core.project.script import project_script, script_bundle
 from pathmc_core.project.store import Store
 from pathmc_core.project.workspace import Workspace
-from pathmc_core.query.arms import Arms
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.find_effect import FindEffect
-from pathmc_core.query.parameter import Parameter
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Formula, Over
-from pathmc_core.query.registry import question_from_json
+from pathmc_core.questions.arms import Arms
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.find_effect import FindEffect
+from pathmc_core.questions.parameter import Parameter
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.registry import question_from_json
 from tests.project.seeding import as_csv, fitted_by_an_earlier_reader, sample_frame, seed_project
 
 EFFECT = Contrast(outcome="y", variable="x", values=(0.0, 1.0))

@@ -10,19 +10,19 @@ import pytest
 from scipy.special import ndtri
 
 import pathmc_core as pathmc
+from components.offered_values import condition
+from pathmc_core.engine.values import Over, as_it_is
 from pathmc_core.present import phrases
 from pathmc_core.present.checks.overlay import curves_presentation, effects_presentation
 from pathmc_core.present.escape import escape_markdown, escape_plotly, isolated
 from pathmc_core.present.presentation import present
 from pathmc_core.present.scales import Scale
-from pathmc_core.query import choices
-from pathmc_core.query.checks.predictive import PredictiveCheck
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.effects.mediation import Mediation, PathEffect
-from pathmc_core.query.effects.qiate import Qiate
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Over
-from pathmc_core.query.slope import Slope
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.effects.mediation import Mediation, PathEffect
+from pathmc_core.questions.effects.qiate import Qiate
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.predictive import PredictiveCheck
+from pathmc_core.questions.slope import Slope
 from tests.simulated import chain, fitted, flips, noise
 
 X_ON_Y = {"outcome": "y", "variable": "x"}
@@ -38,7 +38,7 @@ def mediated():
     "question",
     [
         Contrast(**UNIT_STEP, set={"m": 0.0}),
-        Contrast(**UNIT_STEP, set={"m": choices.as_it_is("m")}),
+        Contrast(**UNIT_STEP, set={"m": as_it_is("m")}),
         Contrast(**UNIT_STEP, over=Over(grid={"m": (-1.0, 1.0)})),
         Slope(**X_ON_Y, over=Over(grid={"m": (-1.0, 1.0)})),
     ],
@@ -92,7 +92,7 @@ def test_dates_are_never_shown_as_years():
     model, plain = (fitted(f"m ~ x + day\ny ~ {more}", data, draws=100) for more in ("m + x + day + x:day", "x"))
     early, late = map(float, model.built.sample.variables["day"].encode(["2022-03-04", "2022-12-14"]))
     in_time, along = {"outcome": "y", "variable": "day", "values": (early, late)}, Over(grid={"day": (early, late)})
-    since = Over(among=choices.condition("day", ">=", late))
+    since = Over(among=condition("day", ">=", late))
     questions = [
         Mediation(**in_time, mediators=("m",)),
         Mediation(**UNIT_STEP, mediators=("m",), over=along),

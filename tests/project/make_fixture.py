@@ -16,7 +16,8 @@ from pathmc_core.model.outcome import with_latents
 from pathmc_core.model.recipe import Panel, Pooling
 from pathmc_core.project import edits
 from pathmc_core.project.archive import pack
-from pathmc_core.project.records import FORMAT_VERSION, MainQuestion, Pin
+from pathmc_core.project.migrations import FORMAT_VERSION
+from pathmc_core.project.records import MainQuestion, Pin
 from pathmc_core.project.store import Store
 from pathmc_core.project.workspace import Workspace
 from tests.project.seeding import fit_and_keep, seed_project

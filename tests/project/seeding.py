@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from pathmc_core.fit.run import fit_model
 from pathmc_core.project import edits
 from pathmc_core.project.records import Pin, Project
-from pathmc_core.query.registry import question_to_json
+from pathmc_core.questions.registry import question_to_json
 
 SPEC = "y ~ b*x + region"
 

@@ -9,7 +9,7 @@ from pathmc_core.model.recipe import Panel, Study
 from pathmc_core.project import edits
 from pathmc_core.project.records import READER_VERSION
 from pathmc_core.project.workspace import Workspace
-from pathmc_core.query.find_effect import FindEffect
+from pathmc_core.questions.find_effect import FindEffect
 from tests.data.test_reading_formats import workbook
 from tests.project.seeding import as_csv, fitted_by_an_earlier_reader, sample_frame, seed_project
 

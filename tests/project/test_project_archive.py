@@ -11,15 +11,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from pathmc_core.checks.loo import leave_one_out
 from pathmc_core.errors import ProjectError
 from pathmc_core.fit.run import fit_model
 from pathmc_core.project import archive
 from pathmc_core.project.archive import pack, unpack
-from pathmc_core.project.records import FORMAT_VERSION
+from pathmc_core.project.migrations import FORMAT_VERSION
 from pathmc_core.project.repeat import repeat
 from pathmc_core.project.workspace import Workspace, staleness
-from pathmc_core.query.checks.loo import leave_one_out
-from pathmc_core.query.registry import question_from_json
+from pathmc_core.questions.registry import question_from_json
 from tests.project.seeding import SPEC, seed_project
 
 FIXTURES = Path(__file__).parent / "fixtures"

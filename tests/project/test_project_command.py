@@ -13,8 +13,8 @@ from pathmc_core.project.archive import pack
 from pathmc_core.project.reading_flags import add_reading_flags, as_flags, reading_options
 from pathmc_core.project.repeat import repeat
 from pathmc_core.project.reporting import project_report
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.parameter import Parameter
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.parameter import Parameter
 from tests.project.seeding import as_csv, sample_frame, seed_project
 
 EFFECT = Contrast(outcome="y", variable="x", values=(0, 1))

@@ -10,7 +10,8 @@ from pathmc_core.model.terms.fourier import Fourier
 from pathmc_core.model.terms.hsgp import Smooth
 from pathmc_core.model.terms.media import Saturation
 from pathmc_core.project.archive import unpack
-from pathmc_core.project.records import FORMAT_VERSION, MainQuestion, decode_project
+from pathmc_core.project.migrations import FORMAT_VERSION
+from pathmc_core.project.records import MainQuestion, decode_project
 from pathmc_core.project.reporting import finding
 from pathmc_core.project.store import Store
 from pathmc_core.project.workspace import Workspace

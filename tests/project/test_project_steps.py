@@ -17,8 +17,8 @@ from pathmc_core.project.script import script_bundle
 from pathmc_core.project.step_edits import add_steps, move_step, remove_step, replace_step
 from pathmc_core.project.store import Store
 from pathmc_core.project.workspace import Workspace
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.registry import question_from_json
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.registry import question_from_json
 from tests.project.seeding import as_csv, fit_and_keep, sample_frame, seed_project
 
 # Saved before kinds were: `score ~ t + school + q3`, where score is the mean of two word answers and q3 has Don't know.

@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pathmc_core as pathmc
-from pathmc_core.query.effects.mediation import Mediation, PathEffect
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Over
-from pathmc_core.query.summary import flat_draws
+from pathmc_core.engine.values import Over
+from pathmc_core.questions.effects.mediation import Mediation, PathEffect
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.summary import flat_draws
 from pathmc_core.stats.derived import derived_columns, following
 from tests.simulated import PANEL, chain, fitted, noise, panel_frame
 

@@ -10,10 +10,10 @@ from scipy.stats import norm
 
 import pathmc_core as pathmc
 from pathmc_core import current
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Formula, Over
-from pathmc_core.query.registry import question_from_json, question_to_json
+from pathmc_core.engine.values import Formula, Over
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.registry import question_from_json, question_to_json
 from tests.simulated import chain, fitted, flips, noise
 
 DATA = chain().assign(group=np.tile(["a", "b"], 200), price=lambda d: np.exp(d.x), outside=np.arange(400) % 3)

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from pathmc_core.query import carry_over
-from pathmc_core.query.registry import answer
-from pathmc_core.query.slope import Slope
-from pathmc_core.query.subject import Subject
-from pathmc_core.query.summary import flat_draws
+from pathmc_core.engine import carry_over
+from pathmc_core.engine.subject import Subject
+from pathmc_core.questions.registry import answer
+from pathmc_core.questions.slope import Slope
+from pathmc_core.questions.summary import flat_draws
 from tests.brute_force import brute_force
 from tests.random_questions import random_case, random_question
 

@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import pathmc_core as pathmc
+from pathmc_core.engine.coupling import poisson_quantile
+from pathmc_core.engine.values import Over
 from pathmc_core.present.presentation import present
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.coupling import poisson_quantile
-from pathmc_core.query.prediction import Prediction
-from pathmc_core.query.question import Over
-from pathmc_core.query.summary import flat_draws
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.prediction import Prediction
+from pathmc_core.questions.summary import flat_draws
 from tests.simulated import PANEL, chain, fitted, noise, panel_frame
 
 WEEKS = 80

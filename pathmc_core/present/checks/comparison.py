@@ -7,6 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from scipy.special import ndtri
 
+from pathmc_core.checks.comparison import compare_fits
 from pathmc_core.errors import listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
@@ -14,8 +15,7 @@ from pathmc_core.model.notice import Notice
 from pathmc_core.present.figures import forest_figure
 from pathmc_core.present.presentation import Presentation
 from pathmc_core.present.words import number
-from pathmc_core.query.checks.comparison import compare_fits
-from pathmc_core.query.summary import HDI_PROB
+from pathmc_core.stats.estimate import HDI_PROB
 
 # A smaller difference in ELPD says little, and its standard error is unreliable.
 SMALL_DIFFERENCE = 4.0

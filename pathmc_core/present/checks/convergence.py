@@ -11,7 +11,7 @@ from pathmc_core.present import theme
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.methods import SAMPLERS
 from pathmc_core.present.presentation import Presentation, presents
-from pathmc_core.query.checks.convergence import Chains, ChainsAnswer, Convergence, ConvergenceAnswer
+from pathmc_core.questions.convergence import Chains, ChainsAnswer, Convergence, ConvergenceAnswer
 from pathmc_core.stats.arrays import Floats
 
 TRACE_POINTS = 250

@@ -9,10 +9,10 @@ from pathmc_core.present.dates import with_dates, written
 from pathmc_core.present.figures import band_figure, bands, forest_figure
 from pathmc_core.present.presentation import Presentation
 from pathmc_core.present.words import LEVEL, estimate, number, value_text
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.described import Described
-from pathmc_core.query.question import Answer
-from pathmc_core.query.summary import flat_draws
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.described import Described
+from pathmc_core.questions.question import Answer
+from pathmc_core.questions.summary import flat_draws
 
 ALONE = "Only one of the models answers this."
 COLUMNS = {"mean": "Estimate", "lower": f"{LEVEL} from", "upper": f"{LEVEL} to"}

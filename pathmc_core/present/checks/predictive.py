@@ -7,7 +7,7 @@ from pathmc_core.model.notice import Notice
 from pathmc_core.present.checks.view_figure import central_bands, view_figure
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.words import LEVEL, number, percent
-from pathmc_core.query.checks.predictive import CheckAnswer, PredictiveCheck, PriorCheck, check_priors
+from pathmc_core.questions.predictive import CheckAnswer, PredictiveCheck, PriorCheck, check_priors
 from pathmc_core.stats.arrays import Floats
 
 HOW_TO_READ = "The orange diamonds are the real data. They should lie mostly inside the blue range of the simulations."

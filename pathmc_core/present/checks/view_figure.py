@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from pathmc_core.checks.views import View
 from pathmc_core.present import theme
 from pathmc_core.present.dates import shown
 from pathmc_core.present.figures import band_figure
-from pathmc_core.query.checks.views import View
-from pathmc_core.query.summary import HDI_PROB
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.estimate import HDI_PROB
 
 HEIGHT = 320
 REAL, SIMULATED = "Real data", "Simulated by the model"

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from pathmc_core.designs.findings import RARE
 from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.present import theme
@@ -11,11 +12,11 @@ from pathmc_core.present.escape import escape_plotly
 from pathmc_core.present.figures import add_reference
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.words import number, percent, value_text
-from pathmc_core.query.credibility.evidence import overlap_is_poor, overlap_is_thin
-from pathmc_core.query.credibility.instruments import STRONG_FROM, WEAK_BELOW
-from pathmc_core.query.credibility.overlap import RARE, Support
-from pathmc_core.query.credibility.questions import InstrumentAnswer, InstrumentStrength, Overlap, OverlapAnswer
+from pathmc_core.questions.credibility import InstrumentAnswer, InstrumentStrength, Overlap, OverlapAnswer
 from pathmc_core.trust.design_tests import mostly
+from pathmc_core.trust.evidence import overlap_is_poor, overlap_is_thin
+from pathmc_core.trust.instruments import STRONG_FROM, WEAK_BELOW
+from pathmc_core.trust.overlap import Support
 
 BINS = 20
 

@@ -7,14 +7,9 @@ from pathmc_core.errors import listed
 from pathmc_core.graph.draw import dag_dot
 from pathmc_core.model.notice import Notice
 from pathmc_core.present.presentation import Presentation, presents
-from pathmc_core.query.credibility.diagram import Tested
-from pathmc_core.query.credibility.evidence import claim_text
-from pathmc_core.query.credibility.questions import (
-    DiagramCheck,
-    DiagramCheckAnswer,
-    Identifiability,
-    IdentifiabilityAnswer,
-)
+from pathmc_core.questions.credibility import DiagramCheck, DiagramCheckAnswer, Identifiability, IdentifiabilityAnswer
+from pathmc_core.trust.diagram import Tested
+from pathmc_core.trust.evidence import claim_text
 
 MOST_FAILURES_SHOWN = 5
 IF_HELD = {

@@ -11,9 +11,9 @@ from pathmc_core.present.escape import escape_plotly
 from pathmc_core.present.figures import add_reference
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.words import LEVEL, estimate, number, percent, value_text
-from pathmc_core.query.credibility.confounding import LinearSensitivity
-from pathmc_core.query.credibility.questions import LinearSensitivityAnswer, RatioSensitivityAnswer, Sensitivity
-from pathmc_core.query.summary import flat_draws
+from pathmc_core.questions.credibility import LinearSensitivityAnswer, RatioSensitivityAnswer, Sensitivity
+from pathmc_core.questions.summary import flat_draws
+from pathmc_core.trust.confounding import LinearSensitivity
 
 TITLE = "How strong would a hidden common cause have to be?"
 NO_BENCHMARK = "No measured variable can serve as a yardstick here."

@@ -12,9 +12,9 @@ from pathmc_core.present.arrows import LINK_SCALES
 from pathmc_core.present.figures import forest_figure
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.words import LEVEL
-from pathmc_core.query.effects.coefficients import PathCoefficients
-from pathmc_core.query.question import Answer
-from pathmc_core.query.summary import flat_draws, summarise
+from pathmc_core.questions.effects.coefficients import PathCoefficients
+from pathmc_core.questions.question import Answer
+from pathmc_core.questions.summary import flat_draws, summarise
 
 MOST_DRAWN = 60
 # One level of a category, as in C(month, ref=1)[3] or region[South].

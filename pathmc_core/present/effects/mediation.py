@@ -16,10 +16,10 @@ from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.scales import Scale, scale_of
 from pathmc_core.present.spread import ALIKE
 from pathmc_core.present.words import estimate, percent
-from pathmc_core.query.effects.mediation import PARTS, Mediation, PathEffect, Routed, RoutedAnswer
-from pathmc_core.query.summary import hdi
-from pathmc_core.query.verdict import STANDING_ASSUMPTIONS
+from pathmc_core.questions.effects.mediation import PARTS, Mediation, PathEffect, Routed, RoutedAnswer
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.intervals import hdi
+from pathmc_core.trust.judge import STANDING_ASSUMPTIONS
 
 
 @presents(Mediation)

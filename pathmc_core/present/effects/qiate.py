@@ -14,9 +14,9 @@ from pathmc_core.present.figures import add_reference, band_figure
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.scales import Scale, scale_of
 from pathmc_core.present.words import LEVEL, number, percent
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.effects.qiate import Qiate, QiateAnswer
-from pathmc_core.query.summary import hdi
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.effects.qiate import Qiate, QiateAnswer
+from pathmc_core.stats.intervals import hdi
 
 MOST_TRAITS_TOLD = 3
 # In standard deviations. A smaller gap between the groups is not worth a sentence.

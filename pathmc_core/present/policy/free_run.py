@@ -1,12 +1,12 @@
 """The free-running check."""
 
+from pathmc_core.decisions.policy.free_run import FreeRun, FreeRunAnswer
 from pathmc_core.present import theme
 from pathmc_core.present.figures import bands
 from pathmc_core.present.policy.figures import time_figure
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.words import LEVEL
-from pathmc_core.query.policy.free_run import FreeRun, FreeRunAnswer
-from pathmc_core.query.summary import flat_draws
+from pathmc_core.questions.summary import flat_draws
 
 # Periods in a row miss together, so a sound model falls short of the band's level more often than chance suggests.
 ENOUGH_INSIDE = 0.7

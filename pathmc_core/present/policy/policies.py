@@ -5,6 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pathmc_core.decisions.policy.answers import PolicyAnswer, TrajectoriesAnswer
+from pathmc_core.decisions.policy.labels import has_two_labels
+from pathmc_core.decisions.policy.records import (
+    Policy,
+    PolicyContrast,
+    PolicyRuns,
+    PolicyTrajectories,
+    Setup,
+    ThresholdSweep,
+)
 from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.variables import Variable
@@ -14,16 +24,6 @@ from pathmc_core.present.policy.figures import lines_figure, time_figure, trade_
 from pathmc_core.present.policy.words import counted, measures, policy_sentence, scope, setup_sentence
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.words import LEVEL, chance, estimate, number, value_text
-from pathmc_core.query.policy.answers import PolicyAnswer, TrajectoriesAnswer
-from pathmc_core.query.policy.labels import has_two_labels
-from pathmc_core.query.policy.records import (
-    Policy,
-    PolicyContrast,
-    PolicyRuns,
-    PolicyTrajectories,
-    Setup,
-    ThresholdSweep,
-)
 from pathmc_core.spec.expression import expression_words
 from pathmc_core.stats.arrays import Floats
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from itertools import groupby
 
+from pathmc_core.decisions.policy.labels import acting_label, has_two_labels, in_labels, label_of
+from pathmc_core.decisions.policy.menu import as_menu
+from pathmc_core.decisions.policy.records import Policy, Setup, Start
+from pathmc_core.decisions.policy.timeline import REDUCTIONS, Timeline
 from pathmc_core.errors import listed
 from pathmc_core.model.variables import Variable
 from pathmc_core.present.words import value_text
-from pathmc_core.query.policy.labels import acting_label, has_two_labels, in_labels, label_of
-from pathmc_core.query.policy.menu import as_menu
-from pathmc_core.query.policy.records import Policy, Setup, Start
-from pathmc_core.query.policy.timeline import REDUCTIONS, Timeline
 from pathmc_core.spec.expression import Expression, expression_words
 
 MOST_STRETCHES = 6

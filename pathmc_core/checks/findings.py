@@ -1,0 +1,156 @@
+"""Ways in which the data's spread differs from the simulations', each in words and with its remedy.
+
+A finding needs a difference that chance does not explain and that is large enough to matter, so that neither small
+nor huge tables raise false alarms.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pathmc_core.checks.observed_rows import smallest_gap
+from pathmc_core.checks.remedies import Remedy, other_family
+from pathmc_core.checks.replicates import Replicates
+from pathmc_core.checks.views import cumulative, has_levels, has_spike
+from pathmc_core.model.suggest import family_for
+from pathmc_core.stats.arrays import Floats
+
+# The least that matters: shares of rows, a ratio of variances, a skewness, and a ratio of tail weights.
+NEGATIVE_SHARE = 0.02
+ZERO_SHARE = 0.03
+SHAPE_SHARE = 0.06
+DISPERSION = 1.25
+SKEW = 0.75
+TAILS = 1.05
+
+type Kind = Literal["negatives", "zeros", "overdispersion", "skew", "tails", "shape", "curve", "calibration"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    text: str
+    remedy: Remedy | None = None
+
+
+def all_findings(data: Replicates, curves: list[Finding]) -> list[Finding]:
+    """With the missed curves, in the order in which to mend them."""
+    if has_levels(data):
+        return curves
+    found = [*_negatives(data), *_zeros(data), *_overdispersion(data)]
+    # A wrong range or a missed curve also shows as skew, tails and shape, so those wait until it is mended.
+    return [*found, *curves] or [*_skew(data)] or [*_tails(data)] or [*_shape(data)]
+
+
+def _stands_out(excess: Floats) -> bool:
+    """Whether the data's statistic exceeds that of every simulation, and by three standard deviations."""
+    return bool(excess.min() > 0 and excess.mean() > 3 * excess.std())
+
+
+def _family_for_amounts(data: Replicates) -> str:
+    """For an outcome that is never negative."""
+    suited = family_for(data.whole)
+    return suited if suited != "gaussian" else "hurdle_gamma" if data.whole.min() == 0 else "gamma"
+
+
+def _change(data: Replicates, family: str | None) -> Remedy | None:
+    """No long tail for a mediator that a log link reads as it is: its exponential would have no mean."""
+    if family == "bernoulli" and any(data.outcome in group.members for group in data.model.plan.residuals):
+        # Its `~~` would go unfitted, and an instrument with it.
+        return None
+    readers = (each for each in data.model.outcomes.values() if each.family and each.family.link == "log")
+    exponentiated = any(
+        term.column == data.outcome
+        for each in readers
+        for term in each.predictors["eta"].terms
+        if (data.outcome, 0) in term.keys
+    )
+    return other_family(data.model, data.outcome, family) if family and not exponentiated else None
+
+
+def _negatives(data: Replicates) -> Iterator[Finding]:
+    if data.family.link != "identity" or data.whole.min() < 0:
+        return
+    shares = (data.simulated < 0) @ data.weights
+    if shares.mean() >= NEGATIVE_SHARE and np.mean(shares == 0) <= 0.02:
+        text = f"The model makes {data.outcome} negative in {shares.mean():.0%} of rows, but in the data it never is."
+        yield Finding("negatives", text, _change(data, _family_for_amounts(data)))
+
+
+def _zeros(data: Replicates) -> Iterator[Finding]:
+    if not has_spike(data) or "gate" in data.family.roles:
+        return
+    half_bin = 0.5 if data.family.discrete else smallest_gap(data.whole) / 2
+    shares = (np.abs(data.stacked) < half_bin) @ data.weights
+    seen, made = shares[0], shares[1:]
+    if np.sum(data.y == 0) >= 5 and seen - made.mean() >= ZERO_SHARE and _stands_out(seen - made):
+        better = {"poisson": "negbinomial", "negbinomial": "hurdle_gamma", "binomial": None}
+        expected = f"{made.mean():.0%}" if made.mean() >= 0.005 else "next to none"
+        text = f"The model misses the zeros: {data.outcome} is zero in {seen:.0%} of rows, and it expects {expected}."
+        yield Finding("zeros", text, _change(data, better.get(data.family.name, _family_for_amounts(data))))
+
+
+def _residuals(data: Replicates) -> tuple[Floats, Floats]:
+    """Of the data and of the simulations, each from its own draw's mean."""
+    return data.y - data.means, data.simulated - data.means
+
+
+def _overdispersion(data: Replicates) -> Iterator[Finding]:
+    if data.family.name not in ("poisson", "binomial"):
+        return
+    seen, made = ((each**2 / (data.means + 0.5)) @ data.weights for each in _residuals(data))
+    if (ratio := seen.mean() / made.mean()) >= DISPERSION and _stands_out(seen - made):
+        text = (
+            f"{data.outcome} varies {ratio:.1f} times as much as this family allows (overdispersion), so the "
+            "intervals may be too narrow."
+        )
+        if data.family.name == "binomial":
+            yield Finding("overdispersion", f"{text} Name the column that groups the rows on the Model page.")
+        else:
+            yield Finding("overdispersion", text, _change(data, "negbinomial"))
+
+
+def _skew(data: Replicates) -> Iterator[Finding]:
+    if data.family.name != "gaussian":
+        return
+    seen, made = ((r * r * r) @ data.weights / ((r * r) @ data.weights) ** 1.5 for r in _residuals(data))
+    side = np.sign(seen.mean())
+    # A few wild values are outliers, which these quantiles do not feel.
+    low, middle, high = np.quantile(side * (data.y - data.means.mean(axis=0)), [0.05, 0.5, 0.95])
+    if side * seen.mean() < SKEW or high - middle < 1.3 * (middle - low) or not _stands_out(side * (seen - made)):
+        return
+    which = "high" if side > 0 else "low"
+    text = f"{data.outcome} has a long tail of {which} values, but the model's noise is the same on both sides."
+    if side > 0 and data.whole.min() > 0:
+        yield Finding("skew", text, _change(data, "gamma"))
+    else:
+        # A Student-t would discount that tail, and so bias the averages.
+        yield Finding("skew", f"{text} Averages usually survive that; statements about single rows do not.")
+
+
+def _tails(data: Replicates) -> Iterator[Finding]:
+    better = {"gaussian": "studentt", "gamma": "lognormal"}.get(data.family.name)
+    if better is None:
+        return
+    scale = data.means if data.family.name == "gamma" else 1.0
+    relative = (each / scale for each in _residuals(data))
+    seen, made = (np.sqrt(r**2 @ data.weights) / (np.abs(r) @ data.weights) for r in relative)
+    if seen.mean() >= TAILS * made.mean() and _stands_out(seen - made):
+        text = f"{data.outcome} has more extreme values than the model expects (heavy tails), and they pull on the fit."
+        yield Finding("tails", text, _change(data, better))
+
+
+def _shape(data: Replicates) -> Iterator[Finding]:
+    low, high = np.quantile(data.y, [0.01, 0.99])
+    view = cumulative(data, low, high)
+    usual = view.simulated.mean(axis=0)
+    gaps, chance = np.abs(view.observed - usual), np.abs(view.simulated - usual).max(axis=1)
+    if gaps.max() >= SHAPE_SHARE and _stands_out(gaps.max() - chance):
+        at = int(gaps.argmax())
+        text = (
+            f"The spread of {data.outcome} has another shape than the model's: {view.observed[at]:.0%} of rows lie "
+            f"below {view.x[at]:,.4g}, and it expects {usual[at]:.0%}. Look for a missing cause, or try another family."
+        )
+        yield Finding("shape", text)

@@ -1,0 +1,45 @@
+"""Whether an answer leans on its priors, by ArviZ's power scaling: how far it moves as they are made firmer."""
+
+from math import ceil
+
+import numpy as np
+
+from pathmc_core.fit.result import Fit
+from pathmc_core.model.notice import Notice
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.intervals import arviz_arrays
+
+# ArviZ's threshold. Priors twice as firm then move the answer by about a third of its standard deviation.
+LEANING = 0.05
+DECIDING = 0.2
+POWER = 1.01
+MOST_CELLS = 3
+
+
+def prior_sensitivity(draws: Floats, log_prior: Floats) -> float:
+    """Of one number's draws, with the log prior of each; both as (chain, draw)."""
+    # Powers this near to 1 give nearly equal weights, which need no smoothing.
+    lower, upper = (np.exp((power - 1) * (log_prior - log_prior.max())) for power in (1 / POWER, POWER))
+    return float(arviz_arrays().power_scale_sense(draws, lower, upper, 1 / POWER, POWER))
+
+
+def prior_notices(fit: Fit, draws: Floats) -> list[Notice]:
+    """For an answer's (chain, draw, cell) draws, which come from the fit or from `fit.thinned`."""
+    log_prior = fit.by_chain(fit.log_prior)[:, :: ceil(fit.settings.draws / max(draws.shape[1], 1))]
+    if log_prior.shape != draws.shape[:2] or not draws.size:
+        return []
+    spread = np.unique(np.linspace(0, draws.shape[2] - 1, MOST_CELLS).round().astype(int))
+    cells = [cell for cell in np.moveaxis(draws[..., spread], -1, 0) if np.isfinite(cell).all() and _varies(cell)]
+    worst = max((prior_sensitivity(cell, log_prior) for cell in cells), default=0.0)
+    # The priors of unrelated parameters add Monte Carlo noise, which must not pass for sensitivity.
+    worst -= 0.7 * log_prior.std() / np.sqrt(log_prior.size)
+    if not worst > LEANING:
+        return []
+    advice = "Check on the Model page that they say what you believe, or use more data."
+    if worst > DECIDING:
+        return [Notice(f"This answer leans heavily on the priors, which pull against the data. {advice}", "warning")]
+    return [Notice(f"This answer leans on the priors: firmer or looser ones would change it. {advice}")]
+
+
+def _varies(draws: Floats) -> bool:
+    return bool(np.ptp(draws) > 1e-9 * np.abs(draws).max())

@@ -1,0 +1,1 @@
+"""From a fit and an intervention to draws, over rows or through time."""

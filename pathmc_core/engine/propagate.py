@@ -1,0 +1,276 @@
+"""A route's steps, carried out on a tile of rows and draws, with the noise of mediators integrated.
+
+Noise that the target is a straight line in is replaced by its mean. Gaussian noise that only adds to the final
+predictor is merged into one normal. Any other source gets an axis of quadrature nodes or of possible values, in front
+of the draws and the rows.
+"""
+
+import math
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pathmc_core.engine.worlds import PAST, Route, Slot, Step, Walked
+from pathmc_core.errors import QueryError
+from pathmc_core.model.families.base import Family, State, along, normal_nodes
+from pathmc_core.model.families.gaussian import Gaussian
+from pathmc_core.model.ops import Array, Key, Params
+from pathmc_core.model.predictor import Bound
+from pathmc_core.spec.expression import evaluate
+from pathmc_core.stats.arrays import Floats
+
+# Nodes for each continuous source, by how many sources there are.
+NODES = (1, 32, 16, 9, 6, 4, 3, 3, 3)
+MOST_NODES = 20_000
+NEGLIGIBLE = 1e-3
+# Nodes lighter than the first may add at most the second's share of an average.
+FAR_TAIL, MOST_FROM_FAR_TAIL = 1e-4, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Integration:
+    """Which of a route's sources of noise are merged, and which get nodes."""
+
+    route: Route
+
+    @cached_property
+    def _curved(self) -> bool:
+        return self.route.final is not None and not self.route.final.straight
+
+    @cached_property
+    def _families(self) -> dict[Hashable, Family | None]:
+        return {source: step.outcome.family for step in self.route.steps for source in step.sources}
+
+    @cached_property
+    def merged(self) -> list[Hashable]:
+        found = self.route.dependence
+        plain = found.sources - found.bent - found.crossed if self._curved else frozenset()
+        return [source for source, family in self._families.items() if source in plain and isinstance(family, Gaussian)]
+
+    @cached_property
+    def expanded(self) -> list[Hashable]:
+        return [source for source in self._families if source in self._bent and source not in self.merged]
+
+    @cached_property
+    def _bent(self) -> frozenset[Hashable]:
+        return self.route.dependence.sources if self._curved else self.route.dependence.bent
+
+    @property
+    def bends_the_past(self) -> bool:
+        """Whether the means of walked values will not do in place of the values."""
+        return PAST in self._bent
+
+    @cached_property
+    def exponential(self) -> bool:
+        """Whether noise on nodes passes through a log link, where its far tail can outweigh all the rest."""
+        steps = (step for step in self.route.steps if not step.dependence.sources.isdisjoint(self.expanded))
+        return any(step.outcome.family and step.outcome.family.link == "log" for step in steps)
+
+    @cached_property
+    def nodes(self) -> int:
+        return NODES[min(sum(not self._listed(source) for source in self.expanded), len(NODES) - 1)]
+
+    def _listed(self, source: Hashable) -> int:
+        """How many values a source has, if they are few enough to list."""
+        family = self._families[source]
+        return 2 if family and family.name == "bernoulli" else len(getattr(family, "scores", ()))
+
+    @cached_property
+    def cost(self) -> int:
+        """About how many numbers each row and draw takes."""
+        count = math.prod(self._listed(source) or self.nodes for source in self.expanded)
+        if count > MOST_NODES:
+            raise QueryError(
+                f"{len(self.expanded)} mediators act on this outcome in curved ways, which is too many to average "
+                "over. Ask the adjustment estimator, which needs no mediators, or hold some of them at a value."
+            )
+        return count * (4 if self.merged else 1)
+
+    @cached_property
+    def linear(self) -> bool:
+        """Whether the average over rows is the value at the average row of each design."""
+        if self.route.final is None or self.expanded or any(step.derived for step in self.route.steps):
+            return False
+        for step in self.route.steps:
+            moving = _moving(step)
+            for predictor in step.outcome.predictors.values():
+                terms = (term for term in predictor.terms if term.parameters or term.keys & moving)
+                plain = all(term.column for term in terms)
+                if not (step.straight and plain) or any(effect.keys & moving for effect in predictor.units):
+                    return False
+        return True
+
+
+def _moving(step: Step) -> set[Key]:
+    return {key for key, slot in step.reads.items() if isinstance(slot, Step | Walked)}
+
+
+@dataclass
+class _Noise:
+    """The axes in use during one evaluation."""
+
+    ndim: int
+    normals: dict[Hashable, Array] = field(default_factory=dict)
+    axes: dict[Hashable, int] = field(default_factory=dict)
+    weights: dict[Hashable, Array] = field(default_factory=dict)
+
+    def axis(self, source: Hashable) -> int:
+        if source not in self.axes:
+            self.axes[source], self.ndim = self.ndim, self.ndim + 1
+        return self.axes[source]
+
+
+class Tile:
+    """A route bound to some rows, or to weighted sums of them."""
+
+    def __init__(
+        self, integration: Integration, inputs: Mapping[Slot, Any], rows: int, sums: sparse.csr_array | None = None
+    ) -> None:
+        self.integration, self.route, self.inputs = integration, integration.route, dict(inputs)
+        self.bounds: dict[Step, dict[str, Bound]] = {}
+        for step in self.route.steps:
+            values = {key: inputs[slot] for key, slot in step.reads.items() if slot in inputs}
+            bounds = {role: each.bind(values, rows, _moving(step)) for role, each in step.outcome.predictors.items()}
+            self.bounds[step] = {role: b if sums is None else b.averaged(sums, values) for role, b in bounds.items()}
+        if sums is not None:
+            self.inputs = {slot: sums @ column for slot, column in inputs.items()}
+
+    def mean(self, params: Params, draws: slice, walked: Mapping[Slot, Floats] | None = None) -> Floats:
+        """The target as (draws, rows), or as anything that broadcasts to that."""
+        params, merged = {name: value[draws] for name, value in params.items()}, self.integration.merged
+        noise, found = _Noise(3 if merged else 2), {**self.inputs, **(walked or {})}
+        # One axis measures the final predictor with no merged noise, then with each source at one.
+        noise.normals = {source: along(np.eye(len(merged) + 1)[i], 2) for i, source in enumerate(merged, 1)}
+        for step in self.route.steps:
+            state = self._state(step, found, params)
+            final = step is self.route.final
+            found[step] = self._response(step, state) if final else self._passed_on(step, state, found, draws, noise)
+        result = self._target(found)
+        if self.integration.exponential:
+            _require_light_tail(result, list(noise.weights.values()))
+        return _integrated(result, list(noise.weights.values())) if result.ndim > 2 else result
+
+    def simulate(
+        self,
+        params: Params,
+        shape: tuple[int, int],
+        rng: np.random.Generator,
+        draws: slice = slice(None),
+        walked: Mapping[Slot, Floats] | None = None,
+        draw: Callable[[Family, State, np.random.Generator], Floats] = lambda family, *rest: family.draw(*rest),
+    ) -> dict[str, Floats]:
+        """One joint draw, noise and all, of each recomputed variable for each draw and row."""
+        params, found = {name: value[draws] for name, value in params.items()}, {**self.inputs, **(walked or {})}
+        normals: dict[Hashable, Array] = {}
+        for step in self.route.steps:
+            state, family = self._state(step, found, params), step.outcome.family
+            if step.given:
+                normals |= {source: rng.standard_normal(shape) for source in step.sources if source not in normals}
+                found[step] = _gaussian(step, state, found, draws, normals)
+            else:
+                found[step] = draw(family, state, rng) if family and step.sources else state["eta"]
+        return {name: np.broadcast_to(found[slot], shape) for (name, _), slot in self.route.reads.items()}
+
+    def _state(self, step: Step, found: Mapping[Slot, Array], params: Params) -> State:
+        values = {key: found[slot] for key, slot in step.reads.items()}
+        if step.derived:
+            return {"eta": step.derived(*values.values())}
+        predictors = {role: bound(values, params) for role, bound in self.bounds[step].items()}
+        return step.outcome.state_from(predictors, values, params)
+
+    def _passed_on(self, step: Step, state: State, found: Mapping[Slot, Array], draws: slice, noise: _Noise) -> Array:
+        family, nodes = step.outcome.family, self.integration.nodes
+        if family is None or not step.sources:
+            return state["eta"]
+        expanded = [source for source in step.sources if source in self.integration.expanded]
+        if isinstance(family, Gaussian):
+            for source in expanded:
+                noise.normals[source], noise.weights[source] = normal_nodes(nodes, noise.axis(source))
+            return _gaussian(step, state, found, draws, noise.normals)
+        if not expanded:
+            return family.mean(state)
+        values, noise.weights[expanded[0]] = family.nodes(state, nodes, noise.axis(expanded[0]))
+        return values
+
+    def _response(self, step: Step, state: State) -> Array:
+        family, part = step.outcome.family, self.route.target.part
+        if family is None:
+            return state["eta"]
+        return _over_normal(family, state, part) if self.integration.merged else family.response(state, part)
+
+    def _target(self, found: Mapping[Slot, Array]) -> Array:
+        route = self.route
+        if route.target.name:
+            return found[route.reads[route.target.name, 0]]
+
+        def look_up(name: str, lag: int) -> Array:
+            variable, value = route.model.sample.variables.get(name), found[route.reads[name, lag]]
+            return variable.decode(value) if variable and (name, lag) in route.model.sample.values else value
+
+        return evaluate(route.target.expression, look_up) * 1.0
+
+
+def _integrated(values: Array, weights: list[Array]) -> Floats:
+    """The weighted sum over the nodes, leaving out the few at which a logarithm or a root has no value."""
+
+    def total(array: Array) -> Floats:
+        return (weighted := reduce(np.multiply, weights, array)).sum(axis=tuple(range(weighted.ndim - 2)))
+
+    if not np.isnan(found := total(values)).any():
+        return found
+    if (lost := total(np.isnan(values))).max() > NEGLIGIBLE:
+        raise QueryError(
+            "The noise of a recomputed variable takes it to zero or below, where its logarithm has no value. Give "
+            "that variable a family that stays positive, such as lognormal."
+        )
+    return total(np.where(np.isnan(values), 0, values)) / (1 - lost)
+
+
+def _require_light_tail(values: Array, weights: list[Array]) -> None:
+    joint, far = reduce(np.multiply, weights), reduce(np.minimum, weights) < FAR_TAIL
+    shares, axes = np.nan_to_num(np.abs(values)) * joint, tuple(range(joint.ndim - 2))
+    if (np.sum(shares * far, axes) > MOST_FROM_FAR_TAIL * np.sum(shares, axes)).any():
+        raise QueryError(
+            "A long-tailed mediator feeds an equation with a log link, so a few extreme values decide the average "
+            "and it has no stable answer. Give the mediator the family gaussian, or use its logarithm or a curve."
+        )
+
+
+def _gaussian(
+    step: Step, state: State, found: Mapping[Slot, Array], draws: slice, normals: Mapping[Hashable, Array]
+) -> Array:
+    residuals = [found[observed] - found[fitted] for observed, fitted in step.given.known] if step.given else []
+    loadings = step.given.loadings[draws] if step.given else state["sigma"]
+    parts = [*residuals, *(normals.get(source) for source in step.sources)]
+    return sum((loadings[:, i : i + 1] * part for i, part in enumerate(parts) if part is not None), state["eta"])
+
+
+def _over_normal(family: Family, state: State, part: str | None) -> Array:
+    """The response averaged over jointly normal predictors, whose loadings lie along the third axis from the end."""
+    centres, loadings = dict(state), {}
+    for role in family.roles:
+        value = state[role] if state[role].ndim > 2 else state[role][None]
+        centres[role] = value[..., :1, :, :]
+        loadings[role] = value[..., 1:, :, :] - centres[role] if value.shape[-3] > 1 else 0 * centres[role]
+    if family.link == "log":
+        # exp(eta) tilts the normal: its own mean gains half its variance, and a gate's gains their covariance.
+        tilt = loadings.pop("eta")
+        if part != "positive":
+            centres["eta"] = centres["eta"] + 0.5 * (tilt * tilt).sum(axis=-3, keepdims=True)
+            centres |= {
+                role: centres[role] + (tilt * own).sum(axis=-3, keepdims=True) for role, own in loadings.items()
+            }
+    if not loadings:
+        return family.response(centres, part)
+    ((role, own),) = loadings.items()
+    spread = np.sqrt((own * own).sum(axis=-3, keepdims=True))
+    widest = float(np.nan_to_num(spread).max())
+    # Enough Gauss-Hermite nodes for a logistic curve to come out within about 1e-5.
+    z, weights = normal_nodes(min(math.ceil(3 + 3 * widest + 3 * widest**2), 300), 0)
+    return sum(
+        w * family.response(centres | {role: centres[role] + x * spread}, part) for x, w in zip(z, weights, strict=True)
+    )

@@ -1,1 +1,0 @@
-"""The one propagation engine, and the questions that are answered with it."""

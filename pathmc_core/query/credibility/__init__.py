@@ -1,1 +1,0 @@
-"""What the data say about whether a causal answer can be believed."""

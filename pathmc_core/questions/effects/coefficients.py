@@ -1,0 +1,173 @@
+"""The numbers on the arrows and the `:=` values, as they are or standardised."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.engine.subject import Subject
+from pathmc_core.errors import QueryError, listed, unknown
+from pathmc_core.fit.result import Fit
+from pathmc_core.fit.settings import Progress
+from pathmc_core.model.build import Model
+from pathmc_core.model.catalog import Quantity
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.terms.base import Basis, Factor
+from pathmc_core.model.terms.column import Column
+from pathmc_core.questions.effects.noise import at_the_mean
+from pathmc_core.questions.effects.products import product_faults
+from pathmc_core.questions.question import Answer, Question
+from pathmc_core.questions.registry import answers
+from pathmc_core.spec.expression import evaluate
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.trust.judge import descriptive, standing_notices
+
+UNDETERMINED, NO_EFFECT, FIXED = "not determined by the data", "not an effect", "fixed"
+# Of `cells`. The kind is the quantity's, or "defined"; the scale is the link of the equation.
+COLUMNS = ("name", "kind", "equation", "term", "label", "scale", "note")
+_REASON = "Nothing is set: these are the model's own numbers. For an effect, ask about a path or a contrast."
+
+
+class PathCoefficients(Question, frozen=True, kw_only=True):
+    standardised: bool = False
+    # Only this outcome's equations.
+    outcome: str | None = None
+
+
+@dataclass(frozen=True)
+class _Entry:
+    name: str
+    draws: Floats
+    quantity: Quantity | None = None
+
+
+@answers(PathCoefficients)
+def answer_coefficients(subject: Subject, question: PathCoefficients, progress: Progress | None = None) -> Answer:
+    fit, faults = subject.fit, product_faults(subject.fit)
+    if question.outcome is not None and question.outcome not in fit.model.outcomes:
+        raise QueryError(unknown("outcome", question.outcome, fit.model.outcomes))
+    entries = [
+        entry
+        for entry in (_standardised(fit) if question.standardised else _raw(fit))
+        if question.outcome is None or (entry.quantity and owner_of(fit.model, entry.quantity) == question.outcome)
+    ]
+    undefined = [entry.name for entry in entries if not np.isfinite(entry.draws).all()]
+    entries = [entry for entry in entries if entry.name not in undefined]
+    if not entries:
+        raise QueryError("There is no single coefficient to show here. See curves on the Predictions page.")
+    cells = pd.DataFrame([_describe(fit, entry, entry.name in faults) for entry in entries], columns=COLUMNS)
+    return Answer(
+        question=question,
+        cells=cells,
+        draws=fit.by_chain(np.column_stack([entry.draws for entry in entries])),
+        verdict=descriptive(subject, _REASON),
+        quantity="standardised coefficient" if question.standardised else "coefficient",
+        notices=(*_notices(fit, question, list(cells["name"]), undefined, faults), *standing_notices(subject)),
+    )
+
+
+def owner_of(model: Model, quantity: Quantity) -> str | None:
+    """The outcome in whose equation a coefficient stands."""
+    found = (
+        name for name, each in model.outcomes.items() for p in each.predictors.values() if p.text == quantity.predictor
+    )
+    return next(found, None)
+
+
+def _link(model: Model, quantity: Quantity) -> str:
+    if (owner := owner_of(model, quantity)) is None:
+        return ""
+    outcome = model.outcomes[owner]
+    if quantity.predictor != outcome.predictors["eta"].text:
+        return "logit"
+    return outcome.family.link if outcome.family else "identity"
+
+
+def _describe(fit: Fit, entry: _Entry, faulty: bool) -> tuple[Any, ...]:
+    quantity = entry.quantity
+    is_fixed = bool(quantity and quantity.term and quantity.term.fixed is not None)
+    marks = {UNDETERMINED: entry.name in fit.undetermined, NO_EFFECT: faulty, FIXED: is_fixed}
+    note = "; ".join(mark for mark, holds in marks.items() if holds)
+    if quantity is None:
+        text = next(str(each.expression) for each in fit.model.spec.definitions if each.name == entry.name)
+        return entry.name, "defined", "", f"{entry.name} := {text}", entry.name, "", note
+    term = entry.name.removeprefix(f"{quantity.predictor} ~ ")
+    term = {"intercept": "intercept", "other": quantity.meaning}.get(quantity.kind, term)
+    return (
+        entry.name,
+        quantity.kind,
+        quantity.predictor or "",
+        term,
+        quantity.label or "",
+        _link(fit.model, quantity),
+        note,
+    )
+
+
+def _raw(fit: Fit) -> Iterator[_Entry]:
+    own = [_Entry(name, each.draws(fit.params), each) for name, each in fit.quantities.items()]
+    defined = [_Entry(each.name, fit.named[each.name]) for each in fit.model.spec.definitions]
+    order = ("coefficient", "defined", "correlation", "intercept", "other")
+    yield from sorted([*own, *defined], key=lambda e: order.index(e.quantity.kind if e.quantity else "defined"))
+
+
+def _standardised(fit: Fit) -> Iterator[_Entry]:
+    """Coefficients, correlations, and each `:=` value that standardising merely rescales."""
+    factors = _standard_factors(fit)
+    labels: dict[str | None, float] = {}
+    for quantity in (each for each in fit.quantities.values() if each.label):
+        factor = factors.get(quantity.name, np.nan)
+        # A label shared by coefficients on different scales has no one standardised value.
+        labels[quantity.label] = factor if np.isclose(labels.get(quantity.label, factor), factor, atol=0) else np.nan
+    for definition in fit.model.spec.definitions:
+        with np.errstate(all="ignore"):
+            scaled = evaluate(definition.expression, lambda name, _: fit.named[name] * labels[name])
+            ratios = scaled / fit.named[definition.name]
+        ratios = ratios[np.isfinite(ratios)]
+        labels[definition.name] = ratios[0] if len(ratios) and np.allclose(ratios, ratios[0], atol=0) else np.nan
+    for entry in _raw(fit):
+        factor = factors.get(entry.name, np.nan) if entry.quantity else labels[entry.name]
+        if np.isfinite(factor):
+            yield _Entry(entry.name, entry.draws * factor, entry.quantity)
+
+
+def _standard_factors(fit: Fit) -> dict[str, float]:
+    """What multiplies each coefficient. Latents and estimated transforms are measured at the posterior mean."""
+    model, (values, params) = fit.model, at_the_mean(fit)
+
+    def spread(factor: Factor) -> float:
+        variable = model.sample.variables.get(factor.name) if isinstance(factor, Column) else None
+        if isinstance(factor, Basis) or (variable and len(variable.levels) == 2):
+            return 1.0
+        return float(np.cov(np.ravel(factor.value(values, params)), aweights=model.sample.weights, ddof=0) ** 0.5)
+
+    found = {name: 1.0 for name, quantity in fit.quantities.items() if quantity.kind == "correlation"}
+    for name, quantity in fit.quantities.items():
+        if quantity.kind == "coefficient" and quantity.term:
+            has_units = _link(model, quantity) == "identity"
+            divisor = spread(Column(owner_of(model, quantity) or "")) if has_units else 1.0
+            found[name] = prod(map(spread, quantity.term.factors)) / divisor
+    return found
+
+
+def _notices(
+    fit: Fit, question: PathCoefficients, shown: list[str], undefined: list[str], faults: dict[str, str]
+) -> Iterator[Notice]:
+    if guessed := [name for name in shown if name in fit.undetermined]:
+        words = f"The data cannot separate {listed(guessed)} from other parameters, so the priors decide these numbers."
+        yield Notice(words, "warning")
+    for name in (name for name in shown if name in faults):
+        yield Notice(f"{name} is not an effect: {faults[name]}. Mediation gives the effect itself.", "warning")
+    if undefined:
+        words = f"{listed(undefined)} has no value in some draws. Look for the log or the root of a negative number."
+        yield Notice(words, "warning")
+    left_out = [each.name for each in fit.model.spec.definitions if each.name not in (*shown, *undefined)]
+    if left_out and question.outcome is None:
+        yield Notice(f"{listed(left_out)} mixes different units, so it has no standardised value.")
+    outcomes = (each for name, each in fit.model.outcomes.items() if question.outcome in (None, name))
+    curves = {term.text: None for each in outcomes for p in each.predictors.values() for term in p.terms if term.shrunk}
+    if curves:
+        yield Notice(f"{listed(curves)} has no single coefficient. See it under Predictions or Contrasts.")

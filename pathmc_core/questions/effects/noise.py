@@ -1,0 +1,89 @@
+"""Whether noise could have made an equation's interactions, without trusting the model's account of that noise.
+
+A model takes rows to be independent and equally noisy. Where they come in clusters, or the treated scatter more, it
+mistakes that scatter for differences in the effect. A score test with random signs for whole clusters does not.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from pathmc_core.engine.population import fitted_rows
+from pathmc_core.fit.result import Fit
+from pathmc_core.model.ops import Params, Values
+from pathmc_core.model.outcome import Outcome, with_latents
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.groups import membership
+
+LEVEL = 0.05
+FLIPS = 1000
+# Independent rows or clusters are pooled into at most this many groups.
+MOST_GROUPS = 1000
+STEP = 1e-5
+
+
+@dataclass(frozen=True)
+class NoiseTest:
+    p_value: float
+    # The scores' sum of squares, which noise alone makes a chi-square with this freedom.
+    statistic: float
+    freedom: float
+
+    @property
+    def beyond_noise(self) -> bool:
+        return self.p_value < LEVEL
+
+    def real_shares(self, count: int, rng: np.random.Generator) -> Floats:
+        """Draws of how much of a fitted spread is real, from the share of the statistic that noise leaves over."""
+        below = special.gammainc(self.freedom / 2, self.statistic / 2) * rng.random(count)
+        signal = np.clip(1 - 2 * special.gammaincinv(self.freedom / 2, below) / (self.statistic + 1e-300), 0, 1)
+        return np.sqrt(signal * (1 + signal) / 2)
+
+
+def at_the_mean(fit: Fit) -> tuple[Values, Params]:
+    """The fitted rows, latent variables included, and the parameters, at the posterior mean."""
+    params = {name: draws.mean(axis=0, keepdims=True) for name, draws in fit.params.items()}
+    latents = tuple(outcome for outcome in fit.model.outcomes.values() if outcome.family is None)
+    return with_latents(latents, fit.model.sample.values, params), params
+
+
+def noise_test(fit: Fit, outcome: Outcome, role: str, tested: NDArray[np.bool_]) -> NoiseTest:
+    """For the hypothesis that the predictor's `tested` coefficients are zero."""
+    scores, leverages = _scores(fit, outcome, role, tested)
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (FLIPS, len(scores)))
+    # A group pulls the fit towards itself, so its residuals understate its noise. The first row is what was observed.
+    signs = signs / (1 - np.minimum(leverages, 0.9))
+    signs[0] = 1
+    squares = (signs @ scores) ** 2
+    squares /= squares[1:].mean(axis=0) + 1e-300
+    # The largest score finds one strong moderator among many, and the sum many weak ones.
+    total, largest = squares.sum(axis=1), squares.max(axis=1)
+    p_value = 2 * min(np.mean(total >= total[0]), np.mean(largest >= largest[0]))
+    unit = total[1:].var() / (2 * total[1:].mean()) + 1e-12
+    return NoiseTest(float(p_value), float(total[0] / unit), float(total[1:].mean() / unit))
+
+
+def _scores(fit: Fit, outcome: Outcome, role: str, tested: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """Each group's columns times its residuals, were the equation refitted without them; and its leverage."""
+    model, predictor, family = fit.model, outcome.predictors[role], outcome.family
+    assert family is not None
+    sample, (values, params) = model.sample, at_the_mean(fit)
+    state = outcome.state(values, params)
+    mean = np.ravel(family.mean(state))
+    slope = (np.ravel(family.mean({**state, role: state[role] + STEP})) - mean) / STEP
+    design = np.empty((model.n_used, predictor.width))
+    for term, at in predictor.placed():
+        design[:, at] = term.columns(values, params)
+    design /= (sizes := np.linalg.norm(design, axis=0) + 1e-300)
+    weights = fitted_rows(model).weights
+
+    residuals = values[outcome.name, 0] - mean + slope * (design @ (params[predictor.name][0] * sizes * tested))
+    information = (design.T * (weights * slope)) @ design
+    inverse = np.linalg.pinv(information * np.outer(~tested, ~tested), rcond=1e-12, hermitian=True)
+    residuals -= slope * (design @ (inverse @ ((weights * residuals) @ design)))
+    groups = (np.arange(model.n_used) if sample.clusters is None else sample.clusters) % MOST_GROUPS
+    scores, sums = (membership(groups, int(groups.max()) + 1, weights * each) @ design for each in (residuals, slope))
+    leverages = np.sum(sums @ inverse * sums, axis=1) / (np.bincount(groups, weights * slope) + 1e-300)
+    return (scores - scores @ inverse @ information)[:, tested], leverages

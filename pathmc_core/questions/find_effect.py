@@ -1,0 +1,136 @@
+"""The main question: the effect of a treatment, by the design that suits how it was decided. It needs no fit."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.data.structure import suggest_panel
+from pathmc_core.designs.cases import Cases
+from pathmc_core.designs.changes import change_of, default_pairs, stored
+from pathmc_core.designs.designed import Designed
+from pathmc_core.designs.findings import Found
+from pathmc_core.designs.routes import cases_of
+from pathmc_core.engine.values import Value
+from pathmc_core.errors import QueryError, listed
+from pathmc_core.model.notice import Notice
+from pathmc_core.model.recipe import Study
+from pathmc_core.model.variables import Variable, kind_of, level_text
+from pathmc_core.questions.contrast import COMPARISONS, Baseline, Contrast
+from pathmc_core.questions.described import Described
+from pathmc_core.questions.observed import Observed
+from pathmc_core.questions.question import Question
+from pathmc_core.questions.slope import Slope
+from pathmc_core.trust.designs import judge_design, overlooked
+from pathmc_core.trust.extrapolation import beyond_the_data
+from pathmc_core.trust.verdict import Concern
+
+# The same on every page, whatever a model's own settings.
+CHAINS, DRAWS = 4, 1000
+FEW_CLUSTERS = 15
+
+type Comparison = Literal["diff", "ratio_of_means", "lift_of_means"]
+
+
+class FindEffect(Question, frozen=True, kw_only=True):
+    study: Study
+    # By default each arm against the control, or the slope of an amount.
+    values: tuple[Value, Value] | None = None
+    comparison: Comparison = "diff"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EffectAnswer(Described):
+    # With all that the data showed filled in.
+    study: Study
+    found: Found
+    # The score whose cut-off decided the treatment.
+    score: Variable | None
+
+
+def find_effect(frame: pd.DataFrame, question: FindEffect) -> EffectAnswer:
+    return as_asked(question, Designed.of(cases_of(question.study, frame)))
+
+
+def as_asked(question: FindEffect, designed: Designed, concerns: Iterable[Concern] = ()) -> EffectAnswer:
+    cases, study, noted = designed.cases, designed.cases.study, list(concerns)
+    if not (study.unit or study.time or study.cluster) and (panel := suggest_panel(cases.table)):
+        noted += [overlooked(panel)] * {study.treatment, study.outcome, *study.confounders}.isdisjoint(
+            (panel.unit, panel.time)
+        )
+    return effect_answer(question, designed, question.values, question.comparison, noted)
+
+
+def effect_answer(
+    question: Question,
+    designed: Designed,
+    values: tuple[Value, Value] | None = None,
+    comparison: Comparison = "diff",
+    concerns: Iterable[Concern] = (),
+) -> EffectAnswer:
+    cases, found = designed.cases, designed.found
+    study, pairs = cases.study, [values] if values else default_pairs(cases, found)
+    names = {"outcome": study.outcome, "variable": study.treatment}
+    asked = Contrast(values=pairs[0], comparison=comparison, **names) if pairs[0] else Slope(**names)  # type: ignore[arg-type]
+    changes = np.array([change_of(cases, found, pair) for pair in pairs])
+    if comparison == "diff":
+        draws = found.response.coefficients.mapped(changes).draws(CHAINS * DRAWS)
+    elif pairs[0] and found.response.has_level:
+        baseline = found.response.loadings(stored(cases, pairs[0][0]))
+        both = found.response.coefficients.mapped(np.vstack([changes, baseline])).draws(CHAINS * DRAWS)
+        low = both[:, -1:]
+        draws = COMPARISONS[comparison][0](low, low + both[:, :-1], Baseline("Ask for the difference."))
+    else:
+        raise QueryError("This design gives a difference, but no baseline to divide it by. Ask for the difference.")
+    arms = [pair[1] for pair in pairs if pair] if len(pairs) > 1 else []
+    quantity, is_probability = _quantity(cases)
+    beyond = beyond_the_data(cases.treatment, [stored(cases, value) for value in values or ()])
+    return EffectAnswer(
+        question=question,
+        cells=pd.DataFrame({study.treatment: pd.Series(arms, dtype=object)}) if arms else pd.DataFrame(index=[0]),
+        draws=draws.reshape(CHAINS, DRAWS, -1),
+        verdict=judge_design(study, found, [*concerns, *beyond]),
+        quantity=quantity,
+        is_probability=is_probability,
+        notices=(*found.notices, *_notices(cases, found)),
+        asked=asked,
+        variables={study.treatment: cases.treatment, study.outcome: cases.outcome},
+        observed=_raw_means(cases) if arms else None,
+        below_zero=comparison != "diff" and bool(low.mean() < 0),
+        whose=found.whose,
+        study=study,
+        found=found,
+        score=Variable(study.score, kind_of(cases.table[study.score]), high=np.inf) if study.score else None,
+    )
+
+
+def _quantity(cases: Cases) -> tuple[str, bool]:
+    name, levels = cases.outcome.name, cases.outcome.levels
+    if len(levels) == 2:
+        return f"chance that {name} is {level_text(levels[1])}", True
+    if levels and levels != cases.outcome.numbers:
+        return cases.outcome.score_text, False
+    return name, False
+
+
+def _raw_means(cases: Cases) -> Observed:
+    arms = cases.t.astype(np.intp)
+    means = np.bincount(arms, cases.weights * cases.y) / np.bincount(arms, cases.weights)
+    return Observed(pd.DataFrame({cases.study.treatment: cases.treatment.levels}), means, np.bincount(arms))
+
+
+def _notices(cases: Cases, found: Found) -> Iterator[Notice]:
+    study = cases.study
+    count = 0 if cases.clusters is None else int(cases.clusters.max()) + 1
+    if found.cluster and found.design != "synthetic" and count < FEW_CLUSTERS:
+        yield Notice(f"There are only {count} values of {found.cluster}, so the interval is wide and rough.", "warning")
+    alike = [
+        "uneven scatter",
+        *[f"rows of one {found.cluster} being alike"] * bool(found.cluster),
+        *["one period following from the last"] * (found.design == "series"),
+        *[f"the weights in {study.weights}"] * bool(study.weights),
+    ]
+    rows = f"people, as counted by {study.counts}" if study.counts else "rows"
+    yield Notice(f"It rests on {found.n_used:,} {rows}, and its interval allows for {listed(alike)}.")

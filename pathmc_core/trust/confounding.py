@@ -1,0 +1,163 @@
+"""How strong a hidden common cause would have to be: the formulas, and the regressions that feed them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from pathmc_core.engine.population import key_text
+from pathmc_core.errors import QueryError
+from pathmc_core.model.build import Model
+from pathmc_core.model.ops import Key
+from pathmc_core.stats import regression
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.estimate import HDI_PROB
+from pathmc_core.trust.side_rows import Part, Rows, all_rows, as_written, compares_within, own_terms, period_keys
+
+MOST_RATIO_BENCHMARKS = 30
+# A regression that separates the rows has no finite ratio.
+LARGEST_LOG = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class LinearSensitivity:
+    """Cinelli and Hazlett's analysis of one regression. Strengths are shares of variance that is left unexplained."""
+
+    estimate: float
+    # As if the rows were independent, which is what the bias formula needs.
+    plain_se: float
+    freedom: int
+    # The strength, with both the treatment and the outcome, that brings the estimate, or its interval, to zero.
+    robustness: float
+    robustness_of_interval: float
+    # A row for each covariate: variable, with_treatment, with_outcome, adjusted.
+    benchmarks: pd.DataFrame
+
+    @property
+    def partial_f(self) -> float:
+        return abs(self.estimate) / self.plain_se / np.sqrt(self.freedom)
+
+
+def robustness_value(f: float) -> float:
+    return float((np.sqrt(f**4 + 4 * f**2) - f**2) / 2) if f > 0 else 0.0
+
+
+def e_value(ratio: float) -> float:
+    """VanderWeele and Ding's least ratio, with both the treatment and the outcome, that explains a ratio away."""
+    larger = max(ratio, 1 / ratio)
+    return float(larger + np.sqrt(larger * (larger - 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The outcome on one column that rises by 1 between the two values, and on the covariates."""
+
+    rows: Rows
+    y: Floats
+    treatment: Floats
+    parts: list[Part]
+    covariates: list[Key]
+    within: bool
+
+
+def regression_of(model: Model, treatment: str, outcome: str, ends: Floats, covariates: list[Key]) -> Regression:
+    rows, key = all_rows(model), (treatment, 0)
+    parts = as_written(model, rows, outcome, [*covariates, *period_keys(model, outcome)])
+    received, variable = rows.values[key], rows.variables[treatment]
+    if variable.is_category:
+        if not np.isin(ends, variable.numbers).all():
+            raise QueryError(f"'{treatment}' is treated as categories. Choose two of its values.")
+        parts.append((frozenset([key]), (received[:, None] == np.setdiff1d(variable.numbers, ends)).astype(float)))
+        column = (received == ends[1]).astype(float)
+    else:
+        column = _rising_by_one(model, rows, key, outcome, ends)
+    trials = model.outcomes[outcome].trials
+    y = rows.values[outcome, 0] / (np.maximum(rows.values[trials], 1) if trials else 1)
+    return Regression(rows, y, column, parts, covariates, compares_within(model, outcome))
+
+
+def _rising_by_one(model: Model, rows: Rows, key: Key, outcome: str, ends: Floats) -> Floats:
+    """In the equation's own shape if that is one column, such as a logarithm; else as a straight line."""
+    shapes = own_terms(model, rows, outcome, [key])
+    if len(shapes) == 1 and shapes[0][1].shape[1] == 1:
+        at_ends = Rows({key: ends}, rows.variables, np.ones(2), None, None)
+        if rise := float(np.diff(own_terms(model, at_ends, outcome, [key])[0][1][:, 0])[0]):
+            return shapes[0][1][:, 0] / rise
+    return rows.values[key] / (ends[1] - ends[0])
+
+
+def linear_sensitivity(found: Regression) -> LinearSensitivity:
+    rows, weights = found.rows, found.rows.weights
+    columns = np.column_stack([found.treatment, found.y, rows.stacked(found.parts)])
+    columns = rows.within(columns) if found.within else columns - weights @ columns / len(rows)
+    basis = regression.basis_of(columns[:, 2:], weights)
+    d, y = regression.unexplained(columns[:, :2], basis, weights).T
+    freedom, variation = len(rows) - basis.shape[1] - 1 - rows.levels_spent(found.within), weights @ d**2
+    if freedom < 2 or variation <= regression.TINY * (weights @ columns[:, 0] ** 2):
+        raise QueryError("The other variables leave too little variation in the treatment to measure sensitivity.")
+    estimate = float(weights @ (d * y) / variation)
+    noise = y - estimate * d
+    plain_se = float(np.sqrt(weights @ noise**2 / freedom / variation))
+    se, clusters = plain_se, rows.clusters
+    if clusters is not None or np.ptp(weights):
+        scatter = regression.robust_covariance((weights * d * noise)[:, None], clusters, basis.shape[1] + 1)
+        se = max(se, float(np.sqrt(scatter[0, 0]) / variation))
+    bar = special.stdtrit(freedom - 1 if clusters is None else max(clusters.max(), 1), (1 + HDI_PROB) / 2)
+    f, critical_f = abs(estimate) / plain_se / np.sqrt(freedom), bar * se / plain_se / np.sqrt(freedom - 1)
+    # Past this strength, the worst confounder is no longer the one that explains the most of the outcome.
+    of_interval = robustness_value(f - critical_f) if f * critical_f <= 1 else max(f**2 - critical_f**2, 0) / (1 + f**2)
+    benchmarks = _bounds(found, np.linalg.qr(columns * np.sqrt(weights)[:, None], mode="r"))
+    strength = benchmarks["with_outcome"] * benchmarks["with_treatment"] / (1 - benchmarks["with_treatment"])
+    bias = plain_se * np.sqrt(freedom * strength)
+    benchmarks = benchmarks.assign(adjusted=estimate - np.sign(estimate) * bias, bias=bias.fillna(np.inf))
+    benchmarks = benchmarks.sort_values("bias", ascending=False, ignore_index=True).drop(columns="bias")
+    return LinearSensitivity(estimate, plain_se, freedom, robustness_value(f), float(of_interval), benchmarks)
+
+
+def _bounds(found: Regression, factor: Floats) -> pd.DataFrame:
+    """The strength of a confounder that is as strong as each covariate; NaN if there is no room for one.
+
+    `factor` is the triangular factor of the treatment, the outcome and the covariates, so it stands for the rows.
+    """
+    readers = [read for read, columns in found.parts for _ in range(columns.shape[1])]
+    ones = np.ones(len(factor))
+
+    def left_over(without: Key | None) -> Floats:
+        kept = factor[:, 2:][:, np.array([without not in read for read in readers], bool)]
+        d, y = regression.unexplained(factor[:, :2], regression.span(kept, ones), ones).T
+        return np.array([d @ d, y @ y - (d @ y) ** 2 / (d @ d)])
+
+    full, table = left_over(None), []
+    for key in found.covariates:
+        of_treatment, of_outcome = np.maximum(1 - full / left_over(key), 0)
+        if of_treatment >= 0.5:
+            table.append((key_text(key), np.nan, np.nan))
+            continue
+        odds = of_treatment / (1 - of_treatment)
+        table.append((key_text(key), odds, min((1 + odds) / (1 - odds) * of_outcome / (1 - of_outcome), 1.0)))
+    return pd.DataFrame(table, columns=["variable", "with_treatment", "with_outcome"]).astype(
+        {"with_treatment": float, "with_outcome": float}
+    )
+
+
+def ratio_benchmarks(found: Regression) -> pd.DataFrame:
+    """For each covariate, the E-value of the change in the ratio that leaving it out makes (McGowan and Greevy)."""
+    # The columns go through the row sampler as if they were values.
+    columns = {("y", 0): found.y, ("d", 0): found.treatment} | {("x", i): x for i, (_, x) in enumerate(found.parts)}
+    rows = Rows(columns, {}, found.rows.weights, None, None).at_most()
+    y, d = rows.values["y", 0], rows.values["d", 0]
+
+    def log_ratio(without: Key | None) -> float:
+        kept = [(read, rows.values["x", i]) for i, (read, _) in enumerate(found.parts) if without not in read]
+        others = regression.basis_of(rows.stacked(kept), rows.weights)
+        rest = regression.unexplained(d, others, rows.weights)
+        size = np.sqrt(np.average(rest**2, weights=rows.weights))
+        eta = regression.fit_curve(np.column_stack([others, rest / size]), y / y.mean(), rows.weights, "log")
+        return float(np.average(eta * rest, weights=rows.weights) / size**2)
+
+    full, covariates = log_ratio(None), [] if found.within else found.covariates[:MOST_RATIO_BENCHMARKS]
+    table = [(key_text(key), e_value(np.exp(min(abs(log_ratio(key) - full), LARGEST_LOG)))) for key in covariates]
+    return pd.DataFrame(table, columns=["variable", "e_value"]).sort_values(
+        "e_value", ascending=False, ignore_index=True
+    )

@@ -1,0 +1,168 @@
+"""A model's effect, held against the design that would have answered the same question without its shapes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from pathmc_core.designs.cases import Cases
+from pathmc_core.designs.changes import Pair, change_of, default_pairs
+from pathmc_core.designs.designed import Designed
+from pathmc_core.designs.findings import STEP
+from pathmc_core.designs.routes import cases_of
+from pathmc_core.engine.jobs import Job, Measure
+from pathmc_core.engine.population import fitted_rows
+from pathmc_core.engine.values import Formula, Value
+from pathmc_core.engine.worlds import World, target_of
+from pathmc_core.errors import PathError, QueryError
+from pathmc_core.fit.result import Fit
+from pathmc_core.graph.causal import past_values
+from pathmc_core.memo import memoised
+from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of
+from pathmc_core.model.ops import HISTORY
+from pathmc_core.model.variables import short_text
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.estimate import Estimate
+from pathmc_core.stats.groups import membership
+from pathmc_core.stats.intervals import hdi
+from pathmc_core.trust import agreement
+from pathmc_core.trust.design_tests import graded
+from pathmc_core.trust.roles import design_study, overlooked_panel
+from pathmc_core.trust.side_rows import compares_within
+from pathmc_core.trust.verdict import Concern
+
+# So many draws leave a mean within a tenth of its own sd.
+LEAST_DRAWS, MOST_DRAWS, WORK = 100, 400, 4_000_000
+MOST_PAIRS = 8
+DECAYS = (0.2, 0.6, 0.85)
+
+
+def cross_check(fit: Fit, parent: Model, treatment: str, outcome: str, pairs: Sequence[Pair]) -> list[Concern]:
+    """`parent` has the diagram. With no pair of values that the design can compare, its own comparisons are checked."""
+    if (left := _on_residuals(fit, parent, treatment, outcome)) is None:
+        return []
+    tests = (graded(test, left.cases.study) for test in left.found.tests if test.kind in agreement.SHARED_TESTS)
+    concerns = [each for test in tests if test.grade == "doubt" for each in test.concerns]
+    gaps: dict[Pair | None, Estimate] = {}
+    for pair in pairs:
+        with suppress(PathError):
+            gaps[pair] = _effect(left, pair)
+    gaps = gaps or {each: _effect(left, each) for each in default_pairs(left.cases, left.found)[:MOST_PAIRS]}
+    for each, gap in gaps.items():
+        with suppress(PathError):
+            if found := _disagreement(fit, parent, left, each, gap):
+                return [*concerns, found]
+    return concerns
+
+
+def _effect(designed: Designed, pair: Pair | None) -> Estimate:
+    return designed.found.response.coefficients.mapped(change_of(designed.cases, designed.found, pair)[None])[0]
+
+
+def _thinned(fit: Fit) -> Fit:
+    return fit.thinned(max(fit.n_draws // int(np.clip(WORK // fit.model.n_used, LEAST_DRAWS, MOST_DRAWS)), 1))
+
+
+def _cases(model: Model, treatment: str, outcome: str, frame: pd.DataFrame) -> Cases | None:
+    """None where no design applies. With lags, `frame` has the model's own rows, and earlier values join it."""
+    study, past = design_study(model, treatment, outcome), past_values(model.dag)
+    if study is None:
+        return None
+    moved = flow_of(model).after([treatment])
+    study = structs.replace(study, confounders=tuple(name for name in study.confounders if name not in moved))
+    if panel := overlooked_panel(model, treatment, outcome):
+        study = structs.replace(study, unit=panel.unit, time=panel.time)
+    if model.dag.lagged:
+        earlier = _earlier_values(model, [name for name in study.confounders if name in past])
+        held = (*(name for name in study.confounders if name not in past), *earlier)
+        frame, study = frame.assign(**earlier), structs.replace(study, confounders=held)
+        # A unit's past already stands for the course of time, and for its level unless the model says otherwise.
+        unit = study.unit if compares_within(model, outcome) else None
+        study = structs.replace(study, unit=unit, time=None, cluster=study.cluster or study.unit, decided="choice")
+    return cases_of(study, frame)
+
+
+def _earlier_values(model: Model, names: Sequence[str]) -> dict[str, Floats]:
+    """Columns for these of the diagram's earlier values. An adstock's past is summed at a few rates of decay."""
+    past, columns = past_values(model.dag), dict[str, Floats]()
+    for name in names:
+        variable, lag = past[name]
+        if (values := model.sample.values.get((variable, lag or HISTORY))) is None:
+            raise QueryError(f"{name} is not measured.")
+        columns |= (
+            {name: values}
+            if lag
+            else {f"{name} ({decay})": values @ decay ** np.arange(values.shape[1]) for decay in DECAYS}
+        )
+    return columns
+
+
+@memoised
+def _on_residuals(fit: Fit, parent: Model, treatment: str, outcome: str) -> Designed | None:
+    model = fit.model
+    if model.n_used != parent.n_used or (treatment, 0) not in model.sample.values:
+        return None
+    with suppress(PathError):
+        if (cases := _cases(parent, treatment, outcome, parent.frame)) is None:
+            return None
+        rows = fitted_rows(model)
+        as_treated = World({treatment: rows.values[treatment, 0]})
+        fitted = Job(_thinned(fit), target_of(model, outcome), rows, [as_treated]).by_row(lambda d: d.mean(axis=0))
+        return Designed.of(replace(cases, y=(model.sample.values[outcome, 0] - fitted)[cases.rows]))
+    return None
+
+
+@memoised
+def _on_outcomes(model: Model, treatment: str, outcome: str) -> Designed:
+    """As Ask a question would find it."""
+    cases = _cases(model, treatment, outcome, model.frame if model.dag.lagged else model.sample.source)
+    assert cases is not None
+    return Designed.of(cases)
+
+
+def _by_model(fit: Fit, treatment: str, outcome: str, pair: Pair | None) -> Floats:
+    rows = fitted_rows(fit.model)
+    received, step = rows.values[treatment, 0], 1.0 if pair else STEP * fit.model.sample.variables[treatment].sd
+    sides = [rows.stored(treatment, value) for value in pair] if pair else [received, received + step]
+    worlds = [World({treatment: side}) for side in sides]
+    job = Job(fit, target_of(fit.model, outcome), rows, worlds, Measure(lambda low, high: high - low), 1 / step)
+    return job.sums(membership(np.zeros(len(rows), np.intp), 1, rows.weights / rows.weights.sum()))[:, 0]
+
+
+def _disagreement(fit: Fit, parent: Model, left: Designed, pair: Pair | None, gap: Estimate) -> Concern | None:
+    treatment, outcome = left.cases.study.treatment, left.cases.study.outcome
+    overlooked, few = overlooked_panel(parent, treatment, outcome), agreement.rests_on_few(left.found)
+    if not (agreement.could_disagree(gap) or few or overlooked):
+        return None
+    model_sd = agreement.sd_of(hdi(_by_model(_thinned(fit), treatment, outcome, pair)))
+    disagrees = agreement.disagrees(gap, model_sd)
+    if not (disagrees or ((few or overlooked) and agreement.is_too_sure(gap, model_sd, few))):
+        return None
+
+    theirs, ours = _effect(_on_outcomes(parent, treatment, outcome), pair), _by_model(fit, treatment, outcome, pair)
+    scale, trials = 100.0 if fit.model.event(outcome) else 1.0, parent.outcomes[outcome].trials
+    step = f"{treatment} from {_text(pair[0])} to {_text(pair[1])}" if pair else f"each extra unit of {treatment}"
+    units = ", in percentage points" if scale > 1 else f", in the count of {outcome}" * bool(trials)
+    numbers = (
+        f"For {step}, it finds {_amount(theirs.value, theirs.interval(), scale)}, and this model "
+        f"{_amount(ours.mean(), hdi(ours), scale)}{units}."
+    )
+    if not overlooked and left.found.design in ("comparable", "within", "instrument"):
+        words = f"An estimate that assumes no straight lines and no family clearly disagrees. {numbers}"
+        return Concern(words, decisive=True, misshapen=(treatment, outcome))
+    which = "that allows for how the rows repeat" if overlooked else "that suits how the treatment began"
+    how = "clearly disagrees" if disagrees else "is far less sure"
+    return Concern(f"An estimate {which} {how}. {numbers} The page Ask a question gives it.", decisive=True)
+
+
+def _text(value: Value) -> str:
+    return value.text if isinstance(value, Formula) else value if isinstance(value, str) else short_text(value)
+
+
+def _amount(value: float, interval: Floats, scale: float) -> str:
+    middle, low, high = (short_text(scale * each, 3) for each in (value, *interval))
+    return f"{middle} ({low} to {high})"

@@ -1,0 +1,174 @@
+"""What the data have to say against one identified query."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import networkx as nx
+
+from pathmc_core.engine.subject import Subject
+from pathmc_core.errors import listed
+from pathmc_core.graph.dag import Dag
+from pathmc_core.graph.identify import Identification
+from pathmc_core.graph.independence import Claim, bears_on, bears_on_set
+from pathmc_core.memo import memoised
+from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of
+from pathmc_core.trust.design_tests import mostly
+from pathmc_core.trust.diagram import Tested, diagram_tests
+from pathmc_core.trust.instruments import STRONG_FROM, WEAK_BELOW, pushes
+from pathmc_core.trust.overlap import Support, support
+from pathmc_core.trust.repeats import repeat_concerns
+from pathmc_core.trust.subgroups import subgroup_concerns
+from pathmc_core.trust.verdict import Concern
+
+# Judging whether a failure matters takes several passes over the graph.
+MOST_FAILURES_JUDGED = 12
+# Shares of rows that have no counterpart.
+THIN_OVERLAP = 0.1
+THIN_FOR_A_NUMBER = 0.25
+POOR_OVERLAP = 0.5
+# The share of a number's variation, past which next to none is left to learn from.
+DETERMINED = 0.98
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A query, as far as the diagram is concerned."""
+
+    treatments: tuple[str, ...]
+    outcome: str
+    nonlinear: tuple[str, ...]
+    # An adjustment model's set; None for the structural estimator.
+    adjusted_for: tuple[str, ...] | None
+
+
+def structural_model(subject: Subject) -> Model:
+    return subject.adjustment.parent if subject.adjustment else subject.model
+
+
+def concerns(subject: Subject, effect: Effect, found: Identification) -> list[Concern]:
+    model, treatments = structural_model(subject), effect.treatments
+    noted = [*failed_tests(model, effect), *_weak_instruments(model, found)]
+    if found.method == "adjustment" and not found.zero_by_assumption:
+        noted += [each for name in treatments for each in _poor_overlap(model, name, found)]
+    noted += [each for name in treatments for each in repeat_concerns(subject.model, name, effect.outcome)]
+    return [*noted, *subgroup_concerns(model, treatments, found)]
+
+
+def claim_text(claim: Claim) -> str:
+    alike = f" among rows that are alike in {listed(claim.given, 4)}" if claim.given else ""
+    return f"{cause_text(claim)} and {claim.b} are unrelated{alike}"
+
+
+def cause_text(claim: Claim) -> str:
+    return f"the last period's {claim.a}" if claim.lag else claim.a
+
+
+@memoised
+def failures_that_matter(model: Model, effect: Effect) -> dict[Claim, bool]:
+    """For the failed tests most likely to, whether the claim's being false would change the answer."""
+    return {test.claim: _matters(model, test.claim, effect) for test in _suspects(model, effect)}
+
+
+@memoised
+def _matters(model: Model, claim: Claim, effect: Effect) -> bool:
+    if claim.lag:
+        # Within one period, an earlier value confounds only if it drives the treatment too.
+        drives = any((claim.a, name, 1) in model.dag.lagged for name in effect.treatments)
+        return drives and any(claim.b in model.dag.on_paths(name, effect.outcome) for name in effect.treatments)
+    if effect.adjusted_for is not None:
+        return bears_on_set(model.dag, claim.a, claim.b, effect.treatments[0], effect.outcome, effect.adjusted_for)
+    return bears_on(model.dag, claim.a, claim.b, effect.treatments, effect.outcome, nonlinear=effect.nonlinear)
+
+
+def _is_decisive(dag: Dag, test: Tested, effect: Effect) -> bool:
+    # Over time, a treatment with no equation may follow any rule, which can read the period's other variables.
+    by_rule = dag.lagged and not test.claim.lag and test.claim.a in effect.treatments and test.claim.a in dag.exogenous
+    return test.decisive and not (by_rule and test.claim.b not in dag.descendants(effect.treatments))
+
+
+def _suspects(model: Model, effect: Effect) -> list[Tested]:
+    upstream = model.dag.ancestors([effect.outcome])
+    on_paths = upstream & model.dag.descendants(effect.treatments) - {*effect.treatments}
+
+    def priority(test: Tested) -> tuple[bool, ...]:
+        pair = {test.claim.a, test.claim.b}
+        return not _is_decisive(model.dag, test, effect), pair.isdisjoint(on_paths), not pair <= upstream
+
+    return sorted(diagram_tests(model).failures, key=priority)[:MOST_FAILURES_JUDGED]
+
+
+def failed_tests(model: Model, effect: Effect) -> Iterator[Concern]:
+    if test := next((test for test in _suspects(model, effect) if _matters(model, test.claim, effect)), None):
+        yield _contradiction(test, _is_decisive(model.dag, test, effect))
+
+
+def contradictions_over_time(model: Model, treatments: Sequence[str]) -> Iterator[Concern]:
+    """A run passes every variable on to later periods, so any missing link to what the treatments move matters."""
+    moved = {
+        name for each in treatments if each in model.dag.over_time for name in nx.descendants(model.dag.over_time, each)
+    }
+    effect, given = Effect(tuple(treatments), "", (), None), {*treatments}
+    for test in diagram_tests(model, over_time=True).failures:
+        a, b, lag = test.claim.a, test.claim.b, test.claim.lag
+        # A link from the period before has a known direction, so it counts if it starts at a treatment too.
+        is_reached = b not in given and (moved | given) & {a, b} if lag else (moved - given) & {a, b}
+        if is_reached and _is_decisive(model.dag, test, effect):
+            yield _contradiction(test, decisive=True)
+
+
+def _contradiction(test: Tested, decisive: bool) -> Concern:
+    claim = test.claim
+    remedy = f"Give {claim.b} an arrow from {cause_text(claim)}." if claim.lag else "See the page Can it be believed."
+    return Concern(
+        f"The data {'contradict the diagram' if decisive else 'hint at a missing arrow'}. The diagram says that "
+        f"{claim_text(test.claim)}, but they go together, and this answer depends on it. {remedy}",
+        decisive,
+    )
+
+
+def _weak_instruments(model: Model, found: Identification) -> Iterator[Concern]:
+    for push in pushes(model, found.first_stages)[:1]:
+        moves = f"the push of {listed(push.instruments)} on {push.confounded} has a strength (F) of {push.f:.1f}"
+        if push.f < WEAK_BELOW:
+            yield Concern(
+                f"The instrument is weak: {moves}, where {WEAK_BELOW:.0f} is the least to rely on. The estimate may "
+                "lean towards the confounded one, and its interval may be too narrow.",
+                decisive=True,
+            )
+        elif push.f < STRONG_FROM:
+            yield Concern(f"The instrument is only just strong enough: {moves}.")
+
+
+def overlap_is_poor(found: Support) -> bool:
+    if found.outside:
+        return True
+    return found.share >= POOR_OVERLAP if found.has_levels else found.explained >= DETERMINED
+
+
+def overlap_is_thin(found: Support) -> bool:
+    return found.share >= (THIN_OVERLAP if found.has_levels else THIN_FOR_A_NUMBER)
+
+
+def held_equal(model: Model, treatment: str, identified: Identification) -> tuple[str, ...]:
+    """The adjustment set, less the columns that are worked out from the treatment and move with it."""
+    moved = flow_of(model).after([treatment])
+    return tuple(name for name in identified.adjust_for if name not in moved)
+
+
+def _poor_overlap(model: Model, treatment: str, identified: Identification) -> Iterator[Concern]:
+    held = held_equal(model, treatment, identified)
+    alike_in = tuple(name for name in held if name in model.dag.graph or name not in identified.given)
+    if not alike_in or (treatment, 0) not in model.sample.values:
+        return
+    if (found := support(model, treatment, alike_in)) is None or not overlap_is_thin(found):
+        return
+    # A subgroup, or two arms out of several, may be just where the rows can be compared.
+    poor = overlap_is_poor(found) and not identified.given and len(found.values) == 2
+    values = "every value" if len(found.values) > 2 else "both values" if found.has_levels else "low and high values"
+    yield Concern(
+        f"Overlap is {'poor' if poor else 'thin'}: for {found.share:.0%} of all rows, rows alike in "
+        f"{listed(alike_in, 4)} are hardly ever seen at {values} of {treatment}.{mostly(found.who)} There the answer "
+        "rests on the equations' shape, not on a comparison.",
+        poor,
+    )

@@ -1,0 +1,273 @@
+"""The badges of an answer, and the notices that go with every number of a fit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+from pathmc_core.checks.misfits import find_misfits
+from pathmc_core.designs.changes import Pair
+from pathmc_core.engine.population import fitted_rows
+from pathmc_core.engine.subject import Subject
+from pathmc_core.engine.values import Formula, Value
+from pathmc_core.errors import PathError, listed
+from pathmc_core.fit.result import Fit
+from pathmc_core.graph.consistency import joint_bias, structural_bias, subgroup_bias
+from pathmc_core.graph.identify import IF_RIGHT, Identification, identify
+from pathmc_core.memo import memoised
+from pathmc_core.model.build import Model
+from pathmc_core.model.derived import flow_of, tied_from_outside
+from pathmc_core.model.notice import Notice
+from pathmc_core.trust.cross_check import cross_check
+from pathmc_core.trust.designs import NO_INTERFERENCE
+from pathmc_core.trust.evidence import Effect, concerns, contradictions_over_time, held_equal, structural_model
+from pathmc_core.trust.extrapolation import beyond_the_data
+from pathmc_core.trust.roles import as_a_control, panel_concerns, role_concerns
+from pathmc_core.trust.verdict import Concern, Estimator, Flag, PendingFlag, Verdict, earned
+
+STANDING_ASSUMPTIONS = (
+    "The diagram is right: no common cause and no arrow is missing from it.",
+    "Each equation has the right shape, with the curves and interactions that matter.",
+    NO_INTERFERENCE,
+)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far a question takes its variables."""
+
+    # The values that each is set to.
+    values: Mapping[str, Sequence[Value]] = field(default_factory=dict)
+    # Values of the first treatment between which the answer leans on the model's shape.
+    pairs: Sequence[Pair] = ()
+    # Variables that vary in the answer without being set.
+    read: Sequence[str] = ()
+    # Whether the answer adds up what is passed on to later periods.
+    carried: bool = False
+
+    @classmethod
+    def between(cls, name: str, pair: Pair) -> "Reach":
+        return cls({name: pair}, [pair])
+
+
+def not_gaussian(model: Model) -> list[str]:
+    """The outcomes that are no straight line with additive noise."""
+    return [name for name, family in model.plan.families.items() if family not in (None, "gaussian")]
+
+
+def descriptive(subject: Subject, reason: str = "Nothing is set: this describes the data as they are.") -> Verdict:
+    return Verdict(
+        Flag(False, reason),
+        Flag(None, "With nothing set, there is no effect to identify."),
+        Flag(False, "It shows what goes together, not what would happen if something were changed."),
+        *_estimator(subject),
+    )
+
+
+def judge(
+    subject: Subject,
+    outcomes: Sequence[str],
+    treatments: Sequence[str],
+    given: Sequence[str] = (),
+    *,
+    jointly: bool = True,
+    reach: Reach = Reach(),
+) -> Verdict:
+    """For setting the treatments, within subgroups of `given`. `jointly` is for a formula of several outcomes."""
+    model = structural_model(subject)
+    # Naming a unit, or a period that has effects of its own, picks rows; it is no intervention in the diagram.
+    picking = [name for name in treatments if name not in model.dag.graph or name == model.unit]
+    given, treatments = [*given, *picking], [name for name in treatments if name not in picking]
+    if not treatments:
+        return descriptive(subject)
+    asked = [name for name in outcomes if name not in treatments] or list(outcomes)
+    verdicts = []
+    for name in asked:
+        found = identify(model.dag, treatments, name, given=given, nonlinear=not_gaussian(model))
+        bias = _bias(subject, treatments, found)
+        if jointly and not subject.adjustment:
+            bias = bias or joint_bias(model.dag, treatments, asked, model.plan.unfitted)
+        verdicts.append(verdict_from(subject, treatments, found, bias, reach))
+    return verdicts[0] if len(verdicts) == 1 else min(reversed(verdicts), key=_standing)
+
+
+def _standing(verdict: Verdict) -> tuple[bool, int]:
+    return bool(verdict.identifiable.holds), (False, None, True).index(verdict.causal.holds)
+
+
+def verdict_from(
+    subject: Subject, treatments: Sequence[str], found: Identification, bias: str | None, reach: Reach = Reach()
+) -> Verdict:
+    """`bias` is the reason, if there is one, why this estimator does not give what the diagram identifies."""
+    identified = found.method is not None
+    if not identified:
+        causal = Flag(
+            False, f"The data cannot tell this effect from what else links the two. {found.to_measure}".strip()
+        )
+    elif reason := bias or as_a_control(structural_model(subject), treatments[0]) or _only_read(reach):
+        causal = Flag(False, reason)
+    else:
+        causal = _earned(subject, treatments, found, reach)
+    return Verdict(
+        Flag(True, f"The model was asked what happens when {listed(treatments)} is set, whatever usually decides it."),
+        Flag(identified, found.reason),
+        causal,
+        *_estimator(subject),
+        assumptions=(*STANDING_ASSUMPTIONS, *found.assumptions, *_held_still(subject, treatments, found)),
+    )
+
+
+def _held_still(subject: Subject, treatments: Sequence[str], found: Identification) -> Iterator[str]:
+    """Between variables with no equation, a diagram cannot show an arrow, so its lack is easily overlooked."""
+    model = structural_model(subject)
+    unexplained = {*model.dag.exogenous}
+    for name in (name for name in treatments if name in unexplained):
+        if others := [each for each in held_equal(model, name, found) if each in unexplained]:
+            yield f"{name} does not change {listed(others)}. If it does, this is only a part of its effect."
+
+
+def _only_read(reach: Reach) -> str | None:
+    words = (
+        f"{listed(reach.read)} is not set, only read by the outcome's equation, so the curve shows what goes with it."
+    )
+    return words if reach.read else None
+
+
+def effect_of(subject: Subject, treatments: Sequence[str], outcome: str) -> Effect:
+    adjusted_for = subject.adjustment.adjusted_for if subject.adjustment else None
+    return Effect(tuple(treatments), outcome, tuple(not_gaussian(structural_model(subject))), adjusted_for)
+
+
+def _earned(subject: Subject, treatments: Sequence[str], found: Identification, reach: Reach) -> Flag:
+    """The causal badge of an identified query, once the data have had their say."""
+    claim = f"{IF_RIGHT}, " + (
+        "nothing would happen: no chain of arrows leads there. That is assumed, not found."
+        if found.zero_by_assumption
+        else "this is what would happen: it is identified, and this estimator gives it."
+    )
+    outcome, (treatment, *others), model = found.outcome, treatments, structural_model(subject)
+    if outcome is None or outcome in treatments:
+        return earned(claim, [])
+    noted = [
+        *role_concerns(model, treatment, outcome, found),
+        *concerns(subject, effect_of(subject, treatments, outcome), found),
+        *_extrapolated(subject.model, reach),
+        *_beside_the_arrows(model, treatments, outcome, found, reach.carried),
+    ]
+
+    def settle() -> Flag:
+        # With something in between held still, the whole effect is not what was asked.
+        is_whole = model.dag.descendants([treatment]).isdisjoint(others)
+        checked = cross_check(subject.fit, model, treatment, outcome, reach.pairs) if is_whole else []
+        slower = [*_left_behind(model, treatments, outcome), *panel_concerns(model, treatment, outcome)]
+        return earned(claim, [*noted, *checked, *slower, *_misfit(subject.fit, outcome)])
+
+    return earned(claim, noted) if found.zero_by_assumption or any(n.decisive for n in noted) else PendingFlag(settle)
+
+
+def _beside_the_arrows(
+    model: Model, treatments: Sequence[str], outcome: str, found: Identification, carried: bool
+) -> Iterator[Concern]:
+    """Identification reads the arrows within a period. Lags and derived columns carry a change too."""
+    flow = flow_of(model)
+    moved = flow.after(treatments, over_time=carried)
+    for name in treatments:
+        if name in flow.derived and not moved.issuperset(sources := flow.derived[name].sources):
+            yield Concern(f"{name} is worked out from {listed(sources)}, so it cannot change alone.", decisive=True)
+    for name in found.given:
+        if name in flow.derived and name in flow.after(treatments) and name not in treatments:
+            sources = flow.derived[name].sources
+            yield Concern(f"{name} is worked out from {listed(sources)}, so its subgroups change too.", decisive=True)
+    if found.zero_by_assumption and outcome in moved:
+        yield Concern(
+            f"The change reaches {outcome} only in later periods or through a worked-out column, and whether that "
+            "effect is free of confounding has not been checked.",
+            decisive=True,
+        )
+    elif carried:
+        yield from islice(contradictions_over_time(model, treatments), 1)
+        yield Concern("What carries over to later periods rests on the model's lags.")
+
+
+def _left_behind(model: Model, treatments: Sequence[str], outcome: str) -> Iterator[Concern]:
+    upstream = model.dag.ancestors([outcome]) - {*treatments}
+    for name in treatments:
+        for other, lacking in tied_from_outside(model, name).items():
+            if other in upstream:
+                yield Concern(
+                    f"{other} is tied to {name} by arithmetic with {listed(lacking)}, so one cannot change without the "
+                    f"other. Put {listed(lacking)} in the model, or leave {other} out.",
+                    decisive=True,
+                )
+
+
+def _extrapolated(model: Model, reach: Reach) -> Iterator[Concern]:
+    rows = fitted_rows(model)
+    for name, values in reach.values.items():
+        if (name, 0) in rows.values:
+            variable = model.sample.variables[name]
+            with suppress(PathError):
+                own = (rows.stored(name, v) if isinstance(v, Formula) else variable.encode([v]) for v in values)
+                yield from beyond_the_data(variable, own)
+
+
+@memoised
+def _misfit(fit: Fit, outcome: str) -> list[Concern]:
+    with suppress(PathError):
+        return [
+            Concern(
+                f"The model does not reproduce {outcome} well. {each.text} See the page Diagnostics.", prominent=True
+            )
+            for each in find_misfits(fit, outcome).findings[:1]
+        ]
+    return []
+
+
+def _bias(subject: Subject, treatments: Sequence[str], found: Identification) -> str | None:
+    adjustment, model, outcome = subject.adjustment, subject.model, str(found.outcome)
+    if adjustment is None:
+        bias = structural_bias(
+            model.dag, treatments, outcome, model.plan.unfitted, given=found.given, nonlinear=not_gaussian(model)
+        )
+        curved = [name for stage in found.first_stages for name in stage.confounded if name in not_gaussian(model)]
+        mend = f" To use the instrument, give {listed(curved)} the family gaussian, even if it is 0 or 1."
+        return bias and bias + mend * bool(curved)
+    if list(treatments) != [adjustment.treatment]:
+        others = listed(name for name in treatments if name != adjustment.treatment)
+        return (
+            f"This regression was built for the effect of {adjustment.treatment} alone. Changing {others} in it is a "
+            "what-if on the fitted surface, not an effect."
+        )
+    # Units and periods that have effects of their own are in the regression, though not in its set.
+    held = {*adjustment.adjusted_for, *model.sample.variables} - {outcome}
+    lacking = [name for name in found.given if name not in held]
+    return subgroup_bias(subject.dag, adjustment.treatment, outcome, adjustment.adjusted_for, lacking)
+
+
+def _estimator(subject: Subject) -> tuple[Estimator, str]:
+    if subject.adjustment is None:
+        return "structural", "Worked out through every equation of the model, from the causes to the outcome."
+    names = subject.adjustment.adjusted_for
+    adjusted = f"adjusted for {listed(names, 20)}" if names else "with nothing to hold equal"
+    return (
+        "regression_adjustment",
+        f"One regression of {subject.adjustment.outcome} on {subject.adjustment.treatment}, {adjusted}.",
+    )
+
+
+def standing_notices(subject: Subject, cluster: str | None = None) -> tuple[Notice, ...]:
+    """What holds for every number from this fit: failed diagnostics first, then how the intervals were made."""
+    model = subject.model
+    failed = [Notice(f"Do not rely on this yet. {problem}", "warning") for problem in subject.fit.problems]
+    cluster, weights = cluster or model.plan.needs.cluster, model.recipe.weights
+    if cluster:
+        rows = f"allow for rows of one {cluster} being alike"
+    elif subject.fit.allows_autocorrelation:
+        rows = "allow for uneven scatter and for neighbouring periods being alike"
+    elif subject.fit.is_robust or weights:
+        rows = "treat the rows as independent, but allow for uneven scatter"
+    else:
+        rows = "treat the rows as independent, with the scatter that the family expects"
+    rows += f", and for the weights in {weights}" if weights else ""
+    rows += f". Each person counted in {model.recipe.counts} is a row" if model.recipe.counts else ""
+    return (*failed, *model.notices, Notice(f"Intervals {rows}."))

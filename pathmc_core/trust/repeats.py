@@ -1,0 +1,104 @@
+"""What repeated rows do for a causal claim, and what they do not."""
+
+from collections.abc import Iterator
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.designs.timing import MOSTLY, first_treated
+from pathmc_core.memo import memoised
+from pathmc_core.model.build import Model
+from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import changes_within
+from pathmc_core.trust.designs import parallel_trends
+from pathmc_core.trust.side_rows import all_rows, compares_within
+from pathmc_core.trust.verdict import Concern
+
+# Where no period column is named, fewer could line up by chance.
+LEAST_ADOPTERS = 4
+MOST_GROUPINGS = 4
+
+
+@memoised
+def repeat_concerns(model: Model, treatment: str, outcome: str) -> tuple[Concern, ...]:
+    if (treatment, 0) not in model.sample.values or outcome not in model.dag.graph:
+        return ()
+    upstream = model.dag.ancestors([outcome])
+    readers = [name for name, each in model.outcomes.items() if name in upstream and (treatment, 0) in each.keys]
+    if not readers:
+        return ()
+    found = [*_about_units(model, treatment, readers)]
+    if len(model.sample.variables[treatment].levels) == 2:
+        found += [concern for name in readers for concern in _about_adoption(model, treatment, name)][:1]
+    return tuple(found)
+
+
+def _about_units(model: Model, treatment: str, readers: list[str]) -> Iterator[Concern]:
+    rows, unit = all_rows(model), model.unit or model.plan.needs.cluster
+    groups = rows.clusters if rows.units is None else rows.units
+    if unit is None or groups is None or not groups.any():
+        return
+    received = rows.values[treatment, 0]
+    changes = changes_within(groups, received)
+    if not changes.any():
+        counts = pd.Series(groups).groupby(received).nunique()
+        if len(counts) == 2 and counts.min() == 1:
+            yield Concern(
+                f"One {unit} alone differs from the rest in {treatment}, so its effect cannot be told from anything "
+                f"else that is special about that {unit}.",
+                decisive=True,
+            )
+        else:
+            yield Concern(
+                f"{treatment} never changes within a {unit}, so this compares {len(changes):,} of them with each "
+                "other. Repeated rows remove no lasting difference between them."
+            )
+    elif all(compares_within(model, name) for name in readers):
+        yield Concern(
+            f"Each {unit} is compared with itself ({treatment} changes in {changes.sum():,} of {len(changes):,}). That "
+            f"removes whatever stays the same in a {unit}, but not causes that change along with {treatment}."
+        )
+
+
+def _about_adoption(model: Model, treatment: str, outcome: str) -> Iterator[Concern]:
+    sample = model.sample
+    treated = sample.values[treatment, 0] == sample.variables[treatment].numbers[1]
+    for unit, time in _two_ways(model, treatment, outcome):
+        units = pd.factorize(sample.values[unit, 0])[0]
+        declared = model.recipe.panel and model.recipe.panel.time == time
+        periods = sample.panel.period[sample.rows] if declared and sample.panel else sample.values[time, 0]
+        starts = _starts(units, periods, treated, 1 if declared else LEAST_ADOPTERS)
+        if starts > 1:
+            yield Concern(
+                f"{treatment} starts at different times, and with an effect for each {unit} and each {time}, those "
+                "already treated serve as controls for those treated later. If the effect grows or fades, this number "
+                "can be far off, even in sign. Find the effect by its design, as the page Ask a question does.",
+                decisive=True,
+            )
+        elif starts:
+            yield Concern(parallel_trends(treatment, outcome, unit))
+
+
+def _two_ways(model: Model, treatment: str, outcome: str) -> Iterator[tuple[str, str]]:
+    """Pairs of columns that have an effect for each value and may be a unit and a period, named as such or not."""
+    predictor, variables = model.outcomes[outcome].predictors["eta"], model.sample.variables
+    alone = {name for term in predictor.terms if len(term.keys) == 1 for name, _ in term.keys}
+    alone &= {name for name, lag in model.sample.values if lag == 0} - {treatment}
+    coded = sorted((name for name in alone if variables[name].levels), key=lambda n: (-len(variables[n].levels), n))
+    time = model.recipe.panel.time if model.recipe.panel else None
+    if model.unit and (predictor.units or compares_within(model, outcome)):
+        coded.insert(0, model.unit)
+    for unit, period in permutations(list(dict.fromkeys(coded))[:MOST_GROUPINGS], 2):
+        if period == time or (time is None and min(len(variables[name].levels) for name in (unit, period)) > 2):
+            yield unit, period
+
+
+def _starts(units: Ints, periods: Floats | Ints, treated: np.ndarray, least: int) -> int:
+    """The number of different times at which units adopt; 0 if the treatment comes and goes instead."""
+    first = first_treated(units, periods, treated)
+    last_untreated = -first_treated(units, -periods, ~treated)
+    changes = np.isfinite(first) & np.isfinite(last_untreated)
+    if changes.sum() < least or np.mean(last_untreated[changes] < first[changes]) < MOSTLY:
+        return 0
+    return len(np.unique(first[np.isfinite(first)]))

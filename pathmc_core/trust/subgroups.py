@@ -1,0 +1,113 @@
+"""Whether a subgroup column that the model lacks can pass for something settled before the treatment.
+
+A harmless column may go with the treatment or with the outcome. One that goes with both is an effect of the treatment
+or a confounder that the diagram lacks. Data cannot tell the treatment's cause from its effect, so there size decides.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pathmc_core.errors import listed
+from pathmc_core.graph.identify import Identification
+from pathmc_core.memo import memoised
+from pathmc_core.model.build import Model
+from pathmc_core.model.ops import Key
+from pathmc_core.model.variables import as_numbers, kind_of, label_codes
+from pathmc_core.stats.arrays import Floats
+from pathmc_core.trust.diagram import DECISIVE_BELOW, MOST_COLUMNS, Score, additions_to, score_tests
+from pathmc_core.trust.overlap import MOST_ARMS
+from pathmc_core.trust.side_rows import Rows, all_rows, compares_within, keys_of, period_keys
+from pathmc_core.trust.verdict import Concern
+
+# Partial correlations: with the treatment alone, and with each of the treatment and the outcome.
+STRONG = 0.3
+CLEAR = 0.1
+# Chatterjee's correlation. A mere predictor of the outcome would need a correlation of 0.98 to reach it.
+DERIVED = 0.8
+MOST_LEVELS = 20
+MOST_ROWS = 10_000
+
+
+def subgroup_concerns(model: Model, treatments: Sequence[str], found: Identification) -> Iterator[Concern]:
+    outside = [name for name in found.given if name not in model.dag.graph and name not in model.sample.variables]
+    # Where a hidden cause remains, any cause of the treatment goes with the outcome too.
+    unconfounded, outcome, unsuspected = found.method == "adjustment", str(found.outcome), []
+    for name in outside:
+        testable = name in model.frame and not found.zero_by_assumption
+        if testable and (sign := _sign(model, name, tuple(treatments), outcome, found.adjust_for, unconfounded)):
+            yield Concern(f"The model does not contain {name}, and {sign}", decisive=True)
+        else:
+            unsuspected.append(name)
+    if unsuspected:
+        yield Concern(
+            f"The model does not contain {listed(unsuspected)}: it is taken to be settled before the treatment, and "
+            "its subgroups can differ here only through the variables that the model has."
+        )
+
+
+@memoised
+def _sign(
+    model: Model, name: str, treatments: tuple[str, ...], outcome: str, adjust_for: tuple[str, ...], unconfounded: bool
+) -> str | None:
+    """What speaks against the column, in words."""
+    rows, column = all_rows(model), model.frame[name]
+    has_labels = kind_of(column) == "labels"
+    values = label_codes(column)[0].astype(float) if has_labels else as_numbers(column)
+    rows = replace(rows, values=rows.values | {(name, 0): values}).at_most(MOST_ROWS)
+    if _is_function_of(rows.values[name, 0], rows.values[outcome, 0]):
+        return f"it seems to be worked out from {outcome}. Rows picked by their outcome show no effect on a group."
+
+    added = _columns(rows.values[name, 0], has_labels)
+    dag, moved = model.dag, model.dag.descendants(treatments)
+    equations = (each for treatment in treatments for each in (treatment, *dag.on_paths(treatment, outcome)))
+    causes = (parent for each in equations for parent in dag.parents(each) if parent not in moved)
+    keys = keys_of(model, dict.fromkeys([*adjust_for, *treatments, *causes])) + period_keys(model, outcome)
+    if sum(map(rows.width, keys)) > MOST_COLUMNS:
+        return None
+    with_outcome = _strength(additions_to(model, rows, outcome, keys, [added])[0])
+    for treatment in treatments:
+        later = dag.descendants([treatment])
+        before = [key for key in keys if key[1] or key[0] not in later]
+        strength = _with_treatment(rows, treatment, before, added, compares_within(model, outcome))
+        both = unconfounded and min(strength, with_outcome) >= CLEAR
+        if both or strength >= STRONG:
+            return (
+                f"it goes {f'with both {treatment} and {outcome}' if both else f'closely with {treatment}'} among rows "
+                f"that are otherwise alike. If {treatment} affects it, its subgroups cannot be compared. If it comes "
+                f"before {treatment}, add it to the model."
+            )
+    return None
+
+
+def _is_function_of(values: Floats, y: Floats) -> bool:
+    from scipy import stats
+
+    # Shuffled, or the table's own order would break the outcome's ties.
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(values)))
+    return len(np.unique(values[rows])) > 1 and bool(stats.chatterjeexi(y[rows], values[rows]).statistic >= DERIVED)
+
+
+def _columns(values: Floats, has_labels: bool) -> Floats:
+    """An indicator for each common label; or a number's ranks, and whether it is blank."""
+    column = pd.Series(values)
+    if has_labels:
+        return 1.0 * (values[:, None] == column.value_counts().index[:MOST_LEVELS].to_numpy())
+    return np.column_stack([column.rank().fillna(0), column.isna()]).astype(float)
+
+
+def _with_treatment(rows: Rows, treatment: str, given: list[Key], added: Floats, within: bool) -> float:
+    received, design = rows.values[treatment, 0], rows.stacked(rows.flexible(given))
+    if rows.variables[treatment].levels:
+        arms = pd.Series(received).value_counts().index[1:MOST_ARMS]
+        results = [score_tests(rows, 1.0 * (received == arm), "logit", design, [added], within) for arm in arms]
+    else:
+        results = [score_tests(rows, received, None, design, [added], within)]
+    return _strength([each[0] for each in results if each])
+
+
+def _strength(tests: list[Score]) -> float:
+    """The largest partial correlation that is beyond reasonable chance."""
+    return max((each.strength for each in tests if each.p * len(tests) < DECISIVE_BELOW), default=0.0)
