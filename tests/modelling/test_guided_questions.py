@@ -207,7 +207,7 @@ def test_staggered_starts_with_a_growing_effect_are_not_compared_with_each_other
 
 
 def test_a_written_model_is_kept_and_a_question_asked_twice_makes_one_variant(rng):
-    frame, study = pd.DataFrame(rng.uniform(size=(30, 3)), columns=["x", "y", "w"]), roles("x", "y")
+    frame, study = pd.DataFrame(rng.uniform(size=(30, 4)), columns=["x", "y", "w", "z"]), roles("x", "y")
     assert list(asked(Project(), study, frame).variants) == ["Main model"]
     mine = edits.update_recipe(Project(), spec="y ~ half typ", weights="w")
     twice = asked(edits.select_variant(asked(mine, study, frame), "Main model"), study, frame)
