@@ -8,7 +8,7 @@ import time
 import numpy as np
 from scipy.special import logsumexp
 
-from pathmc_core.checks.observed_rows import Rows
+from pathmc_core.checks.observed_rows import ObservedRows
 from pathmc_core.fit.result import Fit
 from pathmc_core.stats.intervals import arviz_arrays
 from pathmc_core.stats.tiles import spans
@@ -18,7 +18,7 @@ from tests.checks.simulated import correct_case, fitted
 def smoothing_every_row(fit: Fit) -> float:
     total = 0.0
     for tile in spans(fit.model.n_used, 500):
-        scores = Rows.of(fit.model, fit.params, np.arange(tile.start, tile.stop)).log_likelihood("y").T.copy()
+        scores = ObservedRows.of(fit.model, fit.params, np.arange(tile.start, tile.stop)).log_likelihood("y").T.copy()
         total += logsumexp(arviz_arrays().psislw(scores)[0] + scores, axis=1).sum()
     return total
 

@@ -29,7 +29,7 @@ def asks_through(model: Model) -> bool:
 def coefficients_form(model: Model) -> PathCoefficients:
     left, right = st.columns([1, 2], vertical_alignment="bottom")
     with left:
-        outcome = forms.choose("Equation", ["", *model.outcomes], "paths-equation", words=lambda name: name or "All")
+        outcome = forms.choose("Equation", ["", *model.nodes], "paths-equation", words=lambda name: name or "All")
     standardised = remembered(right.toggle, "Standardised", "paths-standard", help=explain("standardised"))
     return PathCoefficients(standardised=standardised, outcome=outcome or None)
 

@@ -1,9 +1,10 @@
 """Tables that a package's modules add themselves to, so that a new kind of thing is one new file."""
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from importlib import import_module
+from typing import Any
 
 
 def import_all(package: str) -> None:
@@ -36,3 +37,9 @@ class Registry[F]:
     def of(self, kind: type) -> F:
         """The function registered for the class, or for the nearest class that it extends."""
         return next(self.entries[base] for base in kind.__mro__ if base in self.entries)
+
+
+def with_subclasses(kind: Any) -> Iterator[Any]:
+    yield kind
+    for subclass in kind.__subclasses__():
+        yield from with_subclasses(subclass)

@@ -16,10 +16,10 @@ READS = {"x_sq": "x", "xt": "xt", "mz": "mz", "log(p)": "p", "square(x)": "x", "
 
 def _parameters(case, name, draw):
     fit, equation = case.model.subject.fit, case.equations[name]
-    own = {role: float(fit.params[each][draw, 0]) for role, each in fit.model.outcomes[name].extras.items()}
+    own = {role: float(fit.params[each][draw, 0]) for role, each in fit.model.nodes[name].extras.items()}
     if equation.family == "ordinal":
         cuts = np.cumsum([0.0, own["gap1"], own["gap2"]])
-        own["cuts"] = cuts - cuts[fit.model.outcomes[name].family.anchor]
+        own["cuts"] = cuts - cuts[fit.model.nodes[name].family.anchor]
     sizes = [case.model.parameter(f"{name}{i}").draws()[draw] for i in range(len(equation.terms))]
     assert fit.params[f"beta_{name}"].shape[1] == 1 + len(sizes), "The model has added terms of its own."
     return fit.params[f"beta_{name}"][draw, 0], sizes, own

@@ -70,14 +70,17 @@ def _outcome_row(name: str, spec: Spec, draft: Draft) -> None:
 
 
 def _size_function(family: str | None) -> str | None:
-    return {"binomial": "trials", "poisson": "exposure", "negbinomial": "exposure"}.get(family or "")
+    return FAMILIES[family].size if family in FAMILIES else None
 
 
 def _choose_family(name: str, spec: Spec, family: str | None) -> None:
     """Trials or an exposure that the new family cannot take leave the text."""
     others = {outcome: kept for outcome, kept in recipe().families.items() if outcome != name}
     text = recipe().spec
-    for function, suits in (("trials", family == "binomial"), ("exposure", family and FAMILIES[family].link == "log")):
+    for function, suits in (
+        ("trials", _size_function(family) == "trials"),
+        ("exposure", family and FAMILIES[family].link == "log"),
+    ):
         if family and not suits and size_of(spec, name, function):
             text = set_size(text, name, function, None)
     choose(spec=text, families=others | {name: family} if family else others)

@@ -21,7 +21,6 @@ from pathmc_core.model.build import build_model, read_diagram
 from pathmc_core.model.estimable import undetermined
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.present.equations import equations_latex
-from pathmc_core.trust.judge import not_gaussian
 
 
 class Questions(EffectQuestions, CheckQuestions, CredibilityQuestions):
@@ -81,9 +80,7 @@ class PathModel(Questions):
 
     def identify(self, treatment: str | Sequence[str], outcome: str, given: Sequence[str] = ()) -> Identification:
         curved = (
-            not_gaussian(self._model)
-            if self._model
-            else [n for n, f in self.recipe.families.items() if f != "gaussian"]
+            self._model.not_gaussian if self._model else [n for n, f in self.recipe.families.items() if f != "gaussian"]
         )
         treatments = [treatment] if isinstance(treatment, str) else treatment
         return identify(self.dag, treatments, outcome, given=given, nonlinear=curved)

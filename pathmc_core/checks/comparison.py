@@ -14,7 +14,7 @@ from pathmc_core.errors import QueryError, listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
-from pathmc_core.model.families.base import Continuous
+from pathmc_core.model.families.continuous import Continuous
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.variables import rows_text
 from pathmc_core.stats.arrays import Floats, Ints

@@ -55,7 +55,7 @@ def calibration_findings(data: Replicates) -> list[Finding]:
 def _causes(data: Replicates) -> dict[Key, Floats]:
     """The numbers that the outcome's equation reads, where they have enough values for a curve."""
     sample, found = data.model.sample, {}
-    for key in sorted(data.model.outcomes[data.outcome].keys & sample.values.keys()):
+    for key in sorted(data.model.nodes[data.outcome].keys & sample.values.keys()):
         if key[1] != HISTORY and sample.variables[key[0]].kind != "labels" and not sample.variables[key[0]].is_category:
             found[key] = sample.values[key][data.at]
     return {key: values for key, values in found.items() if groups_of(values).max() + 1 >= LEAST_GROUPS}
@@ -64,7 +64,7 @@ def _causes(data: Replicates) -> dict[Key, Floats]:
 def _residuals(data: Replicates) -> Floats:
     """Of the data, then of each simulation. Where outliers are expected, they are held in."""
     residuals = data.stacked - data.means.mean(axis=0)
-    if data.family.name == "studentt":
+    if data.family.heavy_tails:
         reach = np.quantile(np.abs(residuals[0]), 0.9)
         return residuals.clip(-reach, reach)
     return residuals

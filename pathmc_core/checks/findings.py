@@ -14,6 +14,7 @@ from pathmc_core.checks.observed_rows import smallest_gap
 from pathmc_core.checks.remedies import Remedy, other_family
 from pathmc_core.checks.replicates import Replicates
 from pathmc_core.checks.views import cumulative, has_levels, has_spike
+from pathmc_core.model.families.gaussian import GAUSSIAN
 from pathmc_core.model.suggest import family_for
 from pathmc_core.stats.arrays import Floats
 
@@ -57,15 +58,12 @@ def _family_for_amounts(data: Replicates) -> str:
 
 def _change(data: Replicates, family: str | None) -> Remedy | None:
     """No long tail for a mediator that a log link reads as it is: its exponential would have no mean."""
-    if family == "bernoulli" and any(data.outcome in group.members for group in data.model.plan.residuals):
+    if family == "bernoulli" and data.model.plan.residuals_of(data.outcome):
         # Its `~~` would go unfitted, and an instrument with it.
         return None
-    readers = (each for each in data.model.outcomes.values() if each.family and each.family.link == "log")
+    readers = (each for each in data.model.nodes.values() if each.family.link == "log")
     exponentiated = any(
-        term.column == data.outcome
-        for each in readers
-        for term in each.predictors["eta"].terms
-        if (data.outcome, 0) in term.keys
+        term.column == data.outcome for each in readers for term in each.main.terms if (data.outcome, 0) in term.keys
     )
     return other_family(data.model, data.outcome, family) if family and not exponentiated else None
 
@@ -80,16 +78,15 @@ def _negatives(data: Replicates) -> Iterator[Finding]:
 
 
 def _zeros(data: Replicates) -> Iterator[Finding]:
-    if not has_spike(data) or "gate" in data.family.roles:
+    if not has_spike(data) or "gate" in data.family.links:
         return
     half_bin = 0.5 if data.family.discrete else smallest_gap(data.whole) / 2
     shares = (np.abs(data.stacked) < half_bin) @ data.weights
     seen, made = shares[0], shares[1:]
     if np.sum(data.y == 0) >= 5 and seen - made.mean() >= ZERO_SHARE and _stands_out(seen - made):
-        better = {"poisson": "negbinomial", "negbinomial": "hurdle_gamma", "binomial": None}
         expected = f"{made.mean():.0%}" if made.mean() >= 0.005 else "next to none"
         text = f"The model misses the zeros: {data.outcome} is zero in {seen:.0%} of rows, and it expects {expected}."
-        yield Finding("zeros", text, _change(data, better.get(data.family.name, _family_for_amounts(data))))
+        yield Finding("zeros", text, _change(data, data.family.remedies.get("zeros", _family_for_amounts(data))))
 
 
 def _residuals(data: Replicates) -> tuple[Floats, Floats]:
@@ -98,7 +95,7 @@ def _residuals(data: Replicates) -> tuple[Floats, Floats]:
 
 
 def _overdispersion(data: Replicates) -> Iterator[Finding]:
-    if data.family.name not in ("poisson", "binomial"):
+    if "overdispersion" not in data.family.remedies:
         return
     seen, made = ((each**2 / (data.means + 0.5)) @ data.weights for each in _residuals(data))
     if (ratio := seen.mean() / made.mean()) >= DISPERSION and _stands_out(seen - made):
@@ -106,14 +103,14 @@ def _overdispersion(data: Replicates) -> Iterator[Finding]:
             f"{data.outcome} varies {ratio:.1f} times as much as this family allows (overdispersion), so the "
             "intervals may be too narrow."
         )
-        if data.family.name == "binomial":
-            yield Finding("overdispersion", f"{text} Name the column that groups the rows on the Model page.")
+        if better := data.family.remedies["overdispersion"]:
+            yield Finding("overdispersion", text, _change(data, better))
         else:
-            yield Finding("overdispersion", text, _change(data, "negbinomial"))
+            yield Finding("overdispersion", f"{text} Name the column that groups the rows on the Model page.")
 
 
 def _skew(data: Replicates) -> Iterator[Finding]:
-    if data.family.name != "gaussian":
+    if data.family != GAUSSIAN:
         return
     seen, made = ((r * r * r) @ data.weights / ((r * r) @ data.weights) ** 1.5 for r in _residuals(data))
     side = np.sign(seen.mean())
@@ -131,10 +128,10 @@ def _skew(data: Replicates) -> Iterator[Finding]:
 
 
 def _tails(data: Replicates) -> Iterator[Finding]:
-    better = {"gaussian": "studentt", "gamma": "lognormal"}.get(data.family.name)
+    better = data.family.remedies.get("tails")
     if better is None:
         return
-    scale = data.means if data.family.name == "gamma" else 1.0
+    scale = data.means if data.family.link == "log" else 1.0
     relative = (each / scale for each in _residuals(data))
     seen, made = (np.sqrt(r**2 @ data.weights) / (np.abs(r) @ data.weights) for r in relative)
     if seen.mean() >= TAILS * made.mean() and _stands_out(seen - made):

@@ -7,8 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from msgspec import structs
 
-from pathmc_core.checks.observed_rows import Rows, family_of
-from pathmc_core.checks.recorded import log_probability
+from pathmc_core.checks.observed_rows import ObservedRows, family_of
 from pathmc_core.engine.population import fitted_rows
 from pathmc_core.engine.workload import each_tile, thinning
 from pathmc_core.errors import QueryError
@@ -68,12 +67,12 @@ def leave_one_out(
 
 
 def blocks_of(model: Model, outcome: str) -> list[Block]:
-    return [block for block in model.blocks if any(part.outcome.name == outcome for part in block.parts)]
+    return [block for block in model.blocks if any(part.node.name == outcome for part in block.parts)]
 
 
 def _fitted_with(model: Model, outcome: str) -> list[str]:
     """The outcomes whose values inform this one's parameters, itself included."""
-    return list(dict.fromkeys(part.outcome.name for block in blocks_of(model, outcome) for part in block.parts))
+    return list(dict.fromkeys(part.node.name for block in blocks_of(model, outcome) for part in block.parts))
 
 
 def _for_scoring(fit: Fit, outcome: str, kept: Ints | None, progress: Progress | None) -> Fit:
@@ -96,20 +95,20 @@ def _on_rows(model: Model, kept: Ints) -> Model:
 
 def _score(fit: Fit, outcome: str, width: float | None, progress: Progress | None) -> Pointwise:
     model, together, weights = fit.model, _fitted_with(fit.model, outcome), fitted_rows(fit.model).weights
-    latents = [name for name, each in model.outcomes.items() if not each.family]
-    read = {key for name in (*together, *latents) for key in (*model.outcomes[name].keys, (name, 0))}
+    latents = [name for name, each in model.nodes.items() if not each.is_observed]
+    read = {key for name in (*together, *latents) for key in (*model.nodes[name].keys, (name, 0))}
     columns = [column for key, column in model.sample.values.items() if key in read]
     first, inverse = distinct_rows([*columns, weights], model.n_used)
     fit = fit.thinned(thinning(fit, len(first) * fit.n_draws, MOST_CELLS, AMPLE_DRAWS))
     family = family_of(model, outcome)
 
     def score(tile: slice) -> Floats:
-        rows = Rows.of(model, fit.params, first[tile])
+        rows = ObservedRows.of(model, fit.params, first[tile])
         y, state = rows.values[outcome, 0], rows.state(outcome)
         own = family.logp(y, state)
         # The whole row is left out, with all that it told the fit.
         whole = own if len(together) == 1 else sum(map(rows.log_likelihood, together))
-        scores = own if width is None else log_probability(family, y, state, width)
+        scores = own if width is None else family.log_mass(y, state, width)
         return _importance_sample(scores, whole * weights[first[tile]])
 
     tiles = spans(len(first), max(8, 4 * TILE_CELLS // fit.n_draws))

@@ -31,7 +31,7 @@ def find_misfits(fit: Fit, outcome: str) -> Misfits:
 
 def _for_calibration(fit: Fit, data: Replicates) -> Replicates:
     """Pooled units' averaged predictions have seen their own rows and look miscalibrated. A single draw's do not."""
-    if not fit.model.outcomes[data.outcome].predictors["eta"].units:
+    if not fit.model.nodes[data.outcome].main.units:
         return data
     one = {name: np.repeat(value[-1:], REPLICATES, axis=0) for name, value in fit.params.items()}
     return replicate(fit.model, one, data.outcome, np.random.default_rng(fit.settings.seed))

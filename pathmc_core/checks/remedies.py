@@ -17,16 +17,6 @@ from pathmc_core.spec.inspect import factor_text, labels
 from pathmc_core.spec.nodes import Factor
 from pathmc_core.spec.parser import parse_spec
 
-FAMILY_WORDS = {
-    "bernoulli": "yes-or-no",
-    "gamma": "gamma",
-    "hurdle_gamma": "hurdle-gamma",
-    "lognormal": "lognormal",
-    "negbinomial": "negative binomial",
-    "ordinal": "ordinal",
-    "studentt": "Student-t",
-}
-
 
 @dataclass(frozen=True)
 class Remedy:
@@ -58,14 +48,14 @@ def other_family(model: Model, outcome: str, family: str) -> Remedy | None:
     tamed = tamed_by_a_log(model.spec, outcome, sketch.sample, model.plan.families)
     for logged in dict.fromkeys([tuple(tamed) if FAMILIES[family].link == "log" else (), ()]):
         remedy = _family_remedy(model, outcome, family, logged)
-        if rivals_a_line(sketch, family, parse_spec(remedy(model.recipe).spec), [model.spec]):
+        if rivals_a_line(sketch, FAMILIES[family], parse_spec(remedy(model.recipe).spec), [model.spec]):
             return remedy
     return None
 
 
 def _family_remedy(model: Model, outcome: str, family: str, logged: tuple[Factor, ...]) -> Remedy:
-    words = FAMILY_WORDS[family]
-    only_adds = (model.plan.families[outcome], family) in {("gaussian", "studentt"), ("poisson", "negbinomial")}
+    words = FAMILIES[family].title
+    only_adds = FAMILIES[family].extends == model.plan.families[outcome].name
     dropped = set() if only_adds and not logged else priors_on_scale(model, outcome)
     if logged and not _has_gate(model, outcome):
         dropped |= {name for name in model.recipe.priors if name.startswith(f"gate({outcome}) ~")}

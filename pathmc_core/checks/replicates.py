@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pathmc_core.checks.observed_rows import Rows, family_of
+from pathmc_core.checks.observed_rows import ObservedRows, family_of
 from pathmc_core.engine.population import fitted_rows
 from pathmc_core.errors import QueryError
 from pathmc_core.fit.result import Fit
@@ -61,7 +61,7 @@ def replicate(model: Model, params: Params, outcome: str, rng: np.random.Generat
     weights = fitted_rows(model).weights[at]
     # A wide prior on a log scale can overflow, and infinity is then the honest value.
     with np.errstate(over="ignore", invalid="ignore"):
-        state = Rows.of(model, params, at).state(outcome)
+        state = ObservedRows.of(model, params, at).state(outcome)
         simulated, means = family.draw(state, rng), family.mean(state)
     y = model.sample.values[outcome, 0][at]
     return Replicates(model, outcome, family, at, y, weights / weights.sum(), simulated, means)
@@ -79,7 +79,7 @@ def simulate_outcomes(model: Model, params: Params, rng: np.random.Generator) ->
     found = {name: np.empty((draws, model.n_used)) for name in model.measured}
     for tile in spans(model.n_used, 4 * TILE_CELLS // draws):
         with np.errstate(over="ignore", invalid="ignore"):
-            rows = Rows.of(model, params, np.arange(tile.start, tile.stop))
+            rows = ObservedRows.of(model, params, np.arange(tile.start, tile.stop))
             for name, simulated in found.items():
                 simulated[:, tile] = family_of(model, name).draw(rows.state(name), rng)
     return found

@@ -9,7 +9,6 @@ from scipy import sparse
 
 from pathmc_core.checks.observed_rows import smallest_gap
 from pathmc_core.checks.replicates import Replicates
-from pathmc_core.model.families.base import Count
 from pathmc_core.model.variables import Variable, level_text
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import membership
@@ -37,12 +36,12 @@ class View:
 
 
 def has_spike(data: Replicates) -> bool:
-    return bool(data.whole.min() == 0 and (data.weights @ (data.y == 0) >= SPIKE or "gate" in data.family.roles))
+    return bool(data.whole.min() == 0 and (data.weights @ (data.y == 0) >= SPIKE or "gate" in data.family.links))
 
 
 def has_levels(data: Replicates) -> bool:
     """Whether the outcome is one of a few answers."""
-    return data.family.discrete and not isinstance(data.family, Count)
+    return bool(data.family.listed_values)
 
 
 def distribution(data: Replicates) -> View:

@@ -13,7 +13,6 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from pathmc_core.engine.coupling import coupled_draw
 from pathmc_core.engine.jobs import Job, finite
 from pathmc_core.engine.propagate import Integration, Tile
 from pathmc_core.engine.workload import each_tile
@@ -21,7 +20,7 @@ from pathmc_core.engine.worlds import Route, Slot, Target, Walked, World
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
-from pathmc_core.model.families.base import Continuous
+from pathmc_core.model.families.continuous import Continuous
 from pathmc_core.model.ops import Key
 from pathmc_core.spec.expression import Apply, Reference, references
 from pathmc_core.stats.arrays import Floats, Ints
@@ -39,7 +38,7 @@ def carried_keys(model: Model, target: Target, changed: Collection[str], kept: C
         return set()
     flow, named = flow_of(model), {(each.name, each.lag) for each in references(target.expression)}
     upstream = flow.before([name for name, _ in named], [*changed, *kept], over_time=True) - {*changed, *kept}
-    read = named.union(*(model.outcomes[name].keys for name in upstream & model.outcomes.keys()))
+    read = named.union(*(model.nodes[name].keys for name in upstream & model.nodes.keys()))
     moved = flow.after(changed, kept, over_time=True)
     return {key for key in read if key[1] and key[0] in moved}
 
@@ -49,7 +48,7 @@ def carried(job: Job) -> Job:
     rows, first = job.population, job.worlds[0]
     flow, keys = flow_of(rows.model), carried_keys(rows.model, job.target, first.set, first.kept)
     fixed = {*first.set, *first.kept}
-    recomputed = flow.after(first.set, first.kept, over_time=True) & rows.model.outcomes.keys() - fixed
+    recomputed = flow.after(first.set, first.kept, over_time=True) & rows.model.nodes.keys() - fixed
     walked = frozenset(key for key in keys if flow.before([key[0]], fixed) & recomputed)
     before = {key: rows.model.sample.predecessors(rows.places, key) for key in keys}
 
@@ -105,8 +104,8 @@ class Walk(Job):
     @property
     def jumps(self) -> bool:
         """Whether a simulated value moves in steps, so that a tiny nudge shows nothing."""
-        families = (step.outcome.family for step in self._passing[0][0].route.steps)
-        return self.simulates and any(family and not isinstance(family, Continuous) for family in families)
+        families = (step.node.family for step in self._passing[0][0].route.steps)
+        return self.simulates and any(family.has_noise and not isinstance(family, Continuous) for family in families)
 
     @cached_property
     def _simulations(self) -> int:
@@ -170,7 +169,7 @@ class Walk(Job):
             target, *passing = period.tiles[world]
             means[:, period.places] = mean = target.mean(params, draws, earlier)
             if self.simulates:
-                found = passing[0].simulate(params, (count, len(period.rows)), rng, draws, earlier, coupled_draw)
+                found = passing[0].simulate(params, (count, len(period.rows)), rng, draws, earlier, coupled=True)
             else:
                 values = (mean if tile is target else tile.mean(params, draws, earlier) for tile in passing)
                 found = dict(zip(self._names, values, strict=True))

@@ -108,7 +108,11 @@ class Population:
 
     def by_trials(self, outcome: str, part: str | None) -> "Population":
         """For the chance in one trial, each row counts by its trials. Rows that do not give theirs count alike."""
-        trials = self.model.outcomes[outcome].trials if part == "rate" else None
+        trials = (
+            self.model.nodes[outcome].trials
+            if part and self.model.nodes[outcome].family.aspect(part).per_trial
+            else None
+        )
         if trials is None or trials not in self.values:
             return self
         # Never quite zero, so that a subgroup with no trials still has an average.

@@ -6,7 +6,7 @@ of the draws and the rows.
 """
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any
@@ -16,10 +16,11 @@ from scipy import sparse
 
 from pathmc_core.engine.worlds import PAST, Route, Slot, Step, Walked
 from pathmc_core.errors import QueryError
-from pathmc_core.model.families.base import Family, State, along, normal_nodes
+from pathmc_core.model.families.base import MAIN, Aspect, Family, State, along, normal_nodes
 from pathmc_core.model.families.gaussian import Gaussian
 from pathmc_core.model.ops import Array, Key, Params
-from pathmc_core.model.predictor import Bound
+from pathmc_core.model.residuals import Innovations
+from pathmc_core.model.walk import Visit, walk
 from pathmc_core.spec.expression import evaluate
 from pathmc_core.stats.arrays import Floats
 
@@ -42,13 +43,31 @@ class Integration:
         return self.route.final is not None and not self.route.final.straight
 
     @cached_property
-    def _families(self) -> dict[Hashable, Family | None]:
-        return {source: step.outcome.family for step in self.route.steps for source in step.sources}
+    def _families(self) -> dict[Hashable, Family]:
+        return {source: step.node.family for step in self.route.steps for source in step.sources}
+
+    @cached_property
+    def aspect(self) -> Aspect:
+        """What is asked of the final step."""
+        assert self.route.final is not None
+        return self.route.final.node.family.aspect(self.route.target.part)
+
+    @cached_property
+    def is_proportional(self) -> bool:
+        """Whether the aspect is the exponential of the main predictor, times anything else."""
+        assert self.route.final is not None
+        return self.route.final.node.family.link == "log" and not self.aspect.is_chance
+
+    @cached_property
+    def integrated_roles(self) -> list[str]:
+        """The final step's predictors over whose merged noise there is no closed form."""
+        return [role for role in self.aspect.roles if role != MAIN or not self.is_proportional]
 
     @cached_property
     def merged(self) -> list[Hashable]:
         found = self.route.dependence
-        plain = found.sources - found.bent - found.crossed if self._curved else frozenset()
+        can_merge = self._curved and len(self.integrated_roles) <= 1
+        plain = found.sources - found.bent - found.crossed if can_merge else frozenset()
         return [source for source, family in self._families.items() if source in plain and isinstance(family, Gaussian)]
 
     @cached_property
@@ -68,7 +87,7 @@ class Integration:
     def exponential(self) -> bool:
         """Whether noise on nodes passes through a log link, where its far tail can outweigh all the rest."""
         steps = (step for step in self.route.steps if not step.dependence.sources.isdisjoint(self.expanded))
-        return any(step.outcome.family and step.outcome.family.link == "log" for step in steps)
+        return any(step.node.family.link == "log" for step in steps)
 
     @cached_property
     def nodes(self) -> int:
@@ -76,8 +95,7 @@ class Integration:
 
     def _listed(self, source: Hashable) -> int:
         """How many values a source has, if they are few enough to list."""
-        family = self._families[source]
-        return 2 if family and family.name == "bernoulli" else len(getattr(family, "scores", ()))
+        return len(self._families[source].listed_values)
 
     @cached_property
     def cost(self) -> int:
@@ -97,7 +115,7 @@ class Integration:
             return False
         for step in self.route.steps:
             moving = _moving(step)
-            for predictor in step.outcome.predictors.values():
+            for predictor in step.node.predictors.values():
                 terms = (term for term in predictor.terms if term.parameters or term.keys & moving)
                 plain = all(term.column for term in terms)
                 if not (step.straight and plain) or any(effect.keys & moving for effect in predictor.units):
@@ -107,6 +125,17 @@ class Integration:
 
 def _moving(step: Step) -> set[Key]:
     return {key for key, slot in step.reads.items() if isinstance(slot, Step | Walked)}
+
+
+def _visit(step: Step, inputs: Mapping[Slot, Any], rows: int, sums: sparse.csr_array | None) -> Visit:
+    """With every term that reads only the rows' own values worked out already."""
+    if derived := step.derived:
+        return Visit(step.node, {MAIN: lambda values, _: derived(*values.values())}, step, step.reads)
+    values = {key: inputs[slot] for key, slot in step.reads.items() if slot in inputs}
+    bounds = {role: each.bind(values, rows, _moving(step)) for role, each in step.node.predictors.items()}
+    if sums is not None:
+        bounds = {role: bound.averaged(sums, values) for role, bound in bounds.items()}
+    return Visit(step.node, bounds, step, step.reads)
 
 
 @dataclass
@@ -130,14 +159,10 @@ class Tile:
     def __init__(
         self, integration: Integration, inputs: Mapping[Slot, Any], rows: int, sums: sparse.csr_array | None = None
     ) -> None:
-        self.integration, self.route, self.inputs = integration, integration.route, dict(inputs)
-        self.bounds: dict[Step, dict[str, Bound]] = {}
-        for step in self.route.steps:
-            values = {key: inputs[slot] for key, slot in step.reads.items() if slot in inputs}
-            bounds = {role: each.bind(values, rows, _moving(step)) for role, each in step.outcome.predictors.items()}
-            self.bounds[step] = {role: b if sums is None else b.averaged(sums, values) for role, b in bounds.items()}
-        if sums is not None:
-            self.inputs = {slot: sums @ column for slot, column in inputs.items()}
+        self.integration = integration
+        self.route = integration.route
+        self.visits = [_visit(step, inputs, rows, sums) for step in self.route.steps]
+        self.inputs = {slot: column if sums is None else sums @ column for slot, column in inputs.items()}
 
     def mean(self, params: Params, draws: slice, walked: Mapping[Slot, Floats] | None = None) -> Floats:
         """The target as (draws, rows), or as anything that broadcasts to that."""
@@ -145,10 +170,10 @@ class Tile:
         noise, found = _Noise(3 if merged else 2), {**self.inputs, **(walked or {})}
         # One axis measures the final predictor with no merged noise, then with each source at one.
         noise.normals = {source: along(np.eye(len(merged) + 1)[i], 2) for i, source in enumerate(merged, 1)}
-        for step in self.route.steps:
-            state = self._state(step, found, params)
+        for visit, state in walk(self.visits, found, params):
+            step: Step = visit.slot
             final = step is self.route.final
-            found[step] = self._response(step, state) if final else self._passed_on(step, state, found, draws, noise)
+            found[step] = self._response(state) if final else self._passed_on(step, state, found, draws, noise)
         result = self._target(found)
         if self.integration.exponential:
             _require_light_tail(result, list(noise.weights.values()))
@@ -161,31 +186,25 @@ class Tile:
         rng: np.random.Generator,
         draws: slice = slice(None),
         walked: Mapping[Slot, Floats] | None = None,
-        draw: Callable[[Family, State, np.random.Generator], Floats] = lambda family, *rest: family.draw(*rest),
+        coupled: bool = False,
     ) -> dict[str, Floats]:
         """One joint draw, noise and all, of each recomputed variable for each draw and row."""
         params, found = {name: value[draws] for name, value in params.items()}, {**self.inputs, **(walked or {})}
         normals: dict[Hashable, Array] = {}
-        for step in self.route.steps:
-            state, family = self._state(step, found, params), step.outcome.family
+        for visit, state in walk(self.visits, found, params):
+            step: Step = visit.slot
+            draw = step.node.family.coupled_draw if coupled else step.node.family.draw
             if step.given:
                 normals |= {source: rng.standard_normal(shape) for source in step.sources if source not in normals}
                 found[step] = _gaussian(step, state, found, draws, normals)
             else:
-                found[step] = draw(family, state, rng) if family and step.sources else state["eta"]
+                found[step] = draw(state, rng) if step.sources else state[MAIN]
         return {name: np.broadcast_to(found[slot], shape) for (name, _), slot in self.route.reads.items()}
 
-    def _state(self, step: Step, found: Mapping[Slot, Array], params: Params) -> State:
-        values = {key: found[slot] for key, slot in step.reads.items()}
-        if step.derived:
-            return {"eta": step.derived(*values.values())}
-        predictors = {role: bound(values, params) for role, bound in self.bounds[step].items()}
-        return step.outcome.state_from(predictors, values, params)
-
     def _passed_on(self, step: Step, state: State, found: Mapping[Slot, Array], draws: slice, noise: _Noise) -> Array:
-        family, nodes = step.outcome.family, self.integration.nodes
-        if family is None or not step.sources:
-            return state["eta"]
+        family, nodes = step.node.family, self.integration.nodes
+        if not step.sources:
+            return state[MAIN]
         expanded = [source for source in step.sources if source in self.integration.expanded]
         if isinstance(family, Gaussian):
             for source in expanded:
@@ -196,11 +215,9 @@ class Tile:
         values, noise.weights[expanded[0]] = family.nodes(state, nodes, noise.axis(expanded[0]))
         return values
 
-    def _response(self, step: Step, state: State) -> Array:
-        family, part = step.outcome.family, self.route.target.part
-        if family is None:
-            return state["eta"]
-        return _over_normal(family, state, part) if self.integration.merged else family.response(state, part)
+    def _response(self, state: State) -> Array:
+        integration = self.integration
+        return _over_normal(integration, state) if integration.merged else integration.aspect.expected(state)
 
     def _target(self, found: Mapping[Slot, Array]) -> Array:
         route = self.route
@@ -243,34 +260,37 @@ def _require_light_tail(values: Array, weights: list[Array]) -> None:
 def _gaussian(
     step: Step, state: State, found: Mapping[Slot, Array], draws: slice, normals: Mapping[Hashable, Array]
 ) -> Array:
-    residuals = [found[observed] - found[fitted] for observed, fitted in step.given.known] if step.given else []
-    loadings = step.given.loadings[draws] if step.given else state["sigma"]
-    parts = [*residuals, *(normals.get(source) for source in step.sources)]
-    return sum((loadings[:, i : i + 1] * part for i, part in enumerate(parts) if part is not None), state["eta"])
+    """A source with no entry in `normals` stands at its mean."""
+    if step.given is None:
+        return state[MAIN] + state["sigma"] * normals[step.sources[0]] if step.sources[0] in normals else state[MAIN]
+    innovations = Innovations([[entry[draws] for entry in row] for row in step.given.root])
+    for observed, fitted in step.given.known:
+        innovations.observe(found[observed], {MAIN: found[fitted]})
+    *earlier, own = (normals.get(source, 0.0) for source in step.sources)
+    innovations.so_far += earlier
+    return innovations.draw(own, state)
 
 
-def _over_normal(family: Family, state: State, part: str | None) -> Array:
-    """The response averaged over jointly normal predictors, whose loadings lie along the third axis from the end."""
+def _over_normal(integration: Integration, state: State) -> Array:
+    """The aspect averaged over jointly normal predictors, whose loadings lie along the third axis from the end."""
+    aspect = integration.aspect
     centres, loadings = dict(state), {}
-    for role in family.roles:
+    for role in aspect.roles:
         value = state[role] if state[role].ndim > 2 else state[role][None]
         centres[role] = value[..., :1, :, :]
         loadings[role] = value[..., 1:, :, :] - centres[role] if value.shape[-3] > 1 else 0 * centres[role]
-    if family.link == "log":
-        # exp(eta) tilts the normal: its own mean gains half its variance, and a gate's gains their covariance.
-        tilt = loadings.pop("eta")
-        if part != "positive":
-            centres["eta"] = centres["eta"] + 0.5 * (tilt * tilt).sum(axis=-3, keepdims=True)
-            centres |= {
-                role: centres[role] + (tilt * own).sum(axis=-3, keepdims=True) for role, own in loadings.items()
-            }
+    if integration.is_proportional:
+        # Exponential tilting: the main predictor gains half its variance, and any other gains their covariance.
+        tilt = loadings.pop(MAIN)
+        centres[MAIN] = centres[MAIN] + 0.5 * (tilt * tilt).sum(axis=-3, keepdims=True)
+        centres |= {role: centres[role] + (tilt * own).sum(axis=-3, keepdims=True) for role, own in loadings.items()}
     if not loadings:
-        return family.response(centres, part)
+        return aspect.expected(centres)
     ((role, own),) = loadings.items()
     spread = np.sqrt((own * own).sum(axis=-3, keepdims=True))
     widest = float(np.nan_to_num(spread).max())
     # Enough Gauss-Hermite nodes for a logistic curve to come out within about 1e-5.
     z, weights = normal_nodes(min(math.ceil(3 + 3 * widest + 3 * widest**2), 300), 0)
     return sum(
-        w * family.response(centres | {role: centres[role] + x * spread}, part) for x, w in zip(z, weights, strict=True)
+        w * aspect.expected(centres | {role: centres[role] + x * spread}) for x, w in zip(z, weights, strict=True)
     )

@@ -111,8 +111,7 @@ class ReducedForm:
 
     def _of_mediator(self, name: str) -> list[Product]:
         if name not in self._expanded:
-            family = self.model.outcomes[name].family
-            self._bent |= family is not None and family.link != "identity"
+            self._bent |= self.model.nodes[name].family.link != "identity"
             terms = [term for each in self.model.spec.equations if each.outcome == name for term in each.terms]
             self._expanded[name] = [
                 (),

@@ -70,7 +70,7 @@ def make_adjustment(model: Model, treatment: str, outcome: str) -> Adjustment:
     recipe = structs.replace(
         model.recipe,
         spec=form.spec(),
-        families={outcome: model.plan.families[outcome]},
+        families={outcome: model.plan.families[outcome].name},
         latent=(),
         priors={},
         pooling=pooling
@@ -91,7 +91,7 @@ def _with_priors(bare: Model, form: ReducedForm) -> Model:
     if not form.is_same:
         heads = {"mean": form.outcome, "gate": f"gate({form.outcome})"}
         texts = {(heads[part], term_text(term)) for part, terms in form.unchanged.items() for term in terms}
-        predictors = (each for each in bare.outcomes[form.outcome].predictors.values())
+        predictors = (each for each in bare.nodes[form.outcome].predictors.values())
         terms = [(each.text, term) for each in predictors for term in each.terms if (each.text, term.text) in texts]
         same &= {name for predictor, term in terms for name in term_prior_names(predictor, term)}
     kept = {name: prior for name, prior in parent.recipe.priors.items() if name in same}

@@ -8,17 +8,17 @@ from functools import reduce
 from operator import mul
 from typing import Any
 
-import numpy as np
-
 from pathmc_core.engine.dependence import Dependence, of_expression, of_predictor, total
 from pathmc_core.engine.population import Population, worked_out
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
-from pathmc_core.model.families.base import Continuous
+from pathmc_core.model.families.base import Aspect
+from pathmc_core.model.families.continuous import Continuous
+from pathmc_core.model.families.gaussian import GAUSSIAN
+from pathmc_core.model.node import Node
 from pathmc_core.model.ops import Key, Params
-from pathmc_core.model.outcome import Outcome
-from pathmc_core.model.residuals import Residuals
+from pathmc_core.model.residuals import Residuals, Root
 from pathmc_core.spec.expression import Expression, Reference, references
 from pathmc_core.spec.expression_parser import parse_expression
 from pathmc_core.stats.arrays import Floats
@@ -69,6 +69,10 @@ class Target:
         named = {reference.name for reference in references(self.expression) if not reference.lag}
         return [name for name in model.dag.endogenous if name in named]
 
+    def aspect(self, model: Model) -> Aspect | None:
+        """None for a formula."""
+        return model.nodes[self.name].family.aspect(self.part) if self.name else None
+
 
 def target_of(model: Model, outcome: str, part: str | None = None) -> Target:
     """`outcome` is a modelled variable, or a formula such as "fare * passengers"."""
@@ -79,10 +83,9 @@ def target_of(model: Model, outcome: str, part: str | None = None) -> Target:
             f"Only a variable with an equation can be predicted. {unknown('outcome', outcome, model.dag.endogenous)}"
         )
     for name in target.outcomes(model) if target.name is None else ():
-        if model.event(name) and model.plan.families[name] == "gaussian":
+        if model.event(name) and model.plan.families[name] == GAUSSIAN:
             raise QueryError(f"The gaussian '{name}' has a chance but no labels for a formula. Ask about it by itself.")
-    family = model.outcomes[target.name].family if target.name else None
-    if part is not None and part not in (parts := family.parts() if family else {}):
+    if part is not None and part not in (parts := model.parts_of(target.name or "")):
         raise QueryError(unknown(f"part of {outcome} called", part, parts))
     return target
 
@@ -93,13 +96,13 @@ class Given:
 
     # Each known variable's observed value, and the step that gives its fitted value.
     known: tuple[tuple[Slot, Step], ...]
-    # (draws, known + sources): the weights on those residuals, then on the step's sources of noise.
-    loadings: Floats
+    # Of the residuals' covariance: the known variables first, then the step's sources of noise.
+    root: Root
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    outcome: Outcome
+    node: Node
     reads: Mapping[Key, Slot]
     # Of its predictors, and the standard normals or other noise that it adds. A final step adds none.
     dependence: Dependence
@@ -110,7 +113,7 @@ class Step:
 
     @property
     def straight(self) -> bool:
-        return self.outcome.family is None or self.outcome.family.link == "identity"
+        return self.node.family.link == "identity"
 
     @property
     def passed_on(self) -> Dependence:
@@ -154,7 +157,7 @@ class Route:
     def _recomputed(self, world: World) -> set[str]:
         changed, fixed = [*world.set, *(child for _, child in world.borrowed)], {*world.set, *world.kept}
         if moved := {*world.earlier, *world.walked}:
-            changed += [name for name, outcome in self.model.outcomes.items() if outcome.keys & moved]
+            changed += [name for name, outcome in self.model.nodes.items() if outcome.keys & moved]
         return (self._flow.after(changed, world.kept) | self.model.dag.latent) - fixed
 
     def _read(self, key: Key, world: World, child: str, otherwise: World | None = None) -> Slot:
@@ -175,7 +178,7 @@ class Route:
                 parts = [_dependence(slot) for slot in slots]
                 dependence = reduce(mul, parts) if derived.form == "product" else parts[0].curved()
                 reads = {(source, 0): slot for source, slot in zip(derived.sources, slots, strict=True)}
-                self.steps.append(Step(Outcome(name, None, {}, {}), reads, dependence, (), derived=derived))
+                self.steps.append(Step(Node(name, {}), reads, dependence, (), derived=derived))
                 self._derived[name, slots] = self.steps[-1]
             else:
                 self.inputs[name, slots] = worked_out(name, derived, [self.inputs[slot] for slot in slots])
@@ -202,8 +205,8 @@ class Route:
         return key
 
     def _step(self, name: str, world: World, noisy: bool) -> Step:
-        outcome = self.model.outcomes[name]
-        noisy = noisy and outcome.family is not None
+        outcome = self.model.nodes[name]
+        noisy = noisy and outcome.family.has_noise
         if (name, world, noisy) not in self._made:
             reads = {key: self._read(key, world, name) for key in sorted(outcome.keys)}
             read = {key: _dependence(slot) for key, slot in reads.items()}
@@ -211,7 +214,7 @@ class Route:
             dependence += read[outcome.trials].curved() if outcome.trials else Dependence()
             # Continuous noise is the same in every world; a discrete outcome is summed over in each.
             sources, given = (name if isinstance(outcome.family, Continuous) else (name, world),) * noisy, None
-            if noisy and (group := next((g for g in self.model.plan.residuals if name in g.members), None)):
+            if noisy and (group := self.model.plan.residuals_of(name)):
                 sources, given = self._correlated(name, group, world)
             self._made[name, world, noisy] = Step(outcome, reads, dependence, sources, given)
             self.steps.append(self._made[name, world, noisy])
@@ -226,16 +229,12 @@ class Route:
             member
             for member in group.members
             if member not in recomputed
-            and all(key in rows.values for key in self.model.outcomes[member].keys & measured | {(member, 0)})
+            and all(key in rows.values for key in self.model.nodes[member].keys & measured | {(member, 0)})
         ]
-        order = [group.members.index(member) for member in (*known, *drawn)]
-        root = group.root_matrices(self._params)[:, order]
-        root, count = np.linalg.cholesky(root @ root.transpose(0, 2, 1)), len(known)
-        weights = np.linalg.solve(root[:, :count, :count].transpose(0, 2, 1), root[:, -1, :count, None])[..., 0]
         fitted = tuple(
             (self._slot((member, 0), OBSERVED), self._step(member, OBSERVED, noisy=False)) for member in known
         )
-        return tuple(drawn), Given(fitted, np.hstack([weights, root[:, -1, count:]]))
+        return tuple(drawn), Given(fitted, group.root(self._params, [*known, *drawn]))
 
 
 def _dependence(slot: Slot) -> Dependence:

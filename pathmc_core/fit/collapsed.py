@@ -60,7 +60,7 @@ class Collapsed:
             if likelihood.residuals:
                 found[:, at, at] = np.linalg.inv(likelihood.residuals.root_matrices(scalars))
             else:
-                found[:, at, at] = 1 / scalars[likelihood.parts[0].outcome.extras["sigma"]][:, None]
+                found[:, at, at] = 1 / scalars[likelihood.parts[0].node.extras["sigma"]][:, None]
         return found
 
     def _sums_of_squares(self) -> Quadratic:

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from pathmc_core.model.block import Block
-from pathmc_core.model.families.base import State
+from pathmc_core.model.families.base import MAIN, State
 from pathmc_core.model.families.gaussian import Gaussian
 from pathmc_core.model.likelihood import Part
 from pathmc_core.model.ops import Array
@@ -43,10 +43,10 @@ def row_derivatives(
 ) -> RowDerivatives:
     """`blur` averages over that much uncertainty in each row's predictor."""
     names = [parameter.name for parameter in block.scalars]
-    entries = [names.index(part.outcome.extras[role]) for role in part.extras]
+    entries = [names.index(part.node.extras[role]) for role in part.extras]
     if isinstance(part.family, Gaussian) and blur is None:
         sigmas = block.scalars[entries[0]].value(position[entries[0]] + STEP * np.array([-1.0, 0.0, 1.0]))
-        return RowDerivatives(entries, *_gaussian(part.response - np.ravel(state["eta"]), sigmas, weights))
+        return RowDerivatives(entries, *_gaussian(part.response - np.ravel(state[MAIN]), sigmas, weights))
     unit = np.eye(1 + len(entries))
     pairs = list(combinations(range(len(unit)), 2))
     diagonals = np.array([unit[i] + unit[j] for i, j in pairs]).reshape(-1, len(unit))
@@ -58,8 +58,8 @@ def row_derivatives(
         moved = dict(state)
         for i, (role, entry) in enumerate(zip(part.extras, entries, strict=True), 1):
             moved[role] = block.scalars[entry].value(position[entry] + moves[:, i : i + 1])
-        etas = [state["eta"]] if blur is None else [state["eta"] - blur, state["eta"] + blur]
-        return sum(part.family.logp(part.response, moved | {"eta": eta + moves[:, :1]}) for eta in etas) / len(etas)
+        etas = [state[MAIN]] if blur is None else [state[MAIN] - blur, state[MAIN] + blur]
+        return sum(part.family.logp(part.response, moved | {MAIN: eta + moves[:, :1]}) for eta in etas) / len(etas)
 
     batches = spans(len(offsets), TILE_CELLS // len(weights))
     values = np.vstack([log_densities(offsets[at] * steps) for at in batches]) * weights

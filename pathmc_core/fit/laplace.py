@@ -10,6 +10,7 @@ from pathmc_core.fit.mixture import Mixture, adapt, log_t, normalised, t_noise
 from pathmc_core.fit.quadratic import Quadratic, Solved
 from pathmc_core.fit.skew import PROBES, Skew
 from pathmc_core.model.block import Block
+from pathmc_core.model.families.base import MAIN
 from pathmc_core.model.likelihood import Part
 from pathmc_core.stats.arrays import Floats
 
@@ -38,7 +39,7 @@ class Laplace:
         # What lifts a normal posterior's log weights to this one's, once the two are seen to agree.
         self._normal_offset: float | None = None
         position = self._climb(np.zeros(block.size))
-        if not all(part.family.single_peak for part in block.parts):
+        if any(part.family.heavy_tails for part in block.parts):
             self._require_one_mode(position, rng)
         self.quadratic = self._expand(position)
         if self.outer:
@@ -154,7 +155,7 @@ class Laplace:
             around = np.tile(hypers, (len(noise), 1))
             params = self.block.parameters(np.hstack([around, self._solve(self.quadratic, around, noise).normals]))
             states = ((each.parts, each.states(params)) for each in self.likelihoods)
-            blurs = {part: state["eta"].std(axis=0) for pair in states for part, state in zip(*pair, strict=True)}
+            blurs = {part: state[MAIN].std(axis=0) for pair in states for part, state in zip(*pair, strict=True)}
             self.quadratic = self._expand(self._peak(self.quadratic, hypers), blurs)
 
     def _skews(self, hypers: Floats) -> list[Skew]:

@@ -12,6 +12,7 @@ from scipy import optimize
 from pathmc_core.fit.laplace import Laplace, NoSingleMode
 from pathmc_core.fit.mixture import Mixture
 from pathmc_core.model.block import Block
+from pathmc_core.model.families.base import MAIN
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.groups import membership
 from pathmc_core.stats.tiles import TILE_CELLS, in_parallel, spans
@@ -73,8 +74,8 @@ class Quadrature:
         log_heights = np.log(width * spacing) - 0.5 * nodes * nodes
         with np.errstate(all="ignore"):
             for i, node in enumerate(nodes):
-                eta = state["eta"] + effect.contribution(self.likelihood.values, {effect.name: node * spread})
-                log_heights[i] += part.family.logp(part.response, {**state, "eta": eta}) @ self.members.T
+                eta = state[MAIN] + effect.contribution(self.likelihood.values, {effect.name: node * spread})
+                log_heights[i] += part.family.logp(part.response, {**state, MAIN: eta}) @ self.members.T
         return nodes, np.nan_to_num(log_heights, nan=-np.inf, neginf=-np.inf)
 
     def _log_marginal(self, points: Floats, grid: tuple[int, float]) -> Floats:

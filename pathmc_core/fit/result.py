@@ -120,9 +120,9 @@ class Fit:
         stats = {"diverging": self.diverging, "log_prior": self.log_prior}
         sample_stats = xr.Dataset({name: (sample, self.by_chain(value)) for name, value in stats.items()}, coords)
         sample_stats.attrs["fit"] = msgspec.json.encode((self.settings, self.reports, self.seconds)).decode()
-        fingerprint = fingerprint_of(self.model.outcomes.values(), self.model.sample, self.params)
+        fingerprint = fingerprint_of(self.model.nodes.values(), self.model.sample, self.params)
         sample_stats.attrs["design"] = msgspec.json.encode(fingerprint).decode()
-        outcomes = (name for name, outcome in self.model.outcomes.items() if outcome.family)
+        outcomes = (name for name, node in self.model.nodes.items() if node.is_observed)
         observed = xr.Dataset({safe_name(name): ("__row__", self.model.sample.values[name, 0]) for name in outcomes})
         groups = {"posterior": posterior, "sample_stats": sample_stats, "observed_data": observed}
         if with_plain:

@@ -7,6 +7,7 @@ import numpy as np
 from pathmc_core.fit.derivatives import row_derivatives
 from pathmc_core.fit.linear import linear_map, unit_designs, unit_products
 from pathmc_core.model.block import Block
+from pathmc_core.model.families.base import MAIN
 from pathmc_core.model.likelihood import Likelihood, Part
 from pathmc_core.model.ops import Params
 from pathmc_core.stats.arrays import Floats, Ints
@@ -68,7 +69,7 @@ def linearise(block: Block, centre: Floats) -> Linearised:
     def slopes_of(likelihood: Likelihood) -> list[Floats]:
         if moved is None:
             return [((linear_map(block, part)[0] * scales).T @ part.bound.design.T).T for part in likelihood.parts]
-        return [(state["eta"][1:] - state["eta"][0]).T / STEP for state in likelihood.states(moved)]
+        return [(state[MAIN][1:] - state[MAIN][0]).T / STEP for state in likelihood.states(moved)]
 
     def on_tile(tile: slice) -> tuple[Floats, list[Rows]]:
         information, rows = np.zeros((size, size)), []

@@ -35,7 +35,7 @@ def serial_noise(
     basis, noise = slopes @ (directions / sizes), np.zeros((count, len(sizes)))
     level = np.full(len(when), len(when) ** -0.5)
     # An outcome's own lag and its errors' autocorrelation can stand in for each other, so the lag is left as fitted.
-    has_own_lag = any(name == part.outcome.name for name, _ in part.predictor.keys)
+    has_own_lag = any(name == part.node.name for name, _ in part.predictor.keys)
     design = level[:, None] if has_own_lag else basis
     df = len(when) - design.shape[1]
     if not len(sizes) or df < LEAST_DF:

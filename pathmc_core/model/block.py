@@ -15,10 +15,11 @@ from pathmc_core.errors import listed
 from pathmc_core.model import ops
 from pathmc_core.model.coefficients import Coefficients
 from pathmc_core.model.likelihood import Likelihood, Part
+from pathmc_core.model.node import Node
 from pathmc_core.model.ops import Array, Lift, Params
-from pathmc_core.model.outcome import Outcome, with_latents
 from pathmc_core.model.predictor import UnitEffect
 from pathmc_core.model.priors import Parameter, frozen
+from pathmc_core.model.walk import with_latents
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.tiles import TILE_CELLS, TILE_ROWS, in_parallel, spans
 
@@ -45,7 +46,7 @@ class Block:
     # In causal order.
     coefficients: tuple[Coefficients, ...]
     likelihoods: tuple[Likelihood, ...]
-    latents: tuple[Outcome, ...]
+    latents: tuple[Node, ...]
     # None leaves the intervals as the families give them.
     dependence: Dependence | None
 
@@ -121,8 +122,8 @@ class Block:
         for each, z in zip(self.coefficients, normals, strict=False):
             coefficients = each.value(z, params, lift)
             if each.anchor:
-                known = tuple(latent for latent in self.latents if latent.predictors["eta"].name in params)
-                values = with_latents(known, {key: lift(column) for key, column in each.anchor.values.items()}, params)
+                rows = {key: lift(column) for key, column in each.anchor.values.items()}
+                values = with_latents(self.latents, rows, params)
                 coefficients = each.anchor.adjust(coefficients, values, params, lift)
             params[each.predictor.name] = coefficients
         for effect, z in zip(self.units, normals[len(self.coefficients) :], strict=True):

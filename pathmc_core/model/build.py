@@ -15,9 +15,11 @@ from pathmc_core.graph.dag import Dag, build_dag
 from pathmc_core.model.block import Block
 from pathmc_core.model.counts import a_row_a_person
 from pathmc_core.model.equations import Made, make_latent, make_observed
+from pathmc_core.model.families.base import NOISELESS
+from pathmc_core.model.families.gaussian import GAUSSIAN
 from pathmc_core.model.fingerprint import SavedDesign
+from pathmc_core.model.node import Node
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.parameters import Register, safe_name
 from pathmc_core.model.partition import make_blocks
 from pathmc_core.model.plan import Plan, make_plan
@@ -39,7 +41,7 @@ class Model:
     plan: Plan
     sample: Sample
     # In causal order. Exogenous variables named in `~~` are here too, though the diagram gives them no equation.
-    outcomes: dict[str, Outcome]
+    nodes: dict[str, Node]
     blocks: tuple[Block, ...]
     notices: tuple[Notice, ...]
 
@@ -66,6 +68,11 @@ class Model:
         """The measured variables that have an equation, the last in the causal order first."""
         return [name for name in reversed(self.dag.endogenous) if name not in self.dag.latent]
 
+    @property
+    def not_gaussian(self) -> tuple[str, ...]:
+        """The outcomes that are no straight line with additive noise."""
+        return tuple(name for name, family in self.plan.families.items() if family not in (NOISELESS, GAUSSIAN))
+
     def causes(self, of: Sequence[str], *, direct: bool = False) -> list[str]:
         """The measured variables that lead to any of these outcomes; or only those in their own equations."""
         parents = [parent for name in of for parent in self.dag.parents(name)]
@@ -75,8 +82,8 @@ class Model:
 
     def parts_of(self, outcome: str) -> dict[str, str]:
         """What can be asked of an outcome beside its mean, each with its words."""
-        family = self.outcomes[outcome].family if outcome in self.outcomes else None
-        return {part: words.format(outcome) for part, words in family.parts().items()} if family else {}
+        parts = self.nodes[outcome].family.parts() if outcome in self.nodes else {}
+        return {part: aspect.describe(outcome) for part, aspect in parts.items()}
 
     @cached_property
     def key(self) -> str:
@@ -96,8 +103,10 @@ class Model:
 
     def event(self, outcome: str) -> str | None:
         """The value of a yes-or-no outcome whose chance is modelled."""
-        family = self.plan.families.get(outcome)
-        is_binary = family == "bernoulli" or (family == "gaussian" and self.sample.variables[outcome].kind == "labels")
+        family = self.plan.families.get(outcome, NOISELESS)
+        is_binary = len(family.listed_values) == 2 or (
+            family == GAUSSIAN and self.sample.variables[outcome].kind == "labels"
+        )
         return level_text(self.sample.variables[outcome].levels[-1]) if is_binary else None
 
 
@@ -122,7 +131,7 @@ def build_model(recipe: Recipe, frame: pd.DataFrame, saved: SavedDesign | None =
     if model.labels != saved.labels:
         model = _assemble(recipe, spec, dag, replace(plan, saved_labels=saved.labels), sample, is_fitted=True)
     if model.labels != saved.labels or (
-        saved.fingerprint and not saved.fingerprint.matches(model.outcomes.values(), sample)
+        saved.fingerprint and not saved.fingerprint.matches(model.nodes.values(), sample)
     ):
         raise ProjectError("The saved draws do not belong to this model. Fit it again.")
     return model
@@ -133,16 +142,16 @@ def _assemble(recipe: Recipe, spec: Spec, dag: Dag, plan: Plan, sample: Sample, 
     register = Register(recipe.priors, frozenset(label for label, count in uses.items() if count > 1), is_fitted)
     made: list[Made] = []
     notices = [*plan.notices, *_cluster_notices(plan, sample)]
-    for name, family in plan.families.items():
-        if family is None:
+    for name in plan.families:
+        if name in plan.latent:
             made.append(make_latent(name, plan, sample, register))
         else:
             predictors, found = make_observed(name, plan, sample, register)
             made, notices = made + predictors, notices + found
     register.refuse_unused_priors()
-    outcomes = {each.outcome.name: each.outcome for each in made}
+    nodes = {each.node.name: each.node for each in made}
     blocks = tuple(make_blocks(made, plan, sample, register, recipe.robust))
-    return Model(recipe, spec, dag, plan, sample, outcomes, blocks, tuple(dict.fromkeys(notices)))
+    return Model(recipe, spec, dag, plan, sample, nodes, blocks, tuple(dict.fromkeys(notices)))
 
 
 def rows_of_people(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> pd.DataFrame:

@@ -63,13 +63,13 @@ def prior_names(model: Model) -> set[str]:
 
 def priors_on_scale(model: Model, outcome: str) -> set[str]:
     """Every name under which a prior that depends on the outcome's family can be set."""
-    predictor = model.outcomes[outcome].predictors["eta"]
+    predictor = model.nodes[outcome].main
     own = [each for each in quantities(model) if each.predictor == predictor.text]
     scales = [p for term in predictor.terms for basis in term.bases for p in basis.scale_parameters[:1]]
     names = {name for each in own for name in (each.name, each.label) if name}
     names |= {f"{predictor.text} ~ {term.text}" for term in predictor.terms} | {p.name for p in scales}
     names |= {effect.scale.name for effect in predictor.units if not isinstance(effect.scale, float)}
-    return names | set(model.outcomes[outcome].extras.values())
+    return names | set(model.nodes[outcome].extras.values())
 
 
 def term_prior_names(predictor: str, term: Term) -> set[str]:
@@ -87,7 +87,7 @@ def prior_meanings(model: Model) -> dict[str, str]:
             found[str(name)].add(each.meaning)
     for outcome, family in model.plan.families.items():
         for name in priors_on_scale(model, outcome) & found.keys():
-            found[name].add(f"{outcome} as {family}")
+            found[name].add(f"{outcome} as {family.name}")
     return {name: "; ".join(sorted(meanings)) for name, meanings in found.items()}
 
 

@@ -8,13 +8,13 @@ from pathmc_core.data.levels import scale_ranks
 from pathmc_core.errors import DataError, ModelError, listed, unknown
 from pathmc_core.graph.dag import Dag
 from pathmc_core.model.families import FAMILIES
+from pathmc_core.model.families.base import NOISELESS, Family
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.model.suggest import beyond_the_model
 from pathmc_core.model.variables import kind_of, label_codes, level_text
 
 
-def choose_families(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> dict[str, str | None]:
-    """None for a latent variable."""
+def choose_families(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> dict[str, Family]:
     for name, family in recipe.families.items():
         if name not in dag.endogenous:
             raise ModelError(
@@ -31,15 +31,15 @@ def choose_families(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> dict[str, 
         if not dag.descendants([name]) - dag.latent:
             raise ModelError(f"The latent '{name}' affects nothing that is measured. Add it to another equation.")
     families = {
-        name: None if name in dag.latent else recipe.families.get(name) or _default(frame, name, dag)
+        name: NOISELESS if name in dag.latent else FAMILIES[recipe.families.get(name) or _default(frame, name, dag)]
         for name in dag.endogenous
     }
-    curved = {name for name, family in families.items() if family and FAMILIES[family].link != "identity"}
+    curved = {name for name, family in families.items() if family.link != "identity"}
     for name in dag.ancestors(curved) & families.keys() - recipe.families.keys() - dag.latent:
         # Gaussian noise round a 0/1 mediator does no harm to a straight line, but a link would feel its shape.
         if zero_or_one(frame[name]) and not any(name in pair for pair in dag.covariances):
-            families[name] = "bernoulli"
-    for name in (name for name, family in families.items() if family == "ordinal"):
+            families[name] = FAMILIES["bernoulli"]
+    for name in (name for name, family in families.items() if family.is_rating):
         _require_order(frame[name])
     return families
 

@@ -14,8 +14,8 @@ from pathmc_core.errors import QueryError, listed
 from pathmc_core.graph.dag import reach
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
+from pathmc_core.model.node import Node
 from pathmc_core.model.ops import HISTORY, Array, Key, Params, Values
-from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.sample import Sample
 from pathmc_core.model.terms.base import Factor, Wrapping
 from pathmc_core.model.terms.column import Column
@@ -62,7 +62,7 @@ class Flow:
 @memoised
 def flow_of(model: Model) -> Flow:
     graph, kept = nx.DiGraph(model.dag.graph), {}
-    for name, derived in derived_columns(*arithmetic_columns(model.sample, model.dag.graph, model.outcomes)).items():
+    for name, derived in derived_columns(*arithmetic_columns(model.sample, model.dag.graph, model.nodes)).items():
         # A column that leads to its own source is a cause, whatever the arithmetic.
         if reach(graph.succ, [name]).isdisjoint(derived.sources):
             graph.add_edges_from((source, name) for source in derived.sources)
@@ -92,7 +92,7 @@ def tied_from_outside(model: Model, name: str) -> dict[str, list[str]]:
     The model cannot work such a variable out again, so it stays as it is when this one is set.
     """
     sample, every = model.sample, slice(None, None, len(model.sample.rows) // OUTSIDE_ROWS + 1)
-    columns, results = arithmetic_columns(sample, model.dag.graph, model.outcomes)
+    columns, results = arithmetic_columns(sample, model.dag.graph, model.nodes)
     some = sample.source.iloc[sample.rows[every]]
     outside = {
         each: values
@@ -122,7 +122,7 @@ class _WorkedOut(Factor):
         return self.derived(*(source.value(values, params) for source in self.sources))
 
 
-def written_out(outcome: Outcome, derived: Mapping[str, Derived], names: Collection[str]) -> Outcome:
+def written_out(outcome: Node, derived: Mapping[str, Derived], names: Collection[str]) -> Node:
     """The same equation with the same coefficients, reading the sources of these derived columns in their place."""
 
     def written(factor: Factor) -> Factor:

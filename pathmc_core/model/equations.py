@@ -7,14 +7,13 @@ import numpy as np
 
 from pathmc_core.errors import DataError, ModelError, listed
 from pathmc_core.model.coefficients import PRIOR_WIDTH, Coefficients, make_coefficients
-from pathmc_core.model.families import FAMILIES
-from pathmc_core.model.families.base import Family, Piece, Scale
-from pathmc_core.model.families.ordinal import MOST_ANSWERS, Ordinal
+from pathmc_core.model.families.base import MAIN, Family, Piece, Scale
+from pathmc_core.model.families.gaussian import GAUSSIAN
 from pathmc_core.model.impossible import refuse_impossible_priors
 from pathmc_core.model.likelihood import Part
+from pathmc_core.model.node import Node
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Key
-from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.parameters import Register, safe_name
 from pathmc_core.model.periods import add_periods
 from pathmc_core.model.plan import Plan
@@ -38,7 +37,7 @@ MOST_DESIGN_CELLS = 250_000_000
 class Made:
     """One predictor with its prior. A latent variable's has no part."""
 
-    outcome: Outcome
+    node: Node
     coefficients: Coefficients
     part: Part | None
     rows: Ints
@@ -51,7 +50,7 @@ def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> 
     pieces = family.pieces(y)
     extras, built, notices, by_period = {}, {}, [], set[str]()
     for piece in pieces:
-        owner = name if piece.role == "eta" else f"{piece.role}_{name}"
+        owner = name if piece.role == MAIN else f"{piece.role}_{name}"
         rows = np.arange(len(y)) if piece.rows is None else np.flatnonzero(piece.rows)
         setting = Setting(sample, register, owner, piece.family.scale(piece.response), "", make_factor)
         predictor = _predictor(plan.equations[name][piece.role], setting)
@@ -69,23 +68,23 @@ def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> 
             extras[role] = register.add(Parameter(f"{role}_{name}", default, f"{name}: {meaning}")).name
         built[piece.role] = predictor, setting, rows, tuple(roles)
     predictors = {role: predictor for role, (predictor, *_) in built.items()}
-    outcome = Outcome(name, family, predictors, extras, trials_of(plan.equations[name]["eta"]))
+    node = Node(name, predictors, family, "exactly", extras, trials_of(plan.equations[name][MAIN]))
     made = []
     for piece in pieces:
         predictor, setting, rows, own = built[piece.role]
         bound = _bind(predictor, sample, rows)
-        grouped = outcome.trials is not None and bool(sample.values[outcome.trials].max() > 1)
+        grouped = node.trials is not None and bool(sample.values[node.trials].max() > 1)
         coefficients = make_coefficients(predictor, bound.design, setting, rows, {}, may_saturate=grouped)
         _refuse_exact_fit(piece, bound, coefficients)
         refuse_impossible_priors(coefficients, bound.design, piece.family.link, setting)
-        part = Part(outcome, predictor, piece.family, own, bound, piece.response)
-        made.append(Made(outcome, coefficients, part, rows, piece.role in by_period))
+        part = Part(node, predictor, piece.family, own, bound, piece.response)
+        made.append(Made(node, coefficients, part, rows, piece.role in by_period))
     return made, notices
 
 
 def make_latent(name: str, plan: Plan, sample: Sample, register: Register) -> Made:
     """A latent has no scale or sign of its own, so unless something fixes them it swings by about 1, upwards."""
-    equation, size = plan.equations[name]["eta"], _size_set_by_children(name, plan, sample, register)
+    equation, size = plan.equations[name][MAIN], _size_set_by_children(name, plan, sample, register)
     setting = Setting(sample, register, name, Scale(0.0, size or 1 / PRIOR_WIDTH), "", make_factor)
     predictor, rows, defaults = _predictor(equation, setting), np.arange(len(sample.rows)), {}
     causes = [(term, at) for term, at in predictor.placed() if term.keys]
@@ -97,14 +96,14 @@ def make_latent(name: str, plan: Plan, sample: Sample, register: Register) -> Ma
         defaults[at.start] = Parameter(term.label or f"{name} ~ {term.names[0]}", upwards, "coefficient", "real")
     coefficients = make_coefficients(predictor, _bind(predictor, sample, rows).design, setting, rows, defaults)
     gain = next((parameter for _, parameter in coefficients.pinned if parameter in defaults.values()), None)
-    return Made(Outcome(name, None, {"eta": predictor}, {}), replace(coefficients, gain=gain), None, rows)
+    return Made(Node(name, {MAIN: predictor}), replace(coefficients, gain=gain), None, rows)
 
 
 def _strongest(causes: list[Term], name: str, plan: Plan, setting: Setting) -> int:
     """The cause that shows most in the latent's measured child and has no arrow of its own there, to measure it by."""
     sample = setting.sample
     child = next(
-        (o for o, roles in plan.equations.items() if plan.families[o] and (name, 0) in _read(roles["eta"])), None
+        (o for o, roles in plan.equations.items() if o not in plan.latent and (name, 0) in _read(roles[MAIN])), None
     )
     if child is None or any(not term.keys <= sample.values.keys() for term in causes):
         return 0
@@ -112,7 +111,7 @@ def _strongest(causes: list[Term], name: str, plan: Plan, setting: Setting) -> i
     columns = (columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-300)
     strengths, direct = (
         np.abs(np.linalg.lstsq(columns, sample.values[child, 0])[0]),
-        _read(plan.equations[child]["eta"]),
+        _read(plan.equations[child][MAIN]),
     )
     return max(
         range(len(causes)), key=lambda i: (not causes[i].shrunk, causes[i].keys.isdisjoint(direct), strengths[i])
@@ -126,8 +125,8 @@ def _read(equation: Equation) -> set[Key]:
 def _size_set_by_children(name: str, plan: Plan, sample: Sample, register: Register) -> float | None:
     """How far a latent must swing, if a coefficient on it is fixed or has the user's prior."""
     for child, roles in plan.equations.items():
-        for term in roles["eta"].terms:
-            if plan.families[child] is None or (name, 0) not in variables(term):
+        for term in roles[MAIN].terms:
+            if child in plan.latent or (name, 0) not in variables(term):
                 continue
             chosen = register.user_prior(term.label, f"{child} ~ {name}")
             stated = Parameter(name, chosen, "").value(np.zeros(1))[0] if chosen else term.fixed
@@ -138,7 +137,7 @@ def _size_set_by_children(name: str, plan: Plan, sample: Sample, register: Regis
 
 
 def _predictor(equation: Equation, setting: Setting) -> Predictor:
-    text = equation.outcome if equation.part == "mean" else f"gate({equation.outcome})"
+    text = equation.outcome if equation.part == "mean" else f"{equation.part}({equation.outcome})"
     predictor = Predictor(text, f"beta_{setting.owner}", tuple(make_terms(equation, setting)))
     if not predictor.terms:
         raise ModelError(f"The equation of {text} is empty. Give it a predictor, or write {text} ~ 1.")
@@ -175,31 +174,29 @@ def _grouping(name: str, plan: Plan, sample: Sample, rows: Ints) -> Grouping | N
 
 def _family(name: str, plan: Plan, sample: Sample) -> Family:
     """The outcome's family, once it is known that the family can produce the data."""
-    family, variable, y = FAMILIES[plan.families[name] or ""], sample.variables[name], sample.values[name, 0]
+    family, variable, y = plan.families[name], sample.variables[name], sample.values[name, 0]
     labels, start = (
         tuple(map(level_text, variable.levels)),
         f"The family {family.name} needs {family.needs}, but '{name}'",
     )
-    trials = trials_of(plan.equations[name]["eta"])
+    trials = trials_of(plan.equations[name][MAIN])
     if variable.low == variable.high and not (trials and variable.low > 0):
         raise DataError(f"'{name}' is the same in every row used, so there is nothing to explain.")
-    counts = {"bernoulli": range(2, 3), "ordinal": range(3, MOST_ANSWERS + 1)}.get(family.name)
+    counts = family.answer_counts
     if counts and len(labels) not in counts:
         raise DataError(
             f"{start} has {len(labels):,} ({listed(labels, 5)}). Choose another family, or merge some values."
         )
-    if variable.kind != "number" and not counts and not (family.name == "gaussian" and len(labels) == 2):
+    if variable.kind != "number" and not counts and not (family == GAUSSIAN and len(labels) == 2):
         raise DataError(f"{start} holds {variable.kind}. Choose bernoulli for two labels, or ordinal for ordered ones.")
     impossible = family.impossible(y)
     if impossible.any():
         where, example = rows_text(sample.frame.index[impossible]), level_text(y[impossible][0])
         suited = "hurdle_gamma" if y.min() == 0 and not family.discrete else family_for(y)
         raise DataError(f"{start} has others, such as {example}, in {where}. The family {suited} would suit it.")
-    if family.name == "hurdle_gamma" and min(np.sum(y == 0), np.sum(y > 0) - 2) < 1:
-        raise DataError(f"A hurdle needs both zeros and amounts in '{name}'. Without zeros, the family gamma suits it.")
     if trials:
         _check_trials(y, sample.values[trials], name, trials[0], sample)
-    return Ordinal.of(y, variable.numbers, labels) if isinstance(family, Ordinal) else family
+    return family.for_data(variable, y)
 
 
 def _check_trials(y: Floats, trials: Floats, name: str, column: str, sample: Sample) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from pathmc_core.model.block import Block
 from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import named_draws, quantities
+from pathmc_core.model.families.base import MAIN
 from pathmc_core.stats.arrays import Floats
 
 STEP = 1e-4
@@ -49,7 +50,7 @@ def _blind_directions(block: Block, moved: dict[str, Floats]) -> Floats:
     changes = []
     for likelihood in (each.compact for each in block.likelihoods):
         for part, state in zip(likelihood.parts, likelihood.states(moved), strict=True):
-            for role in ("eta", *part.extras):
+            for role in (MAIN, *part.extras):
                 change = _difference(state[role])
                 changes.append(np.linalg.qr(change.T, mode="r") / (np.linalg.norm(change) or 1.0))
     _, sizes, directions = np.linalg.svd(np.vstack(changes))

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import Struct
 
+from pathmc_core.model.node import Node
 from pathmc_core.model.ops import Params, Values
-from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.sample import Sample
 from pathmc_core.stats.arrays import Floats
 
@@ -25,7 +25,7 @@ class Fingerprint(Struct, frozen=True):
     # By outcome, predictor and unit effect: each column's size, and its product with the wave.
     columns: dict[str, list[tuple[float, float]]]
 
-    def matches(self, outcomes: Collection[Outcome], sample: Sample) -> bool:
+    def matches(self, outcomes: Collection[Node], sample: Sample) -> bool:
         if self.held.keys() != _inner_parameters(outcomes):
             return False
         found = _summaries(outcomes, sample, self.held)
@@ -46,18 +46,18 @@ class SavedDesign:
     fingerprint: Fingerprint | None = None
 
 
-def fingerprint_of(outcomes: Collection[Outcome], sample: Sample, params: Params) -> Fingerprint:
+def fingerprint_of(outcomes: Collection[Node], sample: Sample, params: Params) -> Fingerprint:
     held = {name: float(np.median(params[name])) for name in sorted(_inner_parameters(outcomes))}
     return Fingerprint(held, _summaries(outcomes, sample, held))
 
 
-def _inner_parameters(outcomes: Collection[Outcome]) -> set[str]:
-    terms = (term for outcome in outcomes for predictor in outcome.predictors.values() for term in predictor.terms)
+def _inner_parameters(outcomes: Collection[Node]) -> set[str]:
+    terms = (term for outcome in outcomes for term in outcome.terms)
     return {parameter.name for term in terms for parameter in term.parameters}
 
 
 def _summaries(
-    outcomes: Collection[Outcome], sample: Sample, held: Mapping[str, float]
+    outcomes: Collection[Node], sample: Sample, held: Mapping[str, float]
 ) -> dict[str, list[tuple[float, float]]]:
     step = -(-len(sample.rows) // MOST_ROWS)
     values = {key: column[::step] for key, column in sample.values.items()}
@@ -73,7 +73,7 @@ def _summaries(
     return found
 
 
-def _columns(outcome: Outcome, values: Values, params: Params) -> Iterator[tuple[str, Floats]]:
+def _columns(outcome: Node, values: Values, params: Params) -> Iterator[tuple[str, Floats]]:
     yield outcome.name, values[outcome.name, 0][:, None]
     for predictor in outcome.predictors.values():
         for term in predictor.terms:

@@ -1,5 +1,7 @@
 """The whole system as an ordinary generative PyMC model, on which pm.observe, pm.sample and pm.do work."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -9,13 +11,15 @@ from pathmc_core.model import ops
 from pathmc_core.model.block import Block
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
-from pathmc_core.model.families.gaussian import Gaussian
-from pathmc_core.model.ops import HISTORY, Array, Key, Params
-from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.families.base import MAIN
+from pathmc_core.model.families.gaussian import GAUSSIAN
+from pathmc_core.model.node import Node
+from pathmc_core.model.ops import HISTORY, Array, Key, Params, Values
 from pathmc_core.model.parameters import safe_name
 from pathmc_core.model.pymc_columns import accept_one_value, random_column, stored_type
 from pathmc_core.model.residuals import Residuals
 from pathmc_core.model.sample import Sample
+from pathmc_core.model.walk import Visit, walk
 from pathmc_core.stats.arrays import Floats
 
 
@@ -26,22 +30,19 @@ def generative_model(model: Model) -> Any:
     """
     import pymc as pm
 
-    sample, derived = model.sample, flow_of(model).derived
+    sample = model.sample
     with pm.Model() as built:
         params = {name: value for block in model.blocks for name, value in _parameters(pm, block).items()}
         shared: dict[str, tuple[Array, Array]] = {}
         for group in model.plan.residuals:
             shared |= _shared_causes(pm, group, params, sample)
         values = _Columns(pm, sample)
-        for name in _in_order(model):
-            if name in model.outcomes:
-                values[name, 0] = _modelled(pm, model.outcomes[name], values, params, shared.get(name))
-            elif name in derived and all((each, 0) in sample.values for each in (name, *derived[name].sources)):
-                keys = [(source, 0) for source in derived[name].sources]
-                rounding = sample.values[name, 0] - derived[name](*(sample.values[key] for key in keys))
-                values[name, 0] = pm.Deterministic(safe_name(name), derived[name](*map(values.read, keys)) + rounding)
-            elif (name, 0) in sample.values:
-                values.read((name, 0))
+        for visit, state in walk(_visits(pm, model), values, params):
+            node, own = visit.node, dict(state)
+            if node.name in shared:
+                own[MAIN], own["sigma"] = own[MAIN] + shared[node.name][0], shared[node.name][1]
+            own[MAIN] = _named_predictor(pm, node.name, own[MAIN], model.n_used)
+            values[visit.slot] = random_column(pm, safe_name(node.name), node.family, own, sample.weights)
         for (name, lag), column in values.items():
             if not lag:
                 accept_one_value(column, sample.variables.get(name), model.n_used)
@@ -52,8 +53,8 @@ def observations(model: Model) -> dict[str, Floats]:
     """What to give pm.observe."""
     return {
         safe_name(name): model.sample.values[name, 0].astype(stored_type(outcome.family))
-        for name, outcome in model.outcomes.items()
-        if outcome.family is not None
+        for name, outcome in model.nodes.items()
+        if outcome.is_observed
     }
 
 
@@ -65,6 +66,36 @@ def _in_order(model: Model) -> list[str]:
     return sorted(flow.order, key=lambda name: rank[loops.graph["mapping"][name]])
 
 
+def _visits(pm: Any, model: Model) -> Iterator[Visit]:
+    """Every column gets a variable of its own, for pm.do to replace."""
+    measured = model.sample.values
+    derived = flow_of(model).derived
+
+    def without_noise(node: Node, values: Values, params: Params) -> Array:
+        state = {MAIN: _named_predictor(pm, node.name, node.main.evaluate(values, params), model.n_used)}
+        return node.family.random_variable(pm, safe_name(node.name), state)
+
+    def worked_out(name: str, values: Values, _: Params) -> Array:
+        keys = [(source, 0) for source in derived[name].sources]
+        rounding = measured[name, 0] - derived[name](*(measured[key] for key in keys))
+        return pm.Deterministic(safe_name(name), derived[name](*(values[key] for key in keys)) + rounding)
+
+    def as_given(name: str, values: Values, _: Params) -> Array:
+        return values[name, 0]
+
+    for name in _in_order(model):
+        if node := model.nodes.get(name):
+            yield Visit.of(node) if node.family.has_noise else Visit.computed(name, partial(without_noise, node))
+        elif name in derived and all((each, 0) in measured for each in (name, *derived[name].sources)):
+            yield Visit.computed(name, partial(worked_out, name))
+        elif (name, 0) in measured:
+            yield Visit.computed(name, partial(as_given, name))
+
+
+def _named_predictor(pm: Any, name: str, predictor: Array, rows: int) -> Array:
+    return pm.Deterministic(safe_name(f"{MAIN}_{name}"), predictor + np.zeros(rows))
+
+
 class _Columns(dict[Key, Array]):
     """The model's variables so far. Data and earlier values are added when first read."""
 
@@ -72,26 +103,14 @@ class _Columns(dict[Key, Array]):
         super().__init__()
         self.pm, self.sample = pm, sample
 
-    def read(self, key: Key) -> Array:
-        if key not in self:
-            column, now = self.sample.values[key], self.get((key[0], 0))
-            if now is None:
-                self[key] = self.pm.Data(_data_name(key), column)
-            else:
-                before = self.sample.predecessors(self.sample.rows, key)
-                self[key] = self.pm.math.where(before >= 0, now[before], column)
+    def __missing__(self, key: Key) -> Array:
+        column, now = self.sample.values[key], self.get((key[0], 0))
+        if now is None:
+            self[key] = self.pm.Data(_data_name(key), column)
+        else:
+            before = self.sample.predecessors(self.sample.rows, key)
+            self[key] = self.pm.math.where(before >= 0, now[before], column)
         return self[key]
-
-
-def _modelled(pm: Any, outcome: Outcome, values: _Columns, params: Params, shared: tuple[Array, Array] | None) -> Array:
-    name, sample = outcome.name, values.sample
-    state = dict(outcome.state({key: values.read(key) for key in sorted(outcome.keys)}, params))
-    if shared:
-        state["eta"], state["sigma"] = state["eta"] + shared[0], shared[1]
-    state["eta"] = pm.Deterministic(safe_name(f"eta_{name}"), state["eta"] + np.zeros(len(sample.rows)))
-    if outcome.family is None:
-        return pm.Deterministic(safe_name(name), state["eta"].copy())
-    return random_column(pm, safe_name(name), outcome.family, state, sample.weights)
 
 
 def _data_name(key: Key) -> str:
@@ -102,7 +121,7 @@ def _data_name(key: Key) -> str:
 def _parameters(pm: Any, block: Block) -> dict[str, Array]:
     correlated = {name for each in block.likelihoods if each.residuals for name in each.residuals.members}
     # With `~~`, the prior is on the innovation's size, and the plain name goes to the whole residual's.
-    prefixes = {part.outcome.extras["sigma"]: "own_" for part in block.parts if part.outcome.name in correlated}
+    prefixes = {part.node.extras["sigma"]: "own_" for part in block.parts if part.node.name in correlated}
     scalars = {p.name: p.random_variable(pm, safe_name(prefixes.get(p.name, "") + p.name))[None] for p in block.scalars}
     derived = block.residual_values(scalars)
     sizes = {each.predictor.name: each.size for each in block.coefficients} | {u.name: u.count for u in block.units}
@@ -127,7 +146,7 @@ def _shared_causes(pm: Any, group: Residuals, params: Params, sample: Sample) ->
     # One over the trace of the inverse correlation matrix is below its least eigenvalue.
     own = 1 / (pt.linalg.solve_triangular(unit_root, pt.eye(size), lower=True) ** 2).sum()
     # With these weighted too, integrating them out leaves each row's joint density to the power of its weight.
-    standard = {"eta": np.zeros((size, len(sample.rows))), "sigma": np.ones(1)}
-    hidden = random_column(pm, safe_name(f"hidden_{'_'.join(group.members)}"), Gaussian(), standard, sample.weights)
+    standard = {MAIN: np.zeros((size, len(sample.rows))), "sigma": np.ones(1)}
+    hidden = random_column(pm, safe_name(f"hidden_{'_'.join(group.members)}"), GAUSSIAN, standard, sample.weights)
     shares = pt.linalg.cholesky(unit_root @ unit_root.T - own * pt.eye(size)) @ hidden
     return {name: (sigmas[i] * shares[i], sigmas[i] * pt.sqrt(own)) for i, name in enumerate(group.members)}

@@ -1,30 +1,31 @@
 """The likelihood of one predictor's outcome, or of several whose residuals are correlated, on their rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from pathmc_core.model import ops
-from pathmc_core.model.families.base import Family, State
+from pathmc_core.model.families.base import MAIN, Family, State
 from pathmc_core.model.families.gaussian import Gaussian
+from pathmc_core.model.node import Node
 from pathmc_core.model.ops import Array, Key, Lift, Params
-from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.predictor import Bound, Predictor
-from pathmc_core.model.residuals import Residuals
+from pathmc_core.model.residuals import Innovations, Residuals
 from pathmc_core.model.sample import distinct_rows
+from pathmc_core.model.walk import Visit, walk
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.tiles import triangle_of
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    outcome: Outcome
+    node: Node
     predictor: Predictor
     # A hurdle's parts are a gamma and a Bernoulli, and a lognormal's is a Gaussian on the logarithm.
     family: Family
-    # The family's roles beside "eta", such as "sigma".
+    # The family's roles beside its predictor, such as "sigma".
     extras: tuple[str, ...]
     bound: Bound
     response: Floats
@@ -40,8 +41,8 @@ class Likelihood:
     rows: Ints
     values: dict[Key, Floats]
     weights: Floats
-    # Each latent variable's predictor, in causal order.
-    latents: dict[str, Bound]
+    # Each latent variable with its predictor, in causal order.
+    latents: dict[Node, Bound]
     residuals: Residuals | None
 
     @cached_property
@@ -55,25 +56,21 @@ class Likelihood:
             rows=self.rows[rows],
             values={key: column[rows] for key, column in self.values.items()},
             weights=self.weights[rows],
-            latents={name: bound.take(rows) for name, bound in self.latents.items()},
+            latents={node: bound.take(rows) for node, bound in self.latents.items()},
         )
 
     def states(self, params: Params, lift: Lift = ops.as_is) -> list[State]:
         """Each part's state. With correlated residuals, it is given the residuals of the parts before it."""
-        values = {key: lift(column) for key, column in self.values.items()}
-        for name, bound in self.latents.items():
-            values[name, 0] = bound(values, params, lift)
-        states = [
-            {**part.outcome.state_from({"eta": part.bound(values, params, lift)}, values, params)}
-            for part in self.parts
+        visits = [
+            Visit(node, {MAIN: partial(bound, lift=lift)}, (node.name, 0)) for node, bound in self.latents.items()
         ]
-        if self.residuals:
-            innovations: list[Array] = []
-            for part, state, row in zip(self.parts, states, self.residuals.root(params), strict=True):
-                state["eta"] = sum((a * b for a, b in zip(row, innovations, strict=False)), state["eta"])
-                state["sigma"] = row[-1]
-                innovations.append((lift(part.response) - state["eta"]) / row[-1])
-        return list(states)
+        visits += [Visit(part.node, {MAIN: partial(part.bound, lift=lift)}, part) for part in self.parts]
+        values = {key: lift(column) for key, column in self.values.items()}
+        states = [state for _, state in walk(visits, values, params)]
+        if not self.residuals:
+            return states
+        innovations = Innovations(self.residuals.root(params))
+        return [innovations.observe(lift(part.response), state) for part, state in zip(self.parts, states, strict=True)]
 
     def log_density(self, params: Params, lift: Lift = ops.as_is) -> Array:
         pairs = zip(self.parts, self.states(params, lift), strict=True)
@@ -82,7 +79,8 @@ class Likelihood:
     @cached_property
     def compact(self) -> "Likelihood":
         """The same log density from fewer rows, where that can be had exactly."""
-        bounds, latent = [*self.latents.values(), *(part.bound for part in self.parts)], self.latents.keys()
+        bounds = [*self.latents.values(), *(part.bound for part in self.parts)]
+        latent = {node.name for node in self.latents}
         plain = all(not bound.units and all(term.column in latent for term, _ in bound.moving) for bound in bounds)
         if self.gaussian and plain:
             return self._triangular()
@@ -101,7 +99,7 @@ class Likelihood:
             return self
         triangle = triangle_of(len(roots), lambda at: np.hstack([array[at] for array in arrays]) * roots[at, None])
         pieces = iter(np.split(np.vstack([triangle, np.zeros(ends[-1])]), ends[:-1], axis=1))
-        latents = {name: replace(bound, design=next(pieces)) for name, bound in self.latents.items()}
+        latents = {node: replace(bound, design=next(pieces)) for node, bound in self.latents.items()}
         parts = tuple(
             replace(part, bound=replace(part.bound, design=next(pieces)), response=next(pieces)[:, 0])
             for part in self.parts

@@ -10,7 +10,7 @@ import pandas as pd
 from pathmc_core.model.block import Block, Dependence
 from pathmc_core.model.equations import Made
 from pathmc_core.model.likelihood import Likelihood
-from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.node import Node
 from pathmc_core.model.parameters import Register
 from pathmc_core.model.plan import Plan
 from pathmc_core.model.priors import Parameter
@@ -24,11 +24,11 @@ def make_blocks(made: list[Made], plan: Plan, sample: Sample, register: Register
     ties = nx.Graph()
     for index, each in enumerate(made):
         latent = {name for name, _ in each.coefficients.predictor.keys - sample.values.keys()}
-        latent |= {each.outcome.name} if each.part is None else set()
+        latent |= set() if each.node.is_observed else {each.node.name}
         ties.add_node(index)
         ties.add_edges_from((index, f"latent {name}") for name in latent)
         ties.add_edges_from((index, f"parameter {p.name}") for p in (*_hypers(each), *_pinned(each)))
-        ties.add_edges_from((index, group) for group in plan.residuals if each.outcome.name in group.members)
+        ties.add_edges_from((index, group) for group in plan.residuals if each.node.name in group.members)
     groups = (
         sorted(node for node in component if isinstance(node, int)) for component in nx.connected_components(ties)
     )
@@ -49,7 +49,7 @@ def _pinned(each: Made) -> list[Parameter]:
 
 
 def _block(made: list[Made], plan: Plan, sample: Sample, register: Register, robust: bool) -> Block:
-    latents = tuple(each.outcome for each in made if each.part is None)
+    latents = tuple(each.node for each in made if not each.node.is_observed)
     likelihoods = tuple(_likelihoods(made, latents, plan, sample))
     pinned = {p.name: register.parameters[p.name] for each in made for p in _pinned(each)}
     hypers = {p.name: register.parameters[p.name] for each in made for p in _hypers(each)}
@@ -57,20 +57,19 @@ def _block(made: list[Made], plan: Plan, sample: Sample, register: Register, rob
     hypers |= {name: p for name, p in pinned.items() if p.prior.distribution != "normal"}
     normals = tuple(p for name, p in pinned.items() if name not in hypers)
     parts = [part for likelihood in likelihoods for part in likelihood.parts]
-    extras = tuple(register.parameters[part.outcome.extras[role]] for part in parts for role in part.extras)
+    extras = tuple(register.parameters[part.node.extras[role]] for part in parts for role in part.extras)
     dependence = _dependence(made, sample, robust)
 
     content = sha256(repr((CACHE_VERSION, [(p.name, p.prior) for p in (*hypers.values(), *extras, *normals)])).encode())
     for each in made:
         predictor = each.coefficients.predictor
         keys = sorted(
-            (predictor.keys | each.outcome.keys & {each.outcome.trials} | {(each.outcome.name, 0)})
-            & sample.values.keys()
+            (predictor.keys | each.node.keys & {each.node.trials} | {(each.node.name, 0)}) & sample.values.keys()
         )
         described = (
             (
                 predictor.text,
-                each.outcome.family,
+                each.node.family,
                 predictor.coefficient_names,
                 [term.fixed for term in predictor.terms],
             ),
@@ -101,19 +100,19 @@ def _dependence(made: list[Made], sample: Sample, robust: bool) -> Dependence | 
     return Dependence() if robust or sample.weights is not None else None
 
 
-def _likelihoods(made: list[Made], latents: tuple[Outcome, ...], plan: Plan, sample: Sample) -> Iterator[Likelihood]:
+def _likelihoods(made: list[Made], latents: tuple[Node, ...], plan: Plan, sample: Sample) -> Iterator[Likelihood]:
     groups: dict[object, list[Made]] = {}
     for each in made:
         if each.part:
-            residuals = next((group for group in plan.residuals if each.outcome.name in group.members), None)
+            residuals = plan.residuals_of(each.node.name)
             groups.setdefault(residuals or each, []).append(each)
     for group, members in groups.items():
         rows, parts = members[0].rows, tuple(each.part for each in members if each.part)
-        keys = frozenset().union(*(outcome.keys for outcome in (*latents, *(each.outcome for each in members))))
+        keys = frozenset().union(*(node.keys for node in (*latents, *(each.node for each in members))))
         taken = slice(None) if len(rows) == len(sample.rows) else rows
         values = {key: column[taken] for key, column in sample.values.items() if key in keys}
         weights = np.ones(len(rows)) if sample.weights is None else sample.weights[taken]
         residuals = next((each for each in plan.residuals if each is group), None)
         unseen = {(latent.name, 0) for latent in latents}
-        bounds = {latent.name: latent.predictors["eta"].bind(values, len(rows), unseen) for latent in latents}
+        bounds = {latent: latent.main.bind(values, len(rows), unseen) for latent in latents}
         yield Likelihood(parts, rows, values, weights, bounds, residuals)

@@ -11,7 +11,8 @@ from pathmc_core.data.kinds import is_code
 from pathmc_core.errors import ModelError, unknown
 from pathmc_core.graph.dag import Dag, Pair
 from pathmc_core.model.default_families import choose_families, zero_or_one
-from pathmc_core.model.families import FAMILIES
+from pathmc_core.model.families.base import MAIN, Family
+from pathmc_core.model.families.gaussian import GAUSSIAN
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.model.recipe import Panel, Pooling, Recipe
@@ -29,8 +30,8 @@ from pathmc_core.spec.nodes import Call, Equation, Name, Spec, Term
 class Plan:
     # In causal order, by outcome and role, with the equations that gates and `~~` imply.
     equations: dict[str, dict[str, Equation]]
-    # None for a latent variable.
-    families: dict[str, str | None]
+    families: dict[str, Family]
+    latent: frozenset[str]
     residuals: tuple[Residuals, ...]
     # `~~` pairs that stay in the graph but are not fitted.
     unfitted: tuple[Pair, ...]
@@ -40,6 +41,10 @@ class Plan:
     notices: tuple[Notice, ...]
     # Each predictor's coefficients in a saved fit, where those decide what units and periods add; otherwise empty.
     saved_labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def residuals_of(self, name: str) -> Residuals | None:
+        """The `~~` group that the variable belongs to."""
+        return next((group for group in self.residuals if name in group.members), None)
 
 
 def make_plan(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame) -> Plan:
@@ -52,8 +57,8 @@ def make_plan(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame) -> Plan
     families = choose_families(recipe, dag, frame)
     equations = {name: _equations(name, spec, families[name], panel, pooling) for name in dag.endogenous}
     implied = _implied_equations(spec, dag, frame)
-    equations, families = implied | equations, dict.fromkeys(implied, "gaussian") | families
-    fitted = [pair for pair in dag.covariances if all(families.get(name) == "gaussian" for name in pair)]
+    equations, families = implied | equations, dict.fromkeys(implied, GAUSSIAN) | families
+    fitted = [pair for pair in dag.covariances if all(families.get(name) == GAUSSIAN for name in pair)]
     unfitted = tuple(pair for pair in dag.covariances if pair not in fitted)
     # Exogenous variables are free to be correlated, also once they have equations.
     fitted += [(a, b) for a in implied for b in implied if a < b]
@@ -63,7 +68,14 @@ def make_plan(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame) -> Plan
         for a, b in unfitted
     ]
     return Plan(
-        equations, families, tuple(_residuals(fitted, list(equations))), unfitted, pooling, needs, tuple(notices)
+        equations,
+        families,
+        frozenset(dag.latent),
+        tuple(_residuals(fitted, list(equations))),
+        unfitted,
+        pooling,
+        needs,
+        tuple(notices),
     )
 
 
@@ -97,28 +109,29 @@ def _pooling(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> Pooling | None:
     return structs.replace(pooling, within=within_by_default(dag)) if pooling.within is None else pooling
 
 
-def _equations(name: str, spec: Spec, family: str | None, panel: Panel, pooling: Pooling | None) -> dict[str, Equation]:
+def _equations(name: str, spec: Spec, family: Family, panel: Panel, pooling: Pooling | None) -> dict[str, Equation]:
     written = {equation.part: with_main_effects(equation) for equation in spec.equations if equation.outcome == name}
     mean = written.get("mean", Equation(name, ()))
     for term in (term for equation in written.values() for term in equation.terms):
-        if stands_for(term, "trials") and family != "binomial":
+        if stands_for(term, "trials") and family.size != "trials":
             raise refusal(term, f"trials() belongs to successes out of trials. Give '{name}' the family binomial.")
-        if stands_for(term, "exposure") and not (family and FAMILIES[family].link == "log"):
+        if stands_for(term, "exposure") and family.link != "log":
             raise refusal(term, f"exposure() belongs to counts. Give '{name}' the family poisson or negbinomial.")
-    if family == "binomial" and not any(stands_for(term, "trials") for term in mean.terms):
-        raise ModelError(f"The binomial '{name}' needs its number of trials. Add + trials(column) to its equation.")
-    equations = {"eta": mean}
-    if family and "gate" in FAMILIES[family].roles:
-        equations["gate"] = written.get("gate") or replace(mean, terms=tuple(map(_for_gate, mean.terms)), part="gate")
-    elif "gate" in written:
+    if family.size == "trials" and not any(stands_for(term, "trials") for term in mean.terms):
+        raise ModelError(
+            f"The {family.name} '{name}' needs its number of trials. Add + trials(column) to its equation."
+        )
+    if written.keys() - {"mean", *family.other_links}:
         raise ModelError(f"gate({name}) is the zero part of a hurdle. Give '{name}' the family hurdle_gamma.")
-    return {
-        role: _with_periods(equation, panel, pooling) if family else equation for role, equation in equations.items()
+    equations = {MAIN: mean} | {
+        role: written.get(role) or replace(mean, terms=tuple(map(_on_another_scale, mean.terms)), part=role)
+        for role in family.other_links
     }
+    return {role: _with_periods(each, panel, pooling) if family.has_noise else each for role, each in equations.items()}
 
 
-def _for_gate(term: Term) -> Term:
-    """The term with a coefficient of its own: a gate is on another scale than the amounts."""
+def _on_another_scale(term: Term) -> Term:
+    """The term with a coefficient of its own, for another of the outcome's predictors."""
     first = term.factors[0]
     factors = (
         (replace(first, function="log"),) if isinstance(first, Call) and first.function == "exposure" else term.factors
@@ -145,7 +158,7 @@ def _implied_equations(spec: Spec, dag: Dag, frame: pd.DataFrame) -> dict[str, d
     causes = {parent for parent, _ in dag.arrows}
     others = [name for name in dag.exogenous if name in causes and name not in named]
     terms = tuple(Term((Call("C", (Name(name),)) if name in wrapped else Name(name),)) for name in others)
-    return {name: {"eta": Equation(name, terms)} for name in modelled}
+    return {name: {MAIN: Equation(name, terms)} for name in modelled}
 
 
 def _residuals(pairs: list[Pair], order: list[str]) -> Iterator[Residuals]:
@@ -171,7 +184,7 @@ def _spare_time(recipe: Recipe, pooling: Pooling | None, keys: list[Key]) -> str
 def _needs(
     recipe: Recipe,
     equations: dict[str, dict[str, Equation]],
-    families: dict[str, str | None],
+    families: dict[str, Family],
     pooling: Pooling | None,
     cluster: str | None,
     frame: pd.DataFrame,
@@ -188,10 +201,10 @@ def _needs(
 
     labels = {name: 0 for name in (unit, spare_time) if name and name not in equations}
     for name, family in families.items():
-        if family == "bernoulli" and not zero_or_one(frame[name]):
-            labels[name] = 0
-        elif family == "ordinal" and kind_of(frame[name]) == "labels":
+        if family.is_rating and kind_of(frame[name]) == "labels":
             labels[name] = 1
+        elif len(family.listed_values) == 2 and not zero_or_one(frame[name]):
+            labels[name] = 0
     # A label or a transform shows that the number is meant as one.
     shaped = (
         term for term in terms if term.label or term.fixed or any(c.function != "moderation" for c in calls(term))
@@ -210,14 +223,14 @@ def _needs(
         tuple(keys),
         labels | dict.fromkeys(codes, 0),
         categories,
-        {name for name, family in families.items() if family == "ordinal"},
-        {name for name, family in families.items() if family == "gaussian"},
+        {name for name, family in families.items() if family.is_rating},
+        {name for name, family in families.items() if family == GAUSSIAN},
         recipe.panel,
         cluster,
         recipe.weights,
         max((int(option(call, "l_max", LONGEST_MEMORY)) for call in stocks), default=0),
         spare_time,
         recipe.counts,
-        1 if set(families.values()) == {"binomial"} else 3,
+        1 if all(family.size == "trials" for family in families.values()) else 3,
     )
     return needs, notices

@@ -9,23 +9,22 @@ import numpy as np
 
 from pathmc_core.model import ops
 from pathmc_core.model.families.base import Family, State
-from pathmc_core.model.families.ordinal import Ordinal
 from pathmc_core.model.ops import Array
 from pathmc_core.model.variables import Variable
 from pathmc_core.stats.arrays import Floats
 
 
 def stored_type(family: Family) -> str:
-    is_whole = all(float(score).is_integer() for score in getattr(family, "scores", ()))
+    is_whole = all(float(score).is_integer() for score in family.listed_values)
     return "int64" if family.discrete and is_whole else "float64"
 
 
 def random_column(pm: Any, name: str, family: Family, state: State, weights: Floats | None) -> Array:
     """Weights multiply the log density and leave the draws alone. A rating is its score."""
-    if weights is None and not isinstance(family, Ordinal):
+    if weights is None and not family.is_rating:
         return family.random_variable(pm, name, state)
     roles = list(state)
-    scores = np.array(family.scores, stored_type(family)) if isinstance(family, Ordinal) else None
+    scores = np.array(family.listed_values, stored_type(family)) if family.is_rating else None
 
     def dist(*values: Array) -> Array:
         drawn = family.random_variable(_Unregistered(pm), name, dict(zip(roles, values[:-1], strict=True)))

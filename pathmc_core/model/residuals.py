@@ -4,13 +4,18 @@ Each member's residual is its own innovation plus multiples of the earlier membe
 multiple; any other pair has the multiple that makes its covariance zero. Every value gives a valid covariance.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from pathmc_core.model.families.base import MAIN, State
 from pathmc_core.model.ops import Array, Params
 from pathmc_core.model.priors import Parameter, prior
 from pathmc_core.stats.arrays import Floats
+
+# The rows of a lower triangle. Each entry has the shape of a scalar parameter.
+type Root = list[list[Array]]
 
 
 def sigma_name(outcome: str) -> str:
@@ -55,8 +60,12 @@ class Residuals:
             found[self.correlation_name(i, j)] = shared / (norms[i] * norms[j])
         return found
 
-    def root(self, params: Params) -> list[list[Array]]:
-        """The rows of the covariance's Cholesky factor."""
+    def root(self, params: Params, order: Sequence[str] | None = None) -> Root:
+        """The Cholesky factor of the covariance: of all members, or of some in another order, on NumPy only."""
+        if order is not None:
+            some = self.root_matrices(params)[:, [self.members.index(name) for name in order]]
+            factor = np.linalg.cholesky(some @ some.mT)
+            return [[factor[:, i, j, None] for j in range(i + 1)] for i in range(len(order))]
         rows = self._multiples(params)
         units = (
             params[sigma_name(name)] / sum(e**2 for e in row) ** 0.5
@@ -71,3 +80,32 @@ class Residuals:
         for i, row in enumerate(rows):
             matrices[:, i, : i + 1] = np.concatenate(row, axis=-1)
         return matrices
+
+
+@dataclass(eq=False)
+class Innovations:
+    """Conditions each member of a `~~` group, in the order of `root`, on those before it.
+
+    With the covariance LL', the residuals are L times independent standard normals, the innovations. So given the
+    earlier members, one's mean moves by its row of L times their innovations, and its sd is that row's last entry.
+    """
+
+    root: Root
+    so_far: list[Array] = field(default_factory=list)
+
+    def conditional(self, state: State) -> State:
+        """Of the next member, from its state alone."""
+        *shared, own = self.root[len(self.so_far)]
+        return {MAIN: sum((a * b for a, b in zip(shared, self.so_far, strict=True)), state[MAIN]), "sigma": own}
+
+    def observe(self, value: Array, state: State) -> State:
+        """Moves on from a member whose value is known, and returns its conditional state."""
+        given = self.conditional(state)
+        self.so_far.append((value - given[MAIN]) / given["sigma"])
+        return given
+
+    def draw(self, normal: Array, state: State) -> Array:
+        """Moves on from a member whose innovation is known, and returns its value."""
+        given = self.conditional(state)
+        self.so_far.append(normal)
+        return given[MAIN] + given["sigma"] * normal

@@ -15,6 +15,7 @@ from math import prod
 import numpy as np
 from scipy import special
 
+from pathmc_core.model.families.base import Family
 from pathmc_core.model.sketch import Sketch, Trial
 from pathmc_core.spec.inspect import term_key
 from pathmc_core.spec.nodes import Call, Factor, Spec, Term
@@ -86,7 +87,7 @@ def room_in(trial: Trial) -> int:
 @dataclass
 class Selection:
     sketch: Sketch
-    family: str
+    family: Family
     spec: Spec
     causes: Sequence[Cause]
     # The pairs of causes that the analyst's own terms already join in a way that is no plain product.

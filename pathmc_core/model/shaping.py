@@ -13,7 +13,8 @@ from pathmc_core.model import tails
 from pathmc_core.model.build import build_model, read_diagram, rows_of_people
 from pathmc_core.model.catalog import prior_names, priors_on_scale
 from pathmc_core.model.equations import MOST_COEFFICIENTS, MOST_DESIGN_CELLS
-from pathmc_core.model.families import FAMILIES
+from pathmc_core.model.families.base import Family
+from pathmc_core.model.families.gaussian import GAUSSIAN
 from pathmc_core.model.plan import make_plan
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.model.sample import take_sample
@@ -57,14 +58,15 @@ def shaped(recipe: Recipe, frame: pd.DataFrame, outcomes: Sequence[str], treatme
     plan = make_plan(recipe, spec, dag, frame)
     sample, families, changed = take_sample(frame, plan.needs), dict(plan.families), {}
     # In causal order: whether a mediator has a logarithm depends on the family that it ends with.
-    for name in (name for name in dag.endogenous if name in outcomes and families[name]):
+    for name in (name for name in dag.endogenous if name in outcomes and name not in plan.latent):
         sketch = Sketch(plan, sample, name, ROWS, treatment)
         if not sketch.is_measured(spec):
             continue
         shaper = _Shaper(sketch, recipe, families)
         if (found := shaper.shape(spec)) is None:
             found = shaper.as_a_line().shape(spec)
-            families[name] = changed[name] = "gaussian"
+            families[name] = GAUSSIAN
+            changed[name] = GAUSSIAN.name
         spec = found or spec
     result = structs.replace(recipe, spec=spec.text, families=recipe.families | changed)
     return _with_meaningful_priors(recipe, result, frame, list(changed))
@@ -87,20 +89,20 @@ def _with_meaningful_priors(old: Recipe, new: Recipe, frame: pd.DataFrame, resca
 class _Shaper:
     sketch: Sketch
     recipe: Recipe
-    families: dict[str, str | None]
+    families: dict[str, Family]
 
     @property
-    def family(self) -> str:
-        return self.families[self.sketch.outcome] or ""
+    def family(self) -> Family:
+        return self.families[self.sketch.outcome]
 
     @property
     def has_log_link(self) -> bool:
-        return FAMILIES[self.family].link == "log"
+        return self.family.link == "log"
 
     def shape(self, written: Spec) -> Spec | None:
         """None if the family should give way to a straight line."""
         sketch, spec = self.sketch, self._tamed(written) if self.has_log_link else written
-        may_give_way = self.family != "gaussian" and can_be_a_line(sketch, spec)
+        may_give_way = self.family != GAUSSIAN and can_be_a_line(sketch, spec)
         if may_give_way and self.has_log_link and self._long_tailed(spec):
             return None
         selection = self._selection(self._with_logs(spec))
@@ -110,7 +112,7 @@ class _Shaper:
         return spec if rivals_a_line(sketch, self.family, spec, rivals) else None
 
     def as_a_line(self) -> "_Shaper":
-        return replace(self, families=self.families | {self.sketch.outcome: "gaussian"})
+        return replace(self, families=self.families | {self.sketch.outcome: GAUSSIAN})
 
     def _terms(self, spec: Spec) -> list[Term]:
         return tails.own_terms(spec, self.sketch.outcome)
@@ -123,7 +125,7 @@ class _Shaper:
 
     def _curves_left(self, spec: Spec) -> int:
         written = sum(call.function == "hsgp" for term in self._terms(spec) for call in calls(term))
-        return MOST_CURVES - written if self.family == "gaussian" else 0
+        return MOST_CURVES - written if self.family == GAUSSIAN else 0
 
     def _reading(self, spec: Spec, factor: Factor) -> set[Term]:
         return {term for term in self._terms(spec) if variables(factor)[0] in variables(term)}
@@ -222,7 +224,7 @@ class _Shaper:
         own = {term.factors[0] for term in terms if len(term.factors) == 1}
         lacking = {key for term in terms for each in bare_uses(term) if each not in own for key in variables(each)}
         causes = [cause for cause in causes if cause.factor in own or variables(cause.factor)[0] not in lacking]
-        width = sketch.trial("gaussian", spec).regressions[0][1].basis.shape[1] + MOST_CURVES * DEFAULT_WAVES
+        width = sketch.trial(GAUSSIAN, spec).regressions[0][1].basis.shape[1] + MOST_CURVES * DEFAULT_WAVES
         most_columns = min(MOST_COEFFICIENTS, MOST_DESIGN_CELLS // len(sketch.whole.rows)) - width
         selection = Selection(sketch, self.family, spec, causes, joined, self._curves_left(spec), most_columns)
         selection.run()

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pathmc_core.model.families.base import Scale
-from pathmc_core.model.ops import HISTORY, as_is
+from pathmc_core.model.families.base import MAIN, Family, Scale
+from pathmc_core.model.families.gaussian import GAUSSIAN
+from pathmc_core.model.ops import HISTORY, Array, as_is
 from pathmc_core.model.parameters import Register
 from pathmc_core.model.plan import Plan
 from pathmc_core.model.sample import Sample
@@ -31,15 +32,6 @@ STRETCHES = 20
 MOST_LEVELS = 40
 # A curve or a moderation stands as so many of the directions in which its prior lets it vary most.
 DIRECTIONS = 8
-
-_KINDS: dict[str, Kind] = {
-    "gaussian": "gaussian",
-    "studentt": "studentt",
-    "poisson": "poisson",
-    "negbinomial": "negbinomial",
-    "gamma": "gamma",
-    "bernoulli": "logit",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,33 +145,33 @@ class Sketch:
                 columns.append(made.astype(float, copy=False))
         return Design(np.hstack(columns if extra is None else [*columns, extra]), offset, tuple(groupings))
 
-    def trial(self, family: str, spec: nodes.Spec, extra: Floats | None = None, as_fitted: bool = False) -> Trial:
+    def trial(self, family: Family, spec: nodes.Spec, extra: Floats | None = None, as_fitted: bool = False) -> Trial:
         """The equation as `spec` has it, with `extra` columns, under the family."""
-        equation, y, every = self.equation(spec), self.y, np.arange(len(self.y))
+        equation = self.equation(spec)
         assert equation is not None
-        design = self._grouped(self._design(equation, extra), as_fitted)
-        match family:
-            case "ordinal":
-                return self._ordinal(design)
-            case "hurdle_gamma":
-                written, positive = self.equation(spec, "gate"), np.flatnonzero(y > 0)
-                opening = self._design(written) if written else self._design(equation, extra, fixing=False)
-                gate = self._fit("logit", (y > 0).astype(float), self._grouped(opening, as_fitted), every)
-                amounts = self._fit("gamma", y[positive], design, positive)
-                mean = gate.mean * amounts.response.mean(_carried(amounts, design, positive))
-                return Trial(((positive, amounts), *([] if written else [(every, gate)])), mean)
-            case "lognormal":
-                fit = self._fit("gaussian", np.log(y), design, every)
-                return Trial(((every, fit),), np.exp(fit.eta + np.average(fit.score**2, weights=self.weights) / 2))
-            case "binomial":
-                trials = self.sample.values[trials_of(equation) or (self.outcome, 0)]
-                fit = self._fit("logit", y / np.maximum(trials, 1), design, every, np.maximum(trials, 1e-9))
-                return Trial(((every, fit),), trials * fit.mean)
-        low, rise = (y.min(), np.ptp(y)) if family == "bernoulli" else (0.0, 1.0)
-        fit = self._fit(_KINDS[family], (y - low) / rise, design, every)
-        return Trial(((every, fit),), low + rise * fit.mean)
+        main = self._grouped(self._design(equation, extra), as_fitted)
+        if family.is_rating:
+            return self._ordinal(main)
+        low, rise = (self.y.min(), np.ptp(self.y)) if family.listed_values else (0.0, 1.0)
+        trials = self.sample.values[trials_of(equation) or (self.outcome, 0)] if family.size == "trials" else 1.0
+        state: dict[str, Array] = {"trials": trials}
+        regressions = []
+        for piece in family.pieces((self.y - low) / rise):
+            rows = np.arange(len(self.y)) if piece.rows is None else np.flatnonzero(piece.rows)
+            design, written = main, None if piece.role == MAIN else self.equation(spec, piece.role)
+            if piece.role != MAIN:
+                own = self._design(written) if written else self._design(equation, extra, fixing=False)
+                design = self._grouped(own, as_fitted)
+            response = piece.response / np.maximum(trials, 1)
+            fit = self._fit(piece.family.quick_fit, response, design, rows, np.maximum(trials, 1e-9))
+            state[piece.role] = fit.eta if piece.rows is None else _carried(fit, design, rows)
+            if piece.family == GAUSSIAN:
+                state["sigma"] = np.sqrt(np.average(fit.score**2, weights=self.weights[rows]))
+            regressions += [] if written else [(rows, fit)]
+        with np.errstate(over="ignore"):
+            return Trial(tuple(regressions), low + rise * family.mean(state))
 
-    def _fit(self, kind: Kind, y: Floats, design: Design, rows: Ints, counts: Floats | float = 1.0) -> Glm:
+    def _fit(self, kind: Kind, y: Floats, design: Design, rows: Ints, counts: Floats | float) -> Glm:
         groupings = [_codes(groups[rows]) for groups in design.groupings]
         clusters = None if self.clusters is None else _codes(self.clusters[rows])
         weights = self.weights[rows] * counts

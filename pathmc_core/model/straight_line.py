@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from pathmc_core.model.build import Model
+from pathmc_core.model.families.base import Family
+from pathmc_core.model.families.gaussian import GAUSSIAN
 from pathmc_core.model.sketch import Sketch
 from pathmc_core.spec.inspect import calls
 from pathmc_core.spec.nodes import Name, Spec
@@ -16,11 +18,11 @@ NEGLIGIBLE, CHANCE = 0.01, 3.0
 
 def worse_than_a_line(model: Model, outcomes: Iterable[str]) -> list[str]:
     """Those of the outcomes that should be gaussian."""
-    families = {name: family for name in outcomes if (family := model.plan.families[name]) not in (None, "gaussian")}
     return [
         name
-        for name, family in families.items()
-        if not rivals_a_line(Sketch(model.plan, model.sample, name, ROWS), family or "", model.spec)
+        for name in outcomes
+        if name in model.not_gaussian
+        and not rivals_a_line(Sketch(model.plan, model.sample, name, ROWS), model.plan.families[name], model.spec)
     ]
 
 
@@ -39,16 +41,16 @@ def can_be_a_line(sketch: Sketch, spec: Spec) -> bool:
     return True
 
 
-def rivals_a_line(sketch: Sketch, family: str, spec: Spec, earlier: Sequence[Spec] = ()) -> bool:
+def rivals_a_line(sketch: Sketch, family: Family, spec: Spec, earlier: Sequence[Spec] = ()) -> bool:
     """By squared error, against least squares on the same terms and on each `earlier` set of terms.
 
     The allowance comes from the line's errors alone. A paired test would excuse a single monstrous prediction, which
     is its own standard error.
     """
-    if family == "gaussian" or not sketch.is_measured(spec) or not can_be_a_line(sketch, spec):
+    if family == GAUSSIAN or not sketch.is_measured(spec) or not can_be_a_line(sketch, spec):
         return True
     with np.errstate(over="ignore"):
         error = sketch.weights @ (sketch.y - sketch.trial(family, spec, as_fitted=True).mean) ** 2
-    trials = (sketch.trial("gaussian", each, as_fitted=True) for each in dict.fromkeys([spec, *earlier]))
+    trials = (sketch.trial(GAUSSIAN, each, as_fitted=True) for each in dict.fromkeys([spec, *earlier]))
     lines = (trial.regressions[0][1] for trial in trials)
     return all(error <= sketch.weights @ (line.score**2 * (1 + NEGLIGIBLE + CHANCE * line.leverage)) for line in lines)

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.errors import listed
+from pathmc_core.model.families import FAMILIES
 from pathmc_core.model.families.ordinal import MOST_ANSWERS
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
 from pathmc_core.spec.inspect import calls
 from pathmc_core.spec.nodes import Name, Spec
 from pathmc_core.stats.arrays import Floats
 
-_LONG_TAILED = ("negbinomial", "gamma", "hurdle_gamma")
 _DURATION = re.compile(
     r"surv|durat|tenure|follow.?up|futime|time.?(to|until)|^(time|days|weeks|months)$", re.IGNORECASE
 )
@@ -46,12 +46,16 @@ def suggest_in_spec(frame: pd.DataFrame, outcome: str, spec: Spec) -> str | None
     if is_paired:
         return "gaussian"
     # The exponential of a long tail has no mean, and this outcome's children may well have a log link.
-    if family in _LONG_TAILED and any(
-        suggest_family(frame, child) in _LONG_TAILED for child in _children(outcome, spec, frame)
+    if _has_log_link(family) and any(
+        _has_log_link(suggest_family(frame, child)) for child in _children(outcome, spec, frame)
     ):
         return "gaussian"
     # Gaussian noise would take it below zero, where it has no logarithm.
     return "lognormal" if family == "gaussian" and _is_logged(outcome, spec) and frame[outcome].min() > 0 else family
+
+
+def _has_log_link(family: str | None) -> bool:
+    return family is not None and FAMILIES[family].link == "log"
 
 
 def _children(name: str, spec: Spec, frame: pd.DataFrame) -> list[str]:

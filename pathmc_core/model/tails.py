@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from pathmc_core.model.families.base import Family
 from pathmc_core.model.sample import Sample
 from pathmc_core.spec.inspect import bare_uses, variables
 from pathmc_core.spec.nodes import Factor, Spec, Term
@@ -14,7 +15,6 @@ from pathmc_core.stats.arrays import Floats
 # The skewness of an exponential distribution; and standard deviations that no bell-shaped column reaches.
 LONG_SKEW, LONG_REACH = 2.0, 8.0
 LEAST_VALUES = 8
-POSITIVE_FAMILIES = ("gamma", "lognormal")
 
 
 def skewness(values: Floats) -> float:
@@ -47,13 +47,13 @@ def long_tailed(spec: Spec, outcome: str, sample: Sample) -> list[Factor]:
     return [factor for factor in raw_amounts(spec, outcome, sample) if is_long_tailed(values_of(sample, factor))]
 
 
-def has_a_log(factor: Factor, sample: Sample, families: Mapping[str, str | None]) -> bool:
+def has_a_log(factor: Factor, sample: Sample, families: Mapping[str, Family]) -> bool:
     """Whether it is above zero in the data and, if it is modelled, in whatever its family can simulate."""
     name = variables(factor)[0][0]
-    return bool(values_of(sample, factor).min() > 0) and (name not in families or families[name] in POSITIVE_FAMILIES)
+    return bool(values_of(sample, factor).min() > 0) and (name not in families or families[name].is_positive)
 
 
-def tamed_by_a_log(spec: Spec, outcome: str, sample: Sample, families: Mapping[str, str | None]) -> list[Factor]:
+def tamed_by_a_log(spec: Spec, outcome: str, sample: Sample, families: Mapping[str, Family]) -> list[Factor]:
     """The long-tailed causes whose logarithm has no long tail, and can stand wherever they do."""
     uses = Counter(term.label for each in spec.equations for term in each.terms if term.label)
     held = (term for term in own_terms(spec, outcome) if term.fixed is not None or uses[term.label or ""] > 1)

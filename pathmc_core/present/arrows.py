@@ -42,15 +42,15 @@ def arrow_legend(model: Model) -> str:
         "A number is the change at an arrow's head for one more at its tail, with its 94% interval in brackets."
     ]
     for link, scale in LINK_SCALES.items():
-        if names := [name for name, each in model.outcomes.items() if each.family and each.family.link == link]:
+        if names := [name for name, each in model.nodes.items() if each.family.link == link]:
             sentences.append(f"Into {listed(names)}, it is in {scale}.")
-    if hurdles := [name for name, each in model.outcomes.items() if "gate" in each.predictors]:
+    if hurdles := [name for name, each in model.nodes.items() if "gate" in each.predictors]:
         sentences.append(f"For {listed(hurdles)}, it describes the amount when that is not zero.")
     return " ".join(sentences)
 
 
 def _label(fit: Fit, parent: str, child: str, lag: int) -> str | None:
-    predictor = fit.model.outcomes[child].predictors["eta"]
+    predictor = fit.model.nodes[child].main
     terms = [term for term in predictor.terms if (parent, lag) in term.keys and not term.added]
     if not terms:
         return None

@@ -5,31 +5,19 @@ from collections.abc import Iterator
 from itertools import count
 
 from pathmc_core.model.build import Model
-from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.node import Node
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.base import Term
 from pathmc_core.present.escape import escape_latex
 
 TERMS_A_LINE = 4
-
-# Each family's distribution, and the left side of its linear predictor.
-_FAMILIES = {
-    "gaussian": (r"\operatorname{Normal}(\mu, \sigma)", r"\mu"),
-    "studentt": (r"\operatorname{StudentT}(\nu, \mu, \sigma)", r"\mu"),
-    "bernoulli": (r"\operatorname{Bernoulli}(p)", r"\operatorname{logit} p"),
-    "binomial": (r"\operatorname{Binomial}(n, p)", r"\operatorname{logit} p"),
-    "poisson": (r"\operatorname{Poisson}(\mu)", r"\log \mu"),
-    "negbinomial": (r"\operatorname{NegativeBinomial}(\mu, \alpha)", r"\log \mu"),
-    "gamma": (r"\operatorname{Gamma}(\text{mean } \mu, \text{shape})", r"\log \mu"),
-    "lognormal": (r"\operatorname{LogNormal}(\mu, \sigma)", r"\mu"),
-    "hurdle_gamma": (r"\operatorname{HurdleGamma}(p, \mu, \text{shape})", r"\log \mu"),
-    "ordinal": (r"\operatorname{OrderedLogistic}(\eta, \text{cutpoints})", r"\eta"),
-}
+# For the coefficients of each of a node's predictors.
+_LETTERS = (r"\beta", r"\gamma", r"\delta", r"\zeta")
 
 
 def equations_latex(model: Model) -> list[str]:
     """One display for each outcome, in causal order, then one for the `~~` pairs and `:=` lines."""
-    displays = [list(_outcome_lines(outcome, model)) for outcome in model.outcomes.values()]
+    displays = [list(_outcome_lines(outcome, model)) for outcome in model.nodes.values()]
     displays.append(list(_other_lines(model)))
     return [r"\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}" for lines in displays if lines]
 
@@ -38,21 +26,19 @@ def _text(words: object) -> str:
     return rf"\text{{{escape_latex(words)}}}"
 
 
-def _outcome_lines(outcome: Outcome, model: Model) -> Iterator[str]:
-    name, family = _text(outcome.name), outcome.family
-    if family is None:
-        yield rf"{name} &= {_sum(outcome.predictors['eta'], r'\beta')} \quad {_text('[deterministic]')}"
+def _outcome_lines(node: Node, model: Model) -> Iterator[str]:
+    name, family = _text(node.name), node.family
+    if not family.has_noise:
+        yield rf"{name} &= {_sum(node.main, _LETTERS[0])} \quad {_text('[deterministic]')}"
         return
-    distribution, left = _FAMILIES.get(family.name, (rf"{_text(family.name)}(\eta)", r"\eta"))
-    if event := model.event(outcome.name):
-        distribution += rf", \quad {left if family.link == 'identity' else 'p'} = P({name} = {_text(event)})"
-    if outcome.trials:
-        distribution += rf", \quad n = {_text(outcome.trials[0])}"
-    gate = outcome.predictors.get("gate")
-    yield rf"{name} &\sim {distribution}" + (rf", \quad p = P({name} > 0)" if gate else "")
-    yield f"{left} &= {_sum(outcome.predictors['eta'], r'\beta')}"
-    if gate:
-        yield rf"\operatorname{{logit}} p &= {_sum(gate, r'\gamma')}"
+    distribution, *lefts = family.notation
+    if event := model.event(node.name):
+        distribution += rf", \quad {lefts[0] if family.link == 'identity' else 'p'} = P({name} = {_text(event)})"
+    if node.trials:
+        distribution += rf", \quad n = {_text(node.trials[0])}"
+    yield rf"{name} &\sim {distribution}" + rf", \quad p = P({name} > 0)" * ("gate" in node.predictors)
+    for left, predictor, letter in zip(lefts, node.predictors.values(), _LETTERS, strict=False):
+        yield f"{left} &= {_sum(predictor, letter)}"
 
 
 def _sum(predictor: Predictor, letter: str) -> str:

@@ -86,10 +86,10 @@ def priors_table(fit: Fit) -> pd.DataFrame:
 
 
 def _outcome(model: Model, name: str) -> str:
-    family = model.outcomes[name].family
+    family = model.nodes[name].family
     lagged = (f"earlier {parent}" for parent, child, _ in model.dag.lagged if child == name)
     inputs = listed(dict.fromkeys([*model.dag.parents(name), *lagged]), 30) or "a constant"
-    if family is None:
+    if not model.nodes[name].is_observed:
         return f"The unmeasured {name} was taken to be decided by {inputs}."
     event = f"; the event is {model.event(name)}" if model.event(name) else ""
     return f"The equation for {name} ({family.name} family, {family.link} link{event}) used {inputs}."
@@ -99,7 +99,7 @@ def _design(fit: Fit) -> list[str]:
     model = fit.model
     pooling, weights = model.plan.pooling or Pooling(intercept="none"), model.recipe.weights
     level = {"partial": "partially pooled", "fixed": "a fixed effect"}.get(pooling.intercept)
-    predictors = (predictor for outcome in model.outcomes.values() for predictor in outcome.predictors.values())
+    predictors = (predictor for outcome in model.nodes.values() for predictor in outcome.predictors.values())
     added, time = {term.text for each in predictors for term in each.terms if term.added}, model.plan.needs.spare_time
     sentences = [
         level and f"Each {model.unit} had its own level ({level}).",

@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
+from pathmc_core.engine.population import fitted_rows
 from pathmc_core.errors import ModelError, listed
 from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import Quantity, priors_on_scale
-from pathmc_core.model.families.ordinal import Ordinal
 from pathmc_core.model.priors import frozen, prior_between
 from pathmc_core.model.recipe import Prior
 from pathmc_core.model.terms.base import Term
@@ -106,13 +106,13 @@ class PriorScale:
 
 def prior_scale(model: Model, quantity: Quantity) -> PriorScale | None:
     """None where the parameter is in the data's own units already, or is no coefficient."""
-    for name, outcome in model.outcomes.items():
+    for name, outcome in model.nodes.items():
         for role, predictor in outcome.predictors.items():
-            if predictor.text != quantity.predictor or not quantity.term or not outcome.family:
+            if predictor.text != quantity.predictor or not quantity.term:
                 continue
-            if outcome.family.link == "identity":
+            if (link := outcome.family.links[role]) == "identity":
                 return None
-            is_log, (subject, typical) = outcome.family.link == "log" and role == "eta", _subject(model, name, role)
+            is_log, (subject, typical) = link == "log", _subject(model, name, role)
             if quantity.term.factors:
                 step, condition = _step(model, quantity, predictor.terms)
                 return PriorScale("change" if is_log else "odds", subject, condition, typical, step)
@@ -124,9 +124,9 @@ def prior_scale(model: Model, quantity: Quantity) -> PriorScale | None:
 
 def link_remark(model: Model, quantity: Quantity) -> str | None:
     """For a spread that is measured on a link's scale: how to read it."""
-    for name, outcome in model.outcomes.items():
-        own = outcome.family and outcome.family.link != "identity" and quantity.name in priors_on_scale(model, name)
-        if own and outcome.family and not quantity.name.startswith("shape_"):
+    for name, outcome in model.nodes.items():
+        own = outcome.family.link != "identity" and quantity.name in priors_on_scale(model, name)
+        if own and not quantity.name.startswith("shape_"):
             if outcome.family.link == "log":
                 return f"It is on the scale of the logarithm of {name}: 0.1 is about 10%, and 0.7 a doubling."
             return f"It is on the scale of the log-odds of {name}: 0.7 doubles the odds."
@@ -134,23 +134,14 @@ def link_remark(model: Model, quantity: Quantity) -> str | None:
 
 
 def _subject(model: Model, name: str, role: str) -> tuple[str, float]:
-    outcome, values = model.outcomes[name], model.sample.values
-    y, family = values[name, 0], outcome.family
-
-    def mean(column: np.ndarray) -> float:
-        return float(np.average(column, weights=model.sample.weights))
-
-    if role == "gate":
-        return f"that {name} is above zero", mean(y > 0)
-    if "gate" in outcome.predictors:
-        return f"{name} when it is above zero", mean(y) / mean(y > 0)
-    if outcome.trials:
-        return f"of {name} in one trial", mean(y) / mean(values[outcome.trials])
-    if isinstance(family, Ordinal):
-        above = family.anchor + 1
-        return f"that {name} is {family.labels[above]} or higher", mean(y >= family.scores[above])
-    event = model.event(name)
-    return (f"that {name} is {event}" if event else name), mean(y)
+    """What the predictor is the link of, and its average in the data."""
+    node, rows = model.nodes[name], fitted_rows(model)
+    part = node.family.part_behind(role)
+    aspect, event = node.family.aspect(part), model.event(name)
+    seen = aspect.observed(rows.values[name, 0], rows.values[node.trials] if node.trials else None)
+    known = ~np.isnan(seen)
+    typical = float(np.average(seen[known], weights=rows.by_trials(name, part).weights[known]))
+    return f"that {name} is {event}" if event else aspect.words.format(name), typical
 
 
 def _step(model: Model, quantity: Quantity, terms: tuple[Term, ...]) -> tuple[float, str]:

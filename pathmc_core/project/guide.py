@@ -27,7 +27,6 @@ from pathmc_core.questions.question import Question
 from pathmc_core.questions.slope import Slope
 from pathmc_core.spec.inspect import calls
 from pathmc_core.spec.nodes import Name
-from pathmc_core.trust.judge import not_gaussian
 from pathmc_core.trust.roles import design_study
 
 # What R, pandas and spreadsheets call the row names that they write beside the data.
@@ -114,7 +113,7 @@ def main_question(project: Project, model: Model) -> Question | None:
         return None
     between = dag.descendants([main.treatment]) & dag.ancestors([main.outcome]) - {main.treatment}
     # One regression gives the total without resting on the shapes of the mediators' equations.
-    adjusted = main.treatment if len(between) > 1 and between & set(not_gaussian(model)) else None
+    adjusted = main.treatment if len(between) > 1 and between & set(model.not_gaussian) else None
     levels = variable_of(model, main.treatment).levels
     if not levels:
         return Slope(outcome=main.outcome, variable=main.treatment, adjusted_for=adjusted)

@@ -16,6 +16,7 @@ from pathmc_core.engine.subject import Subject
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
+from pathmc_core.model.families.base import MAIN
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.ops import Key
 from pathmc_core.model.recipe import Study
@@ -80,7 +81,7 @@ def answer_before_and_after(subject: Subject, question: BeforeAndAfter, _: Progr
 
 def _size(model: Model, treatment: str, outcome: str) -> Key | None:
     """The outcome's exposure or trials. One that the treatment moves is part of the effect, and is not divided out."""
-    terms = model.plan.equations[outcome]["eta"].terms if outcome in model.plan.equations else ()
+    terms = model.plan.equations[outcome][MAIN].terms if outcome in model.plan.equations else ()
     sizes = (variables(term)[0] for term in terms if stands_for(term, "exposure") or stands_for(term, "trials"))
     moved = nx.descendants(model.dag.over_time, treatment)
     return next((key for key in sizes if key[0] not in moved and key in model.sample.values), None)
@@ -111,10 +112,10 @@ def _lost_rows(model: Model) -> list[Notice]:
 def _controls(model: Model, treatment: str, outcome: str) -> list[Key]:
     """What the outcome's and the mediators' equations read, but for all that the treatment moves, now or later."""
     moved, panel = {treatment, *nx.descendants(model.dag.over_time, treatment)}, model.recipe.panel
-    equations = (moved & model.dag.ancestors([outcome]) - {treatment} | {outcome}) & model.outcomes.keys()
-    terms = (term for name in equations for each in model.outcomes[name].predictors.values() for term in each.terms)
+    equations = (moved & model.dag.ancestors([outcome]) - {treatment} | {outcome}) & model.nodes.keys()
+    terms = (term for name in equations for term in model.nodes[name].terms)
     # The outcome's exposure is divided out, so it is a control only where another term reads it too.
-    own = model.outcomes[outcome].predictors["eta"].terms if outcome in model.outcomes else ()
+    own = model.nodes[outcome].main.terms if outcome in model.nodes else ()
     offsets = [term for term in own if term.text.startswith("exposure(")]
     read = {key for term in terms if term not in offsets for key in term.keys if key in model.sample.values}
     barred = {*moved, outcome, model.unit, panel and panel.time}

@@ -28,7 +28,7 @@ from pathmc_core.trust import confounding
 from pathmc_core.trust.diagram import DiagramTests, diagram_tests
 from pathmc_core.trust.evidence import concerns, failures_that_matter, held_equal, structural_model
 from pathmc_core.trust.instruments import Push, pushes
-from pathmc_core.trust.judge import descriptive, effect_of, judge, not_gaussian, standing_notices
+from pathmc_core.trust.judge import descriptive, effect_of, judge, standing_notices
 from pathmc_core.trust.overlap import MOST_COLUMNS, Support, support
 from pathmc_core.trust.side_rows import keys_of
 
@@ -139,7 +139,7 @@ def identification(model: Model, treatment: str, outcome: str) -> Identification
     if treatment == outcome:
         raise QueryError(f"'{outcome}' is both the treatment and the outcome. Choose two different variables.")
     target_of(model, model.dag.require(outcome)[0])
-    return identify(model.dag, [treatment], outcome, nonlinear=not_gaussian(model))
+    return identify(model.dag, [treatment], outcome, nonlinear=model.not_gaussian)
 
 
 @answers(Identifiability)
@@ -206,9 +206,9 @@ def answer_sensitivity(subject: Subject, question: Sensitivity, progress: Progre
     model, x, y = structural_model(subject), question.treatment, question.outcome
     covariates, values, stored = _adjusted(model, question)
     regression = confounding.regression_of(model, x, y, stored, keys_of(model, covariates))
-    family, common = model.outcomes[y].family, _common(subject, question)
+    family, common = model.nodes[y].family, _common(subject, question)
     common["quantity"] = describe_target(model, target_of(model, y))[0]
-    if family is None or family.link == "identity" or family.name == "ordinal":
+    if family.link == "identity" or family.is_rating:
         return LinearSensitivityAnswer(**common, values=values, linear=confounding.linear_sensitivity(regression))
     ratio = answer(subject, Contrast(outcome=y, variable=x, values=values, comparison="ratio_of_means"), progress)
     draws = flat_draws(ratio)[:, 0]

@@ -107,8 +107,8 @@ def _is_relative_to_negative(subject: Subject, question: Interpretation) -> bool
         baseline = {}
     else:
         return False
-    outcome = subject.model.outcomes.get(question.outcome)
-    if outcome and outcome.family and outcome.family.link != "identity":
+    outcome = subject.model.nodes.get(question.outcome)
+    if outcome and outcome.family.link != "identity":
         return False
     # A ratio is refused unless every baseline has the same sign, so one grid point tells.
     point = {name: values[0] for name, values in question.over.grid.items()}

@@ -16,7 +16,6 @@ from pathmc_core.questions.find_effect import Comparison, EffectAnswer, FindEffe
 from pathmc_core.questions.registry import answers
 from pathmc_core.questions.slope import Slope
 from pathmc_core.trust.evidence import Effect, failed_tests, structural_model
-from pathmc_core.trust.judge import not_gaussian
 from pathmc_core.trust.roles import design_study
 
 
@@ -28,16 +27,14 @@ def answer_find_effect(subject: Subject, question: FindEffect, _: Progress | Non
         model.dag.order
     ):
         held = None if study.instruments else tuple(name for name in study.confounders if name in model.dag.graph)
-        concerns = list(
-            failed_tests(model, Effect((study.treatment,), study.outcome, tuple(not_gaussian(model)), held))
-        )
+        concerns = list(failed_tests(model, Effect((study.treatment,), study.outcome, model.not_gaussian, held)))
     return as_asked(question, designed_on(model, study), concerns)
 
 
 def by_design(model: Model, question: Contrast | Slope | Arms) -> FindEffect | None:
     """The same question for the design; None unless it is about the whole effect, on average over all rows."""
     asked = question.contrast if isinstance(question, Arms) else question
-    if asked.set or asked.part or asked.over != Over() or model.dag.lagged or asked.outcome not in model.outcomes:
+    if asked.set or asked.part or asked.over != Over() or model.dag.lagged or asked.outcome not in model.nodes:
         return None
     study = design_study(model, asked.variable, asked.outcome)
     if study is None or asked.variable in (study.score, study.post):

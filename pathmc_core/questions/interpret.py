@@ -142,12 +142,9 @@ def rows_of(subject: Subject, question: Interpretation) -> tuple[Target, Populat
                 f"{listed(sorted(through))} is worked out from something that {adjustment.treatment} changes, so only "
                 "the full model can answer."
             )
-    upstream = model.dag.ancestors(target.outcomes(model)) & model.outcomes.keys()
+    upstream = model.dag.ancestors(target.outcomes(model)) & model.nodes.keys()
     read = {
-        key
-        for name in upstream
-        for key in model.outcomes[name].keys
-        if key[0] not in {*question.set, *question.over.grid}
+        key for name in upstream for key in model.nodes[name].keys if key[0] not in {*question.set, *question.over.grid}
     }
     return target, *rows.by_trials(question.outcome, question.part).with_units(read)
 
@@ -226,10 +223,8 @@ def describe_target(model: Model, target: Target) -> tuple[str, bool]:
     """What the target measures, and whether that is a probability."""
     if target.name is None:
         return str(target.expression), False
-    family = model.outcomes[target.name].family
-    if family and target.part:
-        words = family.parts()[target.part]
-        return words.format(target.name), words.startswith("chance")
+    if target.part and (aspect := target.aspect(model)):
+        return aspect.describe(target.name), aspect.is_chance
     if event := model.event(target.name):
         return f"chance that {target.name} is {event}", True
     variable = variable_of(model, target.name)

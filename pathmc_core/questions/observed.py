@@ -11,7 +11,6 @@ from pathmc_core.engine.population import Population
 from pathmc_core.engine.values import Formula, Over
 from pathmc_core.engine.worlds import Target, target_of
 from pathmc_core.model.build import Model
-from pathmc_core.model.families.ordinal import Ordinal
 from pathmc_core.model.variables import Variable
 from pathmc_core.questions.interpret import Interpretation
 from pathmc_core.spec.expression import references
@@ -59,17 +58,9 @@ def _outcome(rows: Population, target: Target) -> Floats | None:
         return None
     if target.name is None:
         return rows.formula(Formula(str(target.expression))).astype(float)
-    values, part = rows.values[target.name, 0], target.part
-    if part is None:
-        return values
-    if part in ("positive", "mean_positive"):
-        return np.where(values > 0, 1.0, 0.0) if part == "positive" else np.where(values > 0, values, np.nan)
-    if trials := rows.model.outcomes[target.name].trials:
-        return values / np.where(rows.values[trials] > 0, rows.values[trials], np.nan)
-    if isinstance(family := rows.model.outcomes[target.name].family, Ordinal):
-        score = family.scores[family.labels.index(part.partition("=")[2])]
-        return (values >= score if part.startswith(">") else values == score).astype(float)
-    return None
+    node = rows.model.nodes[target.name]
+    trials = rows.values[node.trials] if node.trials else None
+    return node.family.aspect(target.part).observed(rows.values[target.name, 0], trials)
 
 
 def _nearest(variable: Variable, stored: Floats, values: Sequence[float | str]) -> Floats:

@@ -94,7 +94,7 @@ def _statistics(data: Replicates) -> tuple[pd.DataFrame, Floats]:
     values = np.nan_to_num(data.stacked, nan=1e150).clip(-1e150, 1e150)
     mean = values @ data.weights
     found = {"average": mean}
-    if data.family.name != "bernoulli":
+    if len(data.family.listed_values) != 2:
         found["standard deviation"] = np.sqrt((values - mean[:, None]) ** 2 @ data.weights)
     if not views.has_levels(data):
         found |= {"lowest": values.min(axis=1), "highest": values.max(axis=1)}

@@ -1,6 +1,6 @@
 """Every kind of question, with the function that answers it. A new kind is a file in this package with `@answers`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -12,7 +12,7 @@ from pathmc_core.errors import ProjectError
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
 from pathmc_core.questions.question import Answer, Question
-from pathmc_core.registration import Registry
+from pathmc_core.registration import Registry, with_subclasses
 
 answers: Registry[Callable[[Subject, Any, Progress | None], Answer]] = Registry(
     "pathmc_core.questions", "pathmc_core.decisions"
@@ -32,14 +32,8 @@ def question_to_json(question: Question) -> dict[str, Any]:
 
 
 def question_from_json(stored: dict[str, Any]) -> Question:
-    kinds = {kind for registered in answers.entries for kind in _with_subclasses(registered)}
+    kinds = {kind for registered in answers.entries for kind in with_subclasses(registered)}
     try:
         return msgspec.convert(stored, reduce(or_, kinds))
     except msgspec.ValidationError as error:
         raise ProjectError(f"A saved question cannot be read: {error}.") from error
-
-
-def _with_subclasses(kind: Any) -> Iterator[Any]:
-    yield kind
-    for subclass in kind.__subclasses__():
-        yield from _with_subclasses(subclass)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from pathmc_core.errors import Span
 from pathmc_core.spec.expression import Expression
@@ -52,7 +51,8 @@ class Equation:
     outcome: str
     terms: tuple[Term, ...]
     intercept: bool = True
-    part: Literal["mean", "gate"] = "mean"
+    # "mean", or the role of another of the outcome's predictors, such as a hurdle's "gate".
+    part: str = "mean"
     span: Span = field(default=Span(), compare=False, repr=False)
     # Where each line names the outcome. `span` is that of the first line.
     mentions: tuple[Name, ...] = field(default=(), compare=False, repr=False)

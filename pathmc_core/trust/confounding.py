@@ -72,7 +72,7 @@ def regression_of(model: Model, treatment: str, outcome: str, ends: Floats, cova
         column = (received == ends[1]).astype(float)
     else:
         column = _rising_by_one(model, rows, key, outcome, ends)
-    trials = model.outcomes[outcome].trials
+    trials = model.nodes[outcome].trials
     y = rows.values[outcome, 0] / (np.maximum(rows.values[trials], 1) if trials else 1)
     return Regression(rows, y, column, parts, covariates, compares_within(model, outcome))
 

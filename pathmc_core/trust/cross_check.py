@@ -144,7 +144,7 @@ def _disagreement(fit: Fit, parent: Model, left: Designed, pair: Pair | None, ga
         return None
 
     theirs, ours = _effect(_on_outcomes(parent, treatment, outcome), pair), _by_model(fit, treatment, outcome, pair)
-    scale, trials = 100.0 if fit.model.event(outcome) else 1.0, parent.outcomes[outcome].trials
+    scale, trials = 100.0 if fit.model.event(outcome) else 1.0, parent.nodes[outcome].trials
     step = f"{treatment} from {_text(pair[0])} to {_text(pair[1])}" if pair else f"each extra unit of {treatment}"
     units = ", in percentage points" if scale > 1 else f", in the count of {outcome}" * bool(trials)
     numbers = (

@@ -132,7 +132,7 @@ def _test_group(
 
 
 def _has_levels(model: Model, outcome: str) -> bool:
-    return compares_within(model, outcome) or bool(model.outcomes[outcome].predictors["eta"].units)
+    return compares_within(model, outcome) or bool(model.nodes[outcome].main.units)
 
 
 def _is_rough(model: Model, outcome: str, given: Collection[Key]) -> bool:
@@ -153,8 +153,7 @@ def additions_to(
 
 def _responses(model: Model, rows: Rows, name: str) -> Iterator[tuple[np.ndarray | None, Floats, Curve | None]]:
     """Each regression's rows (None for all), its response and its shape."""
-    outcome = model.outcomes[name]
-    assert outcome.family is not None
+    outcome = model.nodes[name]
     for piece in outcome.family.pieces(rows.values[name, 0]):
         at, y = piece.rows, piece.response
         if len(y) < LEAST_FREEDOM or y.min() == y.max():

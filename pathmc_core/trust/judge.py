@@ -50,11 +50,6 @@ class Reach:
         return cls({name: pair}, [pair])
 
 
-def not_gaussian(model: Model) -> list[str]:
-    """The outcomes that are no straight line with additive noise."""
-    return [name for name, family in model.plan.families.items() if family not in (None, "gaussian")]
-
-
 def descriptive(subject: Subject, reason: str = "Nothing is set: this describes the data as they are.") -> Verdict:
     return Verdict(
         Flag(False, reason),
@@ -83,7 +78,7 @@ def judge(
     asked = [name for name in outcomes if name not in treatments] or list(outcomes)
     verdicts = []
     for name in asked:
-        found = identify(model.dag, treatments, name, given=given, nonlinear=not_gaussian(model))
+        found = identify(model.dag, treatments, name, given=given, nonlinear=model.not_gaussian)
         bias = _bias(subject, treatments, found)
         if jointly and not subject.adjustment:
             bias = bias or joint_bias(model.dag, treatments, asked, model.plan.unfitted)
@@ -135,7 +130,7 @@ def _only_read(reach: Reach) -> str | None:
 
 def effect_of(subject: Subject, treatments: Sequence[str], outcome: str) -> Effect:
     adjusted_for = subject.adjustment.adjusted_for if subject.adjustment else None
-    return Effect(tuple(treatments), outcome, tuple(not_gaussian(structural_model(subject))), adjusted_for)
+    return Effect(tuple(treatments), outcome, structural_model(subject).not_gaussian, adjusted_for)
 
 
 def _earned(subject: Subject, treatments: Sequence[str], found: Identification, reach: Reach) -> Flag:
@@ -227,9 +222,9 @@ def _bias(subject: Subject, treatments: Sequence[str], found: Identification) ->
     adjustment, model, outcome = subject.adjustment, subject.model, str(found.outcome)
     if adjustment is None:
         bias = structural_bias(
-            model.dag, treatments, outcome, model.plan.unfitted, given=found.given, nonlinear=not_gaussian(model)
+            model.dag, treatments, outcome, model.plan.unfitted, given=found.given, nonlinear=model.not_gaussian
         )
-        curved = [name for stage in found.first_stages for name in stage.confounded if name in not_gaussian(model)]
+        curved = [name for stage in found.first_stages for name in stage.confounded if name in model.not_gaussian]
         mend = f" To use the instrument, give {listed(curved)} the family gaussian, even if it is 0 or 1."
         return bias and bias + mend * bool(curved)
     if list(treatments) != [adjustment.treatment]:

@@ -25,7 +25,7 @@ def repeat_concerns(model: Model, treatment: str, outcome: str) -> tuple[Concern
     if (treatment, 0) not in model.sample.values or outcome not in model.dag.graph:
         return ()
     upstream = model.dag.ancestors([outcome])
-    readers = [name for name, each in model.outcomes.items() if name in upstream and (treatment, 0) in each.keys]
+    readers = [name for name, each in model.nodes.items() if name in upstream and (treatment, 0) in each.keys]
     if not readers:
         return ()
     found = [*_about_units(model, treatment, readers)]
@@ -82,7 +82,7 @@ def _about_adoption(model: Model, treatment: str, outcome: str) -> Iterator[Conc
 
 def _two_ways(model: Model, treatment: str, outcome: str) -> Iterator[tuple[str, str]]:
     """Pairs of columns that have an effect for each value and may be a unit and a period, named as such or not."""
-    predictor, variables = model.outcomes[outcome].predictors["eta"], model.sample.variables
+    predictor, variables = model.nodes[outcome].main, model.sample.variables
     alone = {name for term in predictor.terms if len(term.keys) == 1 for name, _ in term.keys}
     alone &= {name for name, lag in model.sample.values if lag == 0} - {treatment}
     coded = sorted((name for name in alone if variables[name].levels), key=lambda n: (-len(variables[n].levels), n))

@@ -109,15 +109,15 @@ def keys_of(model: Model, names: Iterable[str]) -> list[Key]:
 def period_keys(model: Model, outcome: str) -> list[Key]:
     """The time column, if the outcome's equation has period effects, chosen or by default."""
     pooling, time = model.plan.pooling, model.recipe.panel and model.recipe.panel.time
-    if not (pooling and time and outcome in model.outcomes):
+    if not (pooling and time and outcome in model.nodes):
         return []
-    by_default = model.plan.needs.spare_time and (time, 0) in model.outcomes[outcome].keys
+    by_default = model.plan.needs.spare_time and (time, 0) in model.nodes[outcome].keys
     return [(time, 0)] if pooling.periods or by_default else []
 
 
 def own_terms(model: Model, rows: Rows, outcome: str, keys: Collection[Key]) -> list[Part]:
     """The terms of the outcome's equation that read nothing but these values."""
-    predictors = model.outcomes[outcome].predictors.values() if outcome in model.outcomes else ()
+    predictors = model.nodes[outcome].predictors.values() if outcome in model.nodes else ()
     terms = {term.text: term for predictor in predictors for term in predictor.terms}
     return [
         (term.keys, term.columns(rows.values, {}))
@@ -135,8 +135,8 @@ def as_written(model: Model, rows: Rows, outcome: str, keys: Collection[Key]) ->
 
 def compares_within(model: Model, outcome: str) -> bool:
     """Whether the outcome's equation compares each unit with itself, by fixed effects or by the units' averages."""
-    if outcome not in model.outcomes:
+    if outcome not in model.nodes:
         return False
-    predictor = model.outcomes[outcome].predictors["eta"]
+    predictor = model.nodes[outcome].main
     fixed = any(isinstance(effect.scale, float) for effect in predictor.units)
     return fixed or any(term.added and term.text == f"{model.unit} average" for term in predictor.terms)

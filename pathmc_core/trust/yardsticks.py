@@ -44,11 +44,9 @@ class Plausible:
 
     @cached_property
     def _exponentials(self) -> list[str]:
-        outcomes = self.model.outcomes
+        outcomes = self.model.nodes
         upstream = outcomes if self.over_time else self.model.dag.ancestors(self.target.outcomes(self.model))
-        return [
-            name for name, each in outcomes.items() if name in upstream and each.family and each.family.link == "log"
-        ]
+        return [name for name, each in outcomes.items() if name in upstream and each.family.link == "log"]
 
     @cached_property
     def _stretches(self) -> Mapping[str, float]:
@@ -74,7 +72,7 @@ class Plausible:
     def _seen(self) -> tuple[float, float] | None:
         """The target's standard deviation and largest size in the data, if it is measured."""
         sample, target = self.model.sample, self.target
-        if target.part not in (None, "mean_positive"):
+        if (aspect := target.aspect(self.model)) and aspect.is_chance:
             return 0.5, 1.0
         if not all((each.name, each.lag) in sample.values for each in references(target.expression)):
             return None

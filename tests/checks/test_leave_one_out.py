@@ -11,7 +11,6 @@ from scipy.special import expit, logsumexp
 import pathmc_core as pathmc
 from pathmc_core.checks.comparison import differing_outcomes
 from pathmc_core.checks.loo import leave_one_out
-from pathmc_core.checks.recorded import log_probability
 from pathmc_core.model.families import FAMILIES
 from pathmc_core.present.checks.comparison import comparison_presentation
 from pathmc_core.project.formats import fit_from_bytes, fit_to_bytes
@@ -143,9 +142,9 @@ def test_bins_have_the_chance_that_scipy_gives(width):
         return law.sf(y - width / 2) - law.sf(y + width / 2)
 
     amounts = expit(gate) * mass(stats.gamma(shape, scale=np.exp(eta) / shape)) + expit(-gate) * (y == 0)
-    found = log_probability(FAMILIES["hurdle_gamma"], y, {"eta": eta, "gate": gate, "shape": shape}, width)
+    found = FAMILIES["hurdle_gamma"].log_mass(y, {"eta": eta, "gate": gate, "shape": shape}, width)
     assert found == pytest.approx(np.log(amounts), abs=5e-4)
-    found = log_probability(FAMILIES["gaussian"], y, {"eta": eta, "sigma": shape}, width)
+    found = FAMILIES["gaussian"].log_mass(y, {"eta": eta, "sigma": shape}, width)
     assert found == pytest.approx(np.log(mass(stats.norm(eta, shape))), abs=5e-4)
 
 

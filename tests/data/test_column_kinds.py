@@ -47,9 +47,7 @@ def test_the_page_the_model_and_the_design_follow_what_was_declared(name, kind, 
     frame = pd.DataFrame({name: np.arange(200) % 4 + 1, "t": rng.integers(0, 2, 200), "y": rng.normal(size=200)})
     frame = apply_steps(Table(frame), [SetKind((name,), kind), FilterRows("y < 9"), AddColumn("z", "y")]).frame
     assert profile_column(frame[name]).kind == kind
-    assert (
-        len(pathmc.model(f"y ~ {name}", frame).built.outcomes["y"].predictors["eta"].coefficient_names) == columns + 1
-    )
+    assert len(pathmc.model(f"y ~ {name}", frame).built.nodes["y"].main.coefficient_names) == columns + 1
     assert read_cases(Study(treatment="t", outcome="y", confounders=(name,)), frame).covariates.shape[1] == columns
     assert pathmc.find_effect(frame, name, "y").model.built.sample.variables[name].is_category == (kind == "code")
 

@@ -156,7 +156,7 @@ def test_moderation_is_the_same_in_pymc():
 
     data = DATA.assign(y=DATA.y + T * U, region=np.tile(["N", "S", "W"], ROWS // 3))
     model = pathmc.model("z ~ u\ny ~ moderation(t, z, u, region, smooth=true)", data)
-    predictor = model.built.outcomes["y"].predictors["eta"]
+    predictor = model.built.nodes["y"].main
     beta = np.random.default_rng(0).normal(size=predictor.width)
     held = pm.do(model.pymc_model, {"z": Z + 1, "beta_y": beta, "sigma_y": 1e-9})
     want = predictor.evaluate({**model.built.sample.values, ("z", 0): Z + 1}, {"beta_y": beta[None]})[0]

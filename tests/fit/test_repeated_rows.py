@@ -16,7 +16,7 @@ CLUSTERED = {"cov_type": "cluster", "cov_kwds": {"groups": STICKY.unit}}
 
 
 def terms_of(spec, data, **options):
-    return pathmc.model(spec, data, panel=PANEL, **options).built.outcomes["y"].predictors["eta"].coefficient_names
+    return pathmc.model(spec, data, panel=PANEL, **options).built.nodes["y"].main.coefficient_names
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_shocks_shared_by_all_units_get_period_effects_by_default():
     wanted = smf.ols("y ~ x + C(unit) + C(time)", data).fit()
     assert model.ate("y", "x").mean() == pytest.approx(wanted.params["x"], abs=wanted.bse["x"])
     assert model.predictions("y", newdata=data[["x"]][:2]).draws().shape == (4000, 2)
-    assert fitted("y ~ x", data, panel=PANEL, pooling="none").built.outcomes["y"].predictors["eta"].width <= 3
+    assert fitted("y ~ x", data, panel=PANEL, pooling="none").built.nodes["y"].main.width <= 3
     assert "time effect[1]" in terms_of("y ~ x", data.assign(y=data.x + data.e))
 
 

@@ -144,7 +144,7 @@ def test_two_labels_are_a_bernoulli_whose_event_is_named():
 
 def test_a_code_is_a_category_not_a_slope():
     model = pathmc.model("y ~ x + store_id", DATA.assign(store_id=DATA.code))
-    assert model.built.outcomes["y"].predictors["eta"].coefficient_names == ("1", "x", "store_id[5]", "store_id[9]")
+    assert model.built.nodes["y"].main.coefficient_names == ("1", "x", "store_id[5]", "store_id[9]")
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_a_code_is_a_category_not_a_slope():
 )
 def test_a_smooths_prior_covariance_is_its_kernel(kernel, exact):
     model = pathmc.model(f"y ~ hsgp(x, m=200, c=3, cov='{kernel}')", DATA).built
-    smooth = model.outcomes["y"].predictors["eta"].terms[1].factors[0]
+    smooth = model.nodes["y"].main.terms[1].factors[0]
     assert isinstance(smooth, Smooth)
     at = np.linspace(-2, 2, 9)
     scales = smooth.scales({smooth.amplitude.name: 1.5, smooth.length.name: np.array([0.8])}, lambda array: array)

@@ -4,7 +4,7 @@ import pytensor.tensor as pt
 import pytest
 
 from pathmc_core.model.families import FAMILIES
-from pathmc_core.model.families.base import Continuous
+from pathmc_core.model.families.continuous import Continuous
 from pathmc_core.model.families.ordinal import Ordinal
 from pathmc_core.model.priors import DISTRIBUTIONS, Parameter, frozen, prior
 
@@ -44,7 +44,7 @@ def test_draws_nodes_and_mean_agree(family):
 
 @pytest.mark.parametrize("family", [f for f in ALL if isinstance(f, Continuous)], ids=lambda family: family.name)
 def test_the_distribution_function_undoes_the_quantile(family):
-    np.testing.assert_allclose(family.cdf(family.from_normal(state(), 1.0), state()), 0.841344746, rtol=1e-7)
+    np.testing.assert_allclose(family.cdf(family.from_noise(state(), 1.0), state()), 0.841344746, rtol=1e-7)
 
 
 @pytest.mark.parametrize("name", ["poisson", "negbinomial"])

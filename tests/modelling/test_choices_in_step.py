@@ -43,7 +43,7 @@ def test_retyping_a_model_letter_by_letter_loses_no_choice():
 
 @pytest.mark.parametrize("text", ["count ~ x", "y ~ x", "y ~ z", "yes ~ y"])
 def test_choices_for_what_is_gone_never_stop_the_build(text):
-    assert list(build_model(typed(CHOSEN, text)[0], FRAME).outcomes) == text.split()[:1]
+    assert list(build_model(typed(CHOSEN, text)[0], FRAME).nodes) == text.split()[:1]
 
 
 @pytest.mark.parametrize(

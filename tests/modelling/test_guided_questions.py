@@ -115,7 +115,7 @@ def test_each_kind_of_outcome_gets_its_family_and_the_true_effect(rng, family):
     (z, x), (mean, draw) = confounded(rng), OUTCOMES[family]
     y = draw(rng, mean(x, z), x, z).astype(float)
     model, draws = guided(pd.DataFrame({"x": x, "z": z, "y": y}), roles("x", "y", ("z",)))
-    assert model.plan.families["y"] == family
+    assert model.plan.families["y"].name == family
     assert_covers(draws, np.mean(mean(1, z) - mean(0, z)), naive=gap(y, x))
 
 

@@ -141,9 +141,7 @@ def test_the_free_run_keeps_correlated_residuals_together():
 
 def test_a_rule_reads_the_time_as_written_where_periods_have_levels_by_default():
     model = fit("growth ~ water + lag(water)", frame().assign(time=lambda rows: 2000 + 2 * rows.time))
-    assert any(
-        name.startswith("time effect") for name in model.built.outcomes["growth"].predictors["eta"].coefficient_names
-    )
+    assert any(name.startswith("time effect") for name in model.built.nodes["growth"].main.coefficient_names)
     late = pathmc.TreatmentPolicy("late", "water", pathmc.where(pathmc.current("time") >= 2008, 1.0, 0.0))
     ruled = path(model, policy=late, initial={"water": 0.0}, horizon=PERIODS, n_simulations=4, random_seed=0)
     assert_allclose(ruled.mean("water"), 1.0 * (np.unique(frame().time) >= 4))

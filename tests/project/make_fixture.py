@@ -12,8 +12,8 @@ import pandas as pd
 
 from pathmc_core.data import steps
 from pathmc_core.data.options import ReadOptions
-from pathmc_core.model.outcome import with_latents
 from pathmc_core.model.recipe import Panel, Pooling
+from pathmc_core.model.walk import with_latents
 from pathmc_core.project import edits
 from pathmc_core.project.archive import pack
 from pathmc_core.project.migrations import FORMAT_VERSION
@@ -130,9 +130,8 @@ def table():
 def fitted_values(fit):
     """The posterior mean of each linear predictor, in every tenth row."""
     model = fit.model
-    latents = tuple(outcome for outcome in model.outcomes.values() if outcome.family is None)
-    values = with_latents(latents, model.sample.values, fit.params)
-    predictors = (predictor for outcome in model.outcomes.values() for predictor in outcome.predictors.values())
+    values = with_latents(model.nodes.values(), model.sample.values, fit.params)
+    predictors = (predictor for outcome in model.nodes.values() for predictor in outcome.predictors.values())
     return {each.text: each.evaluate(values, fit.params).mean(axis=0)[::10].tolist() for each in predictors}
 
 

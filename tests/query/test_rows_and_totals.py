@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import pathmc_core as pathmc
-from pathmc_core.engine.coupling import poisson_quantile
 from pathmc_core.engine.values import Over
+from pathmc_core.model.families.poisson import poisson_quantile
 from pathmc_core.present.presentation import present
 from pathmc_core.questions.contrast import Contrast
 from pathmc_core.questions.prediction import Prediction

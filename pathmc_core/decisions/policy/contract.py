@@ -7,6 +7,7 @@ from pathmc_core.decisions.policy.labels import deciding, is_switch, stored
 from pathmc_core.decisions.policy.timeline import Timeline
 from pathmc_core.errors import QueryError, listed, unknown
 from pathmc_core.model.build import Model
+from pathmc_core.model.families.gaussian import GAUSSIAN
 from pathmc_core.model.ops import Key
 from pathmc_core.model.terms.base import Factor, Term
 from pathmc_core.model.terms.category import Category
@@ -35,11 +36,10 @@ def _obstacles(timeline: Timeline, treatment: str) -> Iterator[str]:
         yield f"A policy cannot run with a latent variable ({listed(sorted(model.dag.latent))}). Use measured ones."
     for left, right in model.dag.covariances:
         yield f"A policy cannot run with a residual covariance ({left} ~~ {right}). Model the common cause instead."
-    for name, outcome in model.outcomes.items():
-        if name != treatment and (family := model.plan.families[name]) != "gaussian":
-            yield f"A policy needs Gaussian equations, the treatment's own apart, but {name} is {family}."
-        for predictor in outcome.predictors.values():
-            yield from filter(None, (_term_obstacle(term, timeline, treatment) for term in predictor.terms))
+    for name, outcome in model.nodes.items():
+        if name != treatment and (family := model.plan.families[name]) != GAUSSIAN:
+            yield f"A policy needs Gaussian equations, the treatment's own apart, but {name} is {family.name}."
+        yield from filter(None, (_term_obstacle(term, timeline, treatment) for term in outcome.terms))
 
 
 def _term_obstacle(term: Term, timeline: Timeline, treatment: str) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache
 
-from pathmc_core.decisions.policy.noise import from_noise, pool_of
+from pathmc_core.decisions.policy.noise import pool_of
 from pathmc_core.decisions.policy.step import Slots, Step
 from pathmc_core.model.ops import Array
 from pathmc_core.model.terms.column import Column
@@ -52,7 +52,7 @@ def _compile(step: Step, numbers: Sequence[Hashable]) -> Kernel:
     slots: Slots = {key: pt.dscalar() for key in (*numbers, *scenario.carried)}
     noise = {name: pt.dscalar() for name in scenario.equations if name in scenario.noisy}
     inputs = [*slots.values(), *noise.values()]
-    step.advance(slots, lambda name, family, state: from_noise(family, state, noise[name]), pt)
+    step.advance(slots, lambda name, family, state: family.from_noise(state, noise[name]), pt)
     outputs = [*step.carry(slots).values(), *(slots[name, 0] for name in scenario.variables)]
     counts = len(numbers), len(scenario.carried), len(noise), len(scenario.variables)
     return _loop(_on_scalars(inputs, outputs), *counts)

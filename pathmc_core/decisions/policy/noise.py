@@ -10,34 +10,24 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from pathmc_core.model.families.base import Continuous, Family, State
-from pathmc_core.model.families.bernoulli import Bernoulli
-from pathmc_core.model.ops import Array
+from pathmc_core.model.families.base import Family
 from pathmc_core.stats.arrays import Floats
 
 POOL = 1 << 16
 MOST_SIMULATIONS = 10_000
-_QUANTILES: tuple[Callable[[Floats], Floats], ...] = (special.ndtri, special.logit)
+_QUANTILES: dict[str, Callable[[Floats], Floats]] = {"normal": special.ndtri, "logistic": special.logit}
 
 
 @lru_cache(4)
 def pools(seed: int) -> Floats:
     """A row of normal noise and a row of logistic noise. Each wraps round, so that any window is one slice."""
     shares = (np.random.default_rng(seed).permutation(POOL) + 0.5) / POOL
-    return np.stack([quantile(np.append(shares, shares[:MOST_SIMULATIONS])) for quantile in _QUANTILES])
+    return np.stack([quantile(np.append(shares, shares[:MOST_SIMULATIONS])) for quantile in _QUANTILES.values()])
 
 
-def pool_of(family: Family | None) -> int | None:
+def pool_of(family: Family) -> int | None:
     """The row that serves the family; None if it has to draw its own noise."""
-    if isinstance(family, Bernoulli):
-        return 1
-    return 0 if isinstance(family, Continuous) and family.name in ("gaussian", "lognormal") else None
-
-
-def from_noise(family: Family, state: State, noise: Array) -> Array:
-    if isinstance(family, Continuous):
-        return family.from_normal(state, noise)
-    return (noise < state["eta"]) * np.float64(1)
+    return list(_QUANTILES).index(family.standard_noise) if family.standard_noise else None
 
 
 def places(seed: int, variable: int, first_draw: int, shape: tuple[int, int, int]) -> np.ndarray:

@@ -8,7 +8,7 @@ from pathmc_core.decisions.policy.contract import is_period_effect
 from pathmc_core.decisions.policy.labels import has_two_labels
 from pathmc_core.decisions.policy.timeline import Timeline
 from pathmc_core.model.build import Model
-from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.node import Node
 from pathmc_core.model.terms.base import Factor, Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
@@ -17,7 +17,7 @@ from pathmc_core.model.terms.column import Column
 PERIOD = "\nperiod"
 
 
-def as_simulated(outcome: Outcome, timeline: Timeline) -> Outcome:
+def as_simulated(outcome: Node, timeline: Timeline) -> Node:
     """The same equation, in which a period without an effect of its own has that of the nearest fitted one."""
 
     def extended(term: Term) -> Term:

@@ -19,8 +19,8 @@ from pathmc_core.errors import QueryError, listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of, written_out
+from pathmc_core.model.node import Node
 from pathmc_core.model.ops import HISTORY, Key
-from pathmc_core.model.outcome import Outcome
 from pathmc_core.spec.expression import Expression, evaluate, references
 from pathmc_core.spec.expression_parser import parse_expression
 from pathmc_core.stats.arrays import Floats
@@ -58,7 +58,7 @@ class Scenario:
     fit: Fit
     timeline: Timeline
     # In the order in which a period works them out. None marks the treatment that the rule decides.
-    equations: dict[str, Outcome | None]
+    equations: dict[str, Node | None]
     treatment: str | None
     rule: Expression | None
     # As (periods, units): what is set ahead of time, and what replays the data.
@@ -113,7 +113,7 @@ def policy_scenario(fit: Fit, treatment: str, action: Action, conditions: Condit
         raise QueryError(reason)
     if treatment in conditions.set:
         raise QueryError(f"'{treatment}' is decided by the policy, so it cannot also be set.")
-    if action is None and treatment not in fit.model.outcomes:
+    if action is None and treatment not in fit.model.nodes:
         raise QueryError(f"Current practice is the treatment's own equation, and {treatment} has none. Give it one.")
     if isinstance(action, Expression):
         check_rule(timeline, treatment, action)
@@ -165,13 +165,13 @@ def _scenario(fit: Fit, conditions: Conditions, treatment: str | None, rule: Exp
         planned={name: _planned(timeline, name, setting) for name, setting in conditions.set.items()},
         inputs={name: _observed(timeline, name) for name, _ in replayed},
         start=starting_state(timeline, conditions.initial, states(keys)),
-        noisy=frozenset(name for name, outcome in equations.items() if outcome and outcome.family),
+        noisy=frozenset(name for name, outcome in equations.items() if outcome and outcome.family.has_noise),
         simulations=conditions.simulations,
         seed=conditions.seed,
     )
 
 
-def _equations(timeline: Timeline, planned: Collection[str], ruled: str | None) -> dict[str, Outcome | None]:
+def _equations(timeline: Timeline, planned: Collection[str], ruled: str | None) -> dict[str, Node | None]:
     model = timeline.model
     flow = flow_of(model)
     after = flow.after([ruled] if ruled else [])
@@ -179,13 +179,13 @@ def _equations(timeline: Timeline, planned: Collection[str], ruled: str | None) 
     moving = following(flow.derived, {*names, *planned})
     # The rule may read whatever the action does not affect, so all of that comes first.
     return {
-        name: None if name == ruled else written_out(as_simulated(model.outcomes[name], timeline), flow.derived, moving)
+        name: None if name == ruled else written_out(as_simulated(model.nodes[name], timeline), flow.derived, moving)
         for name in sorted(names, key=after.__contains__)
         if name not in planned
     }
 
 
-def _keys(equations: Mapping[str, Outcome | None], rule: Expression | None) -> frozenset[Key]:
+def _keys(equations: Mapping[str, Node | None], rule: Expression | None) -> frozenset[Key]:
     read = [(reference.name, reference.lag) for reference in references(rule)] if rule is not None else []
     return frozenset(read).union(*(outcome.keys for outcome in equations.values() if outcome))
 
@@ -254,14 +254,14 @@ def _noise_that_matters(scenario: Scenario) -> set[str]:
     return found
 
 
-def _bent_by(outcome: Outcome, simulated: Collection[str]) -> Iterator[str]:
-    if outcome.family and outcome.family.link != "identity":
+def _bent_by(outcome: Node, simulated: Collection[str]) -> Iterator[str]:
+    if outcome.family.link != "identity":
         yield from (name for name, _ in outcome.keys if name in simulated)
-    for term in outcome.predictors["eta"].terms:
+    for term in outcome.terms:
         moving = [factor for factor in term.factors if any(name in simulated for name, _ in factor.keys)]
         if len(moving) > 1 or not all(factor.affine for factor in moving):
             yield from (name for name, _ in term.keys if name in simulated)
 
 
 def lag_states(model: Model) -> list[Key]:
-    return states(key for outcome in model.outcomes.values() for key in outcome.keys)
+    return states(key for outcome in model.nodes.values() for key in outcome.keys)

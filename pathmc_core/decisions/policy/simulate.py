@@ -109,7 +109,7 @@ class _Draw:
 
     def __call__(self, name: str, family: Family, state: State) -> Floats:
         if name in self.pooled:
-            return noise.from_noise(family, state, self.pooled[name])
+            return family.from_noise(state, self.pooled[name])
         return family.draw({role: np.broadcast_to(value, self.shape) for role, value in state.items()}, self.rng)
 
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pathmc_core.decisions.policy.scenario import Scenario
 from pathmc_core.model.families.base import Family, State
+from pathmc_core.model.node import Node
 from pathmc_core.model.ops import HISTORY, Array, Key
 from pathmc_core.model.predictor import Bound
+from pathmc_core.model.walk import Visit, walk
 from pathmc_core.spec.expression import Apply, Constant, Expression, Reference, evaluate
 from pathmc_core.stats.arrays import Floats
 
@@ -58,31 +61,31 @@ class Step:
 
     def advance(self, slots: Slots, draw: Draw, xp: Any = np) -> None:
         """Add this period's values to the numbers and the earlier values."""
-        for name, outcome in self.scenario.equations.items():
-            if outcome is None:
-                assert self.rule is not None
-                slots[name, 0] = evaluate(self.rule, lambda *key: slots[key], xp) * np.float64(1)
-                continue
-            found = {role: _predictor(bound, slots) for role, bound in self.predictors[name].items()}
-            state = outcome.state_from(found, slots, slots)
-            if outcome.family is None:
-                slots[name, 0] = state["eta"]
-            elif name in self.scenario.noisy:
-                slots[name, 0] = draw(name, outcome.family, state)
-            else:
-                slots[name, 0] = outcome.family.mean(state)
+        visits = (self._visit(name, node, xp) for name, node in self.scenario.equations.items())
+        for visit, state in walk(visits, slots, slots):
+            name, family = visit.node.name, visit.node.family
+            slots[visit.slot] = draw(name, family, state) if name in self.scenario.noisy else family.mean(state)
+
+    def _visit(self, name: str, node: Node | None, xp: Any) -> Visit:
+        if node:
+            return Visit(
+                node, {role: partial(_predictor, each) for role, each in self.predictors[name].items()}, (name, 0)
+            )
+        rule = self.rule
+        assert rule is not None
+        return Visit.computed(name, lambda values, _: evaluate(rule, lambda *key: values[key], xp) * np.float64(1))
 
     def carry(self, slots: Slots) -> dict[Key, Array]:
         """The earlier values, as the next period sees them."""
         return {(name, lag): slots[name, lag - 1] for name, lag in self.scenario.carried}
 
 
-def _predictor(bound: Bound, slots: Slots) -> Array:
-    total = slots[bound.name, None]
+def _predictor(bound: Bound, values: Mapping[Any, Array], params: Mapping[Any, Array]) -> Array:
+    total = params[bound.name, None]
     for effect in bound.units:
-        total = total + slots[effect.name] * effect.multiplier(slots)
+        total = total + params[effect.name] * effect.multiplier(values)
     for term, _ in bound.moving:
-        total = total + term.contribution(slots, slots, slots[bound.name, term.text])
+        total = total + term.contribution(values, params, params[bound.name, term.text])
     return total
 
 

@@ -83,7 +83,7 @@ def support_of(scenario: Scenario, treatment: str) -> Support:
 def _history(scenario: Scenario, treatment: str) -> list[Key]:
     """The last treatment, and all else known before the action that the rule or an equation reads."""
     model = scenario.fit.model
-    keys = scenario.keys | (model.outcomes[treatment].keys if treatment in model.outcomes else frozenset())
+    keys = scenario.keys | (model.nodes[treatment].keys if treatment in model.nodes else frozenset())
     after, skipped = model.dag.descendants([treatment]), {PERIOD, model.unit, scenario.timeline.time, *model.dag.latent}
     keys = frozenset((name, 1 if lag == HISTORY else lag) for name, lag in keys) | {(treatment, 1)}
     return sorted((name, lag) for name, lag in keys if name not in skipped and (lag or name not in after))

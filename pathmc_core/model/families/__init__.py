@@ -1,29 +1,8 @@
-"""The outcome families. A new one is a file here and an entry in FAMILIES."""
+"""The outcome families. A new one is a file here: see `Family`."""
 
 from pathmc_core.model.families.base import Family
-from pathmc_core.model.families.bernoulli import Bernoulli
-from pathmc_core.model.families.binomial import Binomial
-from pathmc_core.model.families.gamma import Gamma
-from pathmc_core.model.families.gaussian import Gaussian
-from pathmc_core.model.families.hurdle_gamma import HurdleGamma
-from pathmc_core.model.families.lognormal import LogNormal
-from pathmc_core.model.families.negbinomial import NegativeBinomial
-from pathmc_core.model.families.ordinal import Ordinal
-from pathmc_core.model.families.poisson import Poisson
-from pathmc_core.model.families.studentt import StudentT
+from pathmc_core.registration import import_all, with_subclasses
 
-FAMILIES: dict[str, Family] = {
-    family.name: family
-    for family in (
-        Gaussian(),
-        StudentT(),
-        Bernoulli(),
-        Poisson(),
-        NegativeBinomial(),
-        Gamma(),
-        LogNormal(),
-        HurdleGamma(),
-        Ordinal(),
-        Binomial(),
-    )
-}
+import_all(__name__)
+_KINDS = [kind for kind in with_subclasses(Family) if "name" in vars(kind) and kind.has_noise]
+FAMILIES: dict[str, Family] = {kind.name: kind() for kind in sorted(_KINDS, key=lambda kind: kind.menu_place)}

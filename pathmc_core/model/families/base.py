@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Literal
@@ -16,9 +16,13 @@ from scipy import special
 from pathmc_core.model import ops
 from pathmc_core.model.ops import Array
 from pathmc_core.model.recipe import Prior
-from pathmc_core.stats.arrays import Floats
+from pathmc_core.model.variables import Variable
+from pathmc_core.stats.arrays import Floats, Mask
+from pathmc_core.stats.glm import Kind
 
-# The linear predictor "eta", and whatever else the family has: "gate", "sigma", "trials".
+# The role of the linear predictor that an outcome's own equation gives.
+MAIN = "eta"
+# By role: each linear predictor, the family's own parameters such as "sigma", and any "trials".
 type State = Mapping[str, Array]
 type Link = Literal["identity", "log", "logit"]
 
@@ -42,23 +46,88 @@ class Piece:
 
 
 @dataclass(frozen=True)
+class Aspect:
+    """What can be asked of an outcome: its mean, or a part such as the chance of its being above zero."""
+
+    # {} stands for the outcome. For a chance, these are the words that follow "chance".
+    words: str
+    expected: Callable[[State], Array]
+    # Each row's own value of it, from the outcome and any trials; NaN where the row has none.
+    observed: Callable[[Floats, Floats | None], Array]
+    is_chance: bool = True
+    # The predictors that it reads.
+    roles: tuple[str, ...] = (MAIN,)
+    # Whether its average weighs the rows by their trials.
+    per_trial: bool = False
+
+    def describe(self, outcome: str) -> str:
+        return "chance " * self.is_chance + self.words.format(outcome)
+
+
+@dataclass(frozen=True)
 class Family(ABC):
+    """The noise round a node's predictors. A subclass with a `name`, in this package, is offered everywhere."""
+
+    # In `families=`; in a sentence; on the Model page's menu; and its place there.
     name: ClassVar[str]
+    title: ClassVar[str]
     help: ClassVar[str]
+    menu_place: ClassVar[int] = 100
+    # In LaTeX: the distribution, then the left side of each predictor.
+    notation: ClassVar[tuple[str, ...]]
+
+    # Of the main predictor, then of any others by role. Those have the main one's terms unless they are written.
     link: ClassVar[Link]
-    discrete: ClassVar[bool] = False
-    # Whether the likelihood has a single peak, so that one optimiser start is enough.
-    single_peak: ClassVar[bool] = True
+    other_links: ClassVar[Mapping[str, Link]] = {}
+    # The column that says how much each row stands for: "trials" are needed, and an "exposure" is offered.
+    size: ClassVar[Literal["trials", "exposure"] | None] = None
+
     # What its values must be, to finish the sentence "... needs".
     needs: ClassVar[str] = "numbers"
-    roles: ClassVar[tuple[str, ...]] = ("eta",)
+    discrete: ClassVar[bool] = False
+    # For one of a few answers, which may be labels: how many there can be, and whether they have scores.
+    answer_counts: ClassVar[range | None] = None
+    is_rating: ClassVar[bool] = False
 
-    def impossible(self, y: Floats) -> NDArray[np.bool_]:
+    has_noise: ClassVar[bool] = True
+    # Tails that expect outliers can give the likelihood several peaks.
+    heavy_tails: ClassVar[bool] = False
+    # The noise of `from_noise`, where a draw is plain arithmetic on it. Only then can a policy be compiled.
+    standard_noise: ClassVar[Literal["normal", "logistic"] | None] = None
+    # By the kind of a predictive check's finding: the family to try next, or None if there is none.
+    remedies: ClassVar[Mapping[str, str | None]] = {}
+    # The family that this one only adds a parameter to, so that priors keep their meaning.
+    extends: ClassVar[str | None] = None
+
+    @property
+    def links(self) -> dict[str, Link]:
+        return {MAIN: self.link, **self.other_links}
+
+    @property
+    def quick_fit(self) -> Kind:
+        """The nearest generalised linear model, by which terms and families are tried before a fit."""
+        return "gaussian" if self.link == "identity" else "logit" if self.link == "logit" else "poisson"
+
+    @property
+    def listed_values(self) -> tuple[float, ...]:
+        """All that it can be, if those are few."""
+        return ()
+
+    @property
+    def is_positive(self) -> bool:
+        return bool(self.impossible(np.array([-1.0, 0.0])).all())
+
+    def impossible(self, y: Floats) -> Mask:
         """Which values the family cannot produce."""
         return np.zeros(len(y), bool)
 
+    def for_data(self, variable: Variable, y: Floats) -> Family:
+        """With whatever it takes from the outcome's values. Raises DataError if they will not do."""
+        return self
+
     def pieces(self, y: Floats) -> tuple[Piece, ...]:
-        return (Piece("eta", self, y),)
+        """One for each predictor."""
+        return (Piece(MAIN, self, y),)
 
     def scale(self, y: Floats) -> Scale:
         if self.link == "identity":
@@ -70,22 +139,37 @@ class Family(ABC):
         return {}
 
     def mean(self, state: State) -> Array:
-        eta = state["eta"]
-        return {"identity": ops.as_is, "log": ops.exp, "logit": ops.sigmoid}[self.link](eta)
+        return {"identity": ops.as_is, "log": ops.exp, "logit": ops.sigmoid}[self.link](state[MAIN])
 
-    def parts(self) -> dict[str, str]:
-        """What can be asked for beside the mean, each with its words; {} stands for the outcome."""
+    def parts(self) -> dict[str, Aspect]:
+        """What can be asked for beside the mean."""
         return {}
 
-    def response(self, state: State, part: str | None) -> Array:
-        """The mean, or one of `parts`."""
-        return self.mean(state)
+    def aspect(self, part: str | None) -> Aspect:
+        """One of `parts`, or for None the mean."""
+        return self.parts()[part] if part else Aspect("{}", self.mean, lambda y, _: y, False, tuple(self.links))
+
+    def part_behind(self, role: str) -> str | None:
+        """The part that a predictor is the link of; None for the mean."""
+        return None
 
     @abstractmethod
     def logp(self, y: Array, state: State) -> Array: ...
 
+    def log_mass(self, y: Floats, state: State, width: float) -> Floats:
+        """The log chance of the bin round each value, as (draws, rows), by which densities meet point masses."""
+        return self.logp(y, state)
+
     @abstractmethod
     def draw(self, state: State, rng: np.random.Generator) -> Floats: ...
+
+    def coupled_draw(self, state: State, rng: np.random.Generator) -> Floats:
+        """A draw that uses the same noise whatever the mean, so that near means give near values."""
+        return self.draw(state, rng)
+
+    def from_noise(self, state: State, noise: Array) -> Array:
+        """The draw for this `standard_noise`."""
+        raise NotImplementedError
 
     @abstractmethod
     def nodes(self, state: State, count: int, ndim: int) -> tuple[Array, Array]:
@@ -95,46 +179,27 @@ class Family(ABC):
     def random_variable(self, pm: Any, name: str, state: State) -> Array: ...
 
 
-class Continuous(Family):
-    @abstractmethod
-    def from_normal(self, state: State, z: Array) -> Array:
-        """The quantile at the probability that a standard normal lies below z."""
+class Noiseless(Family):
+    """A variable that equals its predictor."""
 
-    @abstractmethod
-    def cdf(self, y: Array, state: State) -> Array: ...
+    name = "noiseless"
+    link = "identity"
+    has_noise = False
+
+    def logp(self, y: Array, state: State) -> Array:
+        return np.where(y == state[MAIN], 0.0, -np.inf)
 
     def draw(self, state: State, rng: np.random.Generator) -> Floats:
-        return self.from_normal(state, rng.standard_normal(shape_of(state)))
+        return state[MAIN]
 
     def nodes(self, state: State, count: int, ndim: int) -> tuple[Array, Array]:
-        z, weights = normal_nodes(count, ndim)
-        # A heavy tail fed to a log link has no mean, so the last millionth of each tail is held in.
-        return self.from_normal(state, np.clip(z, -4.75, 4.75)), weights
+        return state[MAIN], along(np.ones(1), ndim)
+
+    def random_variable(self, pm: Any, name: str, state: State) -> Array:
+        return pm.Deterministic(name, state[MAIN].copy())
 
 
-class Count(Family):
-    discrete = True
-    needs = "whole numbers from 0 up"
-
-    def impossible(self, y: Floats) -> NDArray[np.bool_]:
-        return (y < 0) | (y != np.round(y))
-
-    @abstractmethod
-    def bounds(self, state: State) -> tuple[Array, Array]:
-        """Counts between which all but a negligible chance lies."""
-
-    def nodes(self, state: State, count: int, ndim: int) -> tuple[Array, Array]:
-        low, high = self.bounds(state)
-        most = max(2 * count, 48)
-        if (top := int(np.max(high))) < most:
-            values = along(np.arange(top + 1.0), ndim)
-            return values, np.exp(self.logp(values, state))
-        # Too many counts to list: sum on a lattice that starts with every count and then widens smoothly.
-        steps = along(np.arange(float(most)), ndim)
-        values = np.floor(low) + steps + np.round(np.maximum(high - low - most, 0) * (steps / (most - 1)) ** 3)
-        widths = np.gradient(values, axis=0)
-        weights = widths * np.exp(self.logp(values, state))
-        return values, weights / weights.sum(axis=0)
+NOISELESS = Noiseless()
 
 
 def shape_of(state: State) -> tuple[int, ...]:

@@ -16,8 +16,14 @@ LOGIT_SPREAD = 1.5
 
 class Bernoulli(Family):
     name = "bernoulli"
+    title = "yes-or-no"
     help = "Yes or no: 0 and 1, or any two labels"
+    menu_place = 3
+    notation = (r"\operatorname{Bernoulli}(p)", r"\operatorname{logit} p")
     link = "logit"
+    answer_counts = range(2, 3)
+    listed_values = (0.0, 1.0)
+    standard_noise = "logistic"
     discrete = True
     needs = "exactly two different values"
 
@@ -29,6 +35,9 @@ class Bernoulli(Family):
 
     def draw(self, state: State, rng: np.random.Generator) -> Floats:
         return (rng.random(shape_of(state)) < self.mean(state)).astype(float)
+
+    def from_noise(self, state: State, noise: Array) -> Array:
+        return (noise < state["eta"]) * np.float64(1)
 
     def nodes(self, state: State, count: int, ndim: int) -> tuple[Array, Array]:
         values = along(np.array([0.0, 1.0]), ndim)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from pathmc_core.model import ops
-from pathmc_core.model.families.base import Continuous, State, shape_of
+from pathmc_core.model.families.base import State, shape_of
+from pathmc_core.model.families.continuous import Continuous
 from pathmc_core.model.ops import Array
 from pathmc_core.model.priors import prior
 from pathmc_core.model.recipe import Prior
@@ -16,8 +17,13 @@ from pathmc_core.stats.arrays import Floats
 
 class Gamma(Continuous):
     name = "gamma"
+    title = "gamma"
     help = "Positive amounts, skewed to the right"
+    menu_place = 6
+    notation = (r"\operatorname{Gamma}(\text{mean } \mu, \text{shape})", r"\log \mu")
     link = "log"
+    quick_fit = "gamma"
+    remedies = {"tails": "lognormal"}
     needs = "numbers above 0"
 
     def impossible(self, y: Floats) -> NDArray[np.bool_]:
@@ -31,8 +37,8 @@ class Gamma(Continuous):
         log_ratio = log_y - state["eta"]
         return shape * (log_ratio - ops.exp(log_ratio)) + (shape * ops.log(shape) - ops.gammaln(shape)) - log_y
 
-    def from_normal(self, state: State, z: Array) -> Array:
-        return self.mean(state) * (special.gammaincinv(state["shape"], special.ndtr(z)) / state["shape"])
+    def from_noise(self, state: State, noise: Array) -> Array:
+        return self.mean(state) * (special.gammaincinv(state["shape"], special.ndtr(noise)) / state["shape"])
 
     def cdf(self, y: Array, state: State) -> Array:
         return special.gammainc(state["shape"], np.maximum(y, 0) * state["shape"] / self.mean(state))

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from pathmc_core.model import ops
-from pathmc_core.model.families.base import Family, Scale, State, along, shape_of
+from pathmc_core.model.families.base import Aspect, Family, Scale, State, along, shape_of
 from pathmc_core.model.families.bernoulli import Bernoulli
 from pathmc_core.model.ops import Array
 from pathmc_core.model.priors import prior
 from pathmc_core.model.recipe import Prior
+from pathmc_core.model.variables import Variable, level_text
 from pathmc_core.stats.arrays import Floats
 
 MOST_ANSWERS = 20
@@ -21,8 +22,13 @@ MOST_ANSWERS = 20
 @dataclass(frozen=True)
 class Ordinal(Family):
     name = "ordinal"
+    title = "ordinal"
     help = "Ordered answers, such as ratings from 1 to 5"
+    menu_place = 9
+    notation = (r"\operatorname{OrderedLogistic}(\eta, \text{cutpoints})", r"\eta")
     link = "logit"
+    answer_counts = range(3, MOST_ANSWERS + 1)
+    is_rating = True
     discrete = True
     needs = f"from 3 to {MOST_ANSWERS} different answers"
 
@@ -32,10 +38,15 @@ class Ordinal(Family):
     # Which cut is at zero. The one nearest the median keeps a rare answer's uncertainty out of the intercept.
     anchor: int = 0
 
-    @classmethod
-    def of(cls, y: Floats, scores: tuple[float, ...], labels: tuple[str, ...]) -> "Ordinal":
+    @property
+    def listed_values(self) -> tuple[float, ...]:
+        return self.scores
+
+    def for_data(self, variable: Variable, y: Floats) -> Family:
+        scores = variable.numbers
         shares = np.array([np.mean(y <= score) for score in scores[:-1]])
-        return cls(scores, labels, int(np.abs(shares - 0.5).argmin()) if len(scores) > 3 else 0)
+        anchor = int(np.abs(shares - 0.5).argmin()) if len(scores) > 3 else 0
+        return Ordinal(scores, tuple(map(level_text, variable.levels)), anchor)
 
     def scale(self, y: Floats) -> Scale:
         return Bernoulli().scale((y > self.scores[self.anchor]).astype(float))
@@ -57,17 +68,28 @@ class Ordinal(Family):
         steps = zip(np.diff(self.scores), self._at_least(state), strict=True)
         return self.scores[0] + sum(step * chance for step, chance in steps)
 
-    def parts(self) -> dict[str, str]:
-        literal = {label: label.replace("{", "{{").replace("}", "}}") for label in self.labels}
-        exact = {f"={label}": f"chance that {{}} is {literal[label]}" for label in self.labels}
-        return exact | {f">={label}": f"chance that {{}} is {literal[label]} or higher" for label in self.labels[1:]}
+    def parts(self) -> dict[str, Aspect]:
+        exact = {f"={label}": self._exactly(place) for place, label in enumerate(self.labels)}
+        return exact | {f">={label}": self._or_higher(place) for place, label in enumerate(self.labels) if place}
 
-    def response(self, state: State, part: str | None) -> Array:
-        if part is None:
-            return self.mean(state)
-        if part.startswith(">="):
-            return ops.sigmoid(state["eta"] - self._cuts(state)[self.labels.index(part[2:]) - 1])
-        return np.exp(self.logp(self.scores[self.labels.index(part[1:])], state))
+    def part_behind(self, role: str) -> str | None:
+        return f">={self.labels[self.anchor + 1]}"
+
+    def _exactly(self, place: int) -> Aspect:
+        score = self.scores[place]
+        return Aspect(
+            self._words(place), lambda state: np.exp(self.logp(score, state)), lambda y, _: (y == score) * 1.0
+        )
+
+    def _or_higher(self, place: int) -> Aspect:
+        return Aspect(
+            f"{self._words(place)} or higher",
+            lambda state: ops.sigmoid(state["eta"] - self._cuts(state)[place - 1]),
+            lambda y, _: (y >= self.scores[place]) * 1.0,
+        )
+
+    def _words(self, place: int) -> str:
+        return "that {} is " + self.labels[place].replace("{", "{{").replace("}", "}}")
 
     def logp(self, y: Array, state: State) -> Array:
         # P(y) = sigmoid(eta - below) * sigmoid(above - eta) * (1 - exp(below - above)), which has no cancellation.

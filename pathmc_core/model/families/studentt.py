@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 from pathmc_core.model import ops
-from pathmc_core.model.families.base import Continuous, State, shape_of
+from pathmc_core.model.families.base import State, shape_of
+from pathmc_core.model.families.continuous import Continuous
 from pathmc_core.model.ops import Array
 from pathmc_core.model.priors import prior
 from pathmc_core.model.recipe import Prior
@@ -16,9 +17,14 @@ from pathmc_core.stats.arrays import Floats
 
 class StudentT(Continuous):
     name = "studentt"
+    title = "Student-t"
     help = "Any number, with outliers"
+    menu_place = 2
+    notation = (r"\operatorname{StudentT}(\nu, \mu, \sigma)", r"\mu")
     link = "identity"
-    single_peak = False
+    quick_fit = "studentt"
+    extends = "gaussian"
+    heavy_tails = True
 
     def parameters(self, y: Floats) -> dict[str, tuple[Prior, str]]:
         return {
@@ -32,8 +38,8 @@ class StudentT(Continuous):
         constant = ops.gammaln((nu + 1) / 2) - ops.gammaln(nu / 2) - 0.5 * ops.log(math.pi * width)
         return constant - (nu + 1) / 2 * ops.log1p(residual * residual * (1 / width))
 
-    def from_normal(self, state: State, z: Array) -> Array:
-        return state["eta"] + state["sigma"] * special.stdtrit(state["nu"], special.ndtr(z))
+    def from_noise(self, state: State, noise: Array) -> Array:
+        return state["eta"] + state["sigma"] * special.stdtrit(state["nu"], special.ndtr(noise))
 
     def cdf(self, y: Array, state: State) -> Array:
         return special.stdtr(state["nu"], (y - state["eta"]) / state["sigma"])

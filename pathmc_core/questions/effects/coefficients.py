@@ -47,8 +47,8 @@ class _Entry:
 @answers(PathCoefficients)
 def answer_coefficients(subject: Subject, question: PathCoefficients, progress: Progress | None = None) -> Answer:
     fit, faults = subject.fit, product_faults(subject.fit)
-    if question.outcome is not None and question.outcome not in fit.model.outcomes:
-        raise QueryError(unknown("outcome", question.outcome, fit.model.outcomes))
+    if question.outcome is not None and question.outcome not in fit.model.nodes:
+        raise QueryError(unknown("outcome", question.outcome, fit.model.nodes))
     entries = [
         entry
         for entry in (_standardised(fit) if question.standardised else _raw(fit))
@@ -72,7 +72,7 @@ def answer_coefficients(subject: Subject, question: PathCoefficients, progress: 
 def owner_of(model: Model, quantity: Quantity) -> str | None:
     """The outcome in whose equation a coefficient stands."""
     found = (
-        name for name, each in model.outcomes.items() for p in each.predictors.values() if p.text == quantity.predictor
+        name for name, each in model.nodes.items() for p in each.predictors.values() if p.text == quantity.predictor
     )
     return next(found, None)
 
@@ -80,10 +80,8 @@ def owner_of(model: Model, quantity: Quantity) -> str | None:
 def _link(model: Model, quantity: Quantity) -> str:
     if (owner := owner_of(model, quantity)) is None:
         return ""
-    outcome = model.outcomes[owner]
-    if quantity.predictor != outcome.predictors["eta"].text:
-        return "logit"
-    return outcome.family.link if outcome.family else "identity"
+    node = model.nodes[owner]
+    return next(node.family.links[role] for role, each in node.predictors.items() if each.text == quantity.predictor)
 
 
 def _describe(fit: Fit, entry: _Entry, faulty: bool) -> tuple[Any, ...]:
@@ -167,7 +165,7 @@ def _notices(
     left_out = [each.name for each in fit.model.spec.definitions if each.name not in (*shown, *undefined)]
     if left_out and question.outcome is None:
         yield Notice(f"{listed(left_out)} mixes different units, so it has no standardised value.")
-    outcomes = (each for name, each in fit.model.outcomes.items() if question.outcome in (None, name))
-    curves = {term.text: None for each in outcomes for p in each.predictors.values() for term in p.terms if term.shrunk}
+    outcomes = (each for name, each in fit.model.nodes.items() if question.outcome in (None, name))
+    curves = {term.text: None for each in outcomes for term in each.terms if term.shrunk}
     if curves:
         yield Notice(f"{listed(curves)} has no single coefficient. See it under Predictions or Contrasts.")

@@ -1,7 +1,7 @@
 """The part of an effect that runs through some mediators, or along one path."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
@@ -28,7 +28,7 @@ from pathmc_core.questions.contrast import Varying
 from pathmc_core.questions.described import Described, answer_described
 from pathmc_core.questions.registry import answers
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.trust.judge import Reach, not_gaussian, verdict_from
+from pathmc_core.trust.judge import Reach, verdict_from
 from pathmc_core.trust.verdict import Verdict
 
 PARTS = ("total", "direct", "indirect")
@@ -46,7 +46,7 @@ class Routed(Varying, frozen=True, kw_only=True):
         """The mediators that the question names."""
 
     @abstractmethod
-    def identification(self, dag: Dag, given: list[str], nonlinear: list[str]) -> Identification: ...
+    def identification(self, dag: Dag, given: list[str], nonlinear: Sequence[str]) -> Identification: ...
 
     @abstractmethod
     def arrows(self, dag: Dag) -> list[Pair]:
@@ -62,7 +62,7 @@ class Routed(Varying, frozen=True, kw_only=True):
 
     def verdict(self, subject: Subject, target: Target) -> Verdict:
         whole, model = super().verdict(subject, target), subject.model
-        given, curved = [*self.given, *self.treatments[1:]], not_gaussian(model)
+        given, curved = [*self.given, *self.treatments[1:]], model.not_gaussian
         # The split leans on each mediator's own equation, even where the whole effect does not.
         biases = (
             structural_bias(model.dag, [self.variable], name, model.plan.unfitted, given=given, nonlinear=curved)
@@ -85,7 +85,7 @@ class Mediation(Routed, frozen=True, kw_only=True):
     def between(self) -> tuple[str, ...]:
         return self.mediators
 
-    def identification(self, dag: Dag, given: list[str], nonlinear: list[str]) -> Identification:
+    def identification(self, dag: Dag, given: list[str], nonlinear: Sequence[str]) -> Identification:
         return identify_mediation(dag, self.variable, self.mediators, self.outcome, given=given, nonlinear=nonlinear)
 
     def arrows(self, dag: Dag) -> list[Pair]:
@@ -98,7 +98,7 @@ class Mediation(Routed, frozen=True, kw_only=True):
         return [before, crossed, after], Measure(_parts)
 
     def notices(self, subject: Subject, target: Target) -> list[Notice]:
-        terms = (term for each in subject.model.outcomes[self.outcome].predictors.values() for term in each.terms)
+        terms = (term for term in subject.model.nodes[self.outcome].terms)
         if any((self.variable, 0) in term.keys and (name, 0) in term.keys for term in terms for name in self.mediators):
             words = f"The mediator and {self.variable} interact. What they do only together is counted as indirect."
             return [Notice(words)]
@@ -123,7 +123,7 @@ class PathEffect(Routed, frozen=True, kw_only=True):
     def path(self) -> tuple[str, ...]:
         return self.variable, *self.via, self.outcome
 
-    def identification(self, dag: Dag, given: list[str], nonlinear: list[str]) -> Identification:
+    def identification(self, dag: Dag, given: list[str], nonlinear: Sequence[str]) -> Identification:
         return identify_path(dag, self.path, given=given, nonlinear=nonlinear)
 
     def arrows(self, dag: Dag) -> list[Pair]:

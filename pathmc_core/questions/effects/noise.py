@@ -12,8 +12,9 @@ from scipy import special
 
 from pathmc_core.engine.population import fitted_rows
 from pathmc_core.fit.result import Fit
+from pathmc_core.model.node import Node
 from pathmc_core.model.ops import Params, Values
-from pathmc_core.model.outcome import Outcome, with_latents
+from pathmc_core.model.walk import Visit, with_latents
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.groups import membership
 
@@ -45,11 +46,10 @@ class NoiseTest:
 def at_the_mean(fit: Fit) -> tuple[Values, Params]:
     """The fitted rows, latent variables included, and the parameters, at the posterior mean."""
     params = {name: draws.mean(axis=0, keepdims=True) for name, draws in fit.params.items()}
-    latents = tuple(outcome for outcome in fit.model.outcomes.values() if outcome.family is None)
-    return with_latents(latents, fit.model.sample.values, params), params
+    return with_latents(fit.model.nodes.values(), fit.model.sample.values, params), params
 
 
-def noise_test(fit: Fit, outcome: Outcome, role: str, tested: NDArray[np.bool_]) -> NoiseTest:
+def noise_test(fit: Fit, outcome: Node, role: str, tested: NDArray[np.bool_]) -> NoiseTest:
     """For the hypothesis that the predictor's `tested` coefficients are zero."""
     scores, leverages = _scores(fit, outcome, role, tested)
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (FLIPS, len(scores)))
@@ -65,12 +65,11 @@ def noise_test(fit: Fit, outcome: Outcome, role: str, tested: NDArray[np.bool_])
     return NoiseTest(float(p_value), float(total[0] / unit), float(total[1:].mean() / unit))
 
 
-def _scores(fit: Fit, outcome: Outcome, role: str, tested: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+def _scores(fit: Fit, outcome: Node, role: str, tested: NDArray[np.bool_]) -> tuple[Floats, Floats]:
     """Each group's columns times its residuals, were the equation refitted without them; and its leverage."""
     model, predictor, family = fit.model, outcome.predictors[role], outcome.family
-    assert family is not None
     sample, (values, params) = model.sample, at_the_mean(fit)
-    state = outcome.state(values, params)
+    state = Visit.of(outcome).state(values, params)
     mean = np.ravel(family.mean(state))
     slope = (np.ravel(family.mean({**state, role: state[role] + STEP})) - mean) / STEP
     design = np.empty((model.n_used, predictor.width))

@@ -4,21 +4,21 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 
 from pathmc_core.fit.result import Fit
-from pathmc_core.model.outcome import Outcome
+from pathmc_core.model.node import Node
 from pathmc_core.model.terms.base import Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
 from pathmc_core.spec.expression import Apply, Expression, references, walk
 
 # A labelled term, with the outcome in whose equation it stands.
-type Place = tuple[Outcome, Term]
+type Place = tuple[Node, Term]
 
 
 def product_faults(fit: Fit) -> dict[str, str]:
     """For each such name, what lies on its path. A value that builds on one is marked too."""
     places: dict[str, list[Place]] = {}
-    for outcome in fit.model.outcomes.values():
-        for term in (term for each in outcome.predictors.values() for term in each.terms if term.label):
+    for outcome in fit.model.nodes.values():
+        for term in (term for term in outcome.terms if term.label):
             places.setdefault(term.label or "", []).append((outcome, term))
     chained, faults = set(), {}
     for definition in fit.model.spec.definitions:
@@ -45,11 +45,11 @@ def _leads_to(first: Place, second: Place) -> bool:
     return any(name == first[0].name for name, _ in second[1].keys)
 
 
-def _faults(outcome: Outcome, labelled: Term, used: list[Place]) -> Iterator[str]:
+def _faults(outcome: Node, labelled: Term, used: list[Place]) -> Iterator[str]:
     """An interaction that the value uses is allowed for: that gives a conditional effect, or the index of one."""
-    if outcome.family and outcome.family.link != "identity":
+    if outcome.family.link != "identity":
         yield f"{outcome.name} has a {outcome.family.link} link, so its coefficients are not in its own units"
-    for term in (term for term in outcome.predictors["eta"].terms if labelled.keys and term.keys >= labelled.keys):
+    for term in (term for term in outcome.main.terms if labelled.keys and term.keys >= labelled.keys):
         if len({name for name, _ in term.keys}) > 1 and not any(term is other for _, other in used):
             yield f"the interaction {term.text} lies on its path, so it holds only at particular values"
         elif not all(isinstance(factor, Column | Category) for factor in term.factors):

@@ -9,8 +9,8 @@ from scipy import special
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of, written_out
+from pathmc_core.model.node import Node
 from pathmc_core.model.ops import Key, Params, Values
-from pathmc_core.model.outcome import Outcome
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.base import Term
 from pathmc_core.model.variables import kind_of
@@ -38,11 +38,11 @@ class Change:
     def recomputed(self, model: Model) -> list[str]:
         return model.dag.on_paths(self.treatment, self.outcome)
 
-    def equations(self, model: Model) -> list[Outcome]:
+    def equations(self, model: Model) -> list[Node]:
         """Those on the way, with a ready-made product read as the interaction that it is."""
         flow = flow_of(model)
         moving = flow.after([self.treatment]) & flow.derived.keys() - {self.treatment}
-        return [written_out(model.outcomes[name], flow.derived, moving) for name in self.recomputed(model)]
+        return [written_out(model.nodes[name], flow.derived, moving) for name in self.recomputed(model)]
 
     def predictors(self, model: Model) -> list[Predictor]:
         return [each for outcome in self.equations(model) for each in outcome.predictors.values()]
@@ -66,8 +66,8 @@ class Change:
         return list(dict.fromkeys([*(name for name in model.dag.order if name in met), *units]))
 
     def passes_a_link(self, model: Model) -> bool:
-        families = (model.outcomes[name].family for name in self.recomputed(model))
-        return any(family and family.link != "identity" for family in families)
+        families = (model.nodes[name].family for name in self.recomputed(model))
+        return any(family.link != "identity" for family in families)
 
     def _changing(self, model: Model) -> set[Key]:
         return {(name, 0) for name in (self.treatment, *self.recomputed(model))}
@@ -91,7 +91,7 @@ def without_noise(fit: Fit, change: Change) -> tuple[Fit, bool]:
 
 
 def _judged(
-    fit: Fit, change: Change, outcome: Outcome, role: str, patterns: Floats, rng: np.random.Generator
+    fit: Fit, change: Change, outcome: Node, role: str, patterns: Floats, rng: np.random.Generator
 ) -> tuple[dict[str, Floats], bool]:
     predictor = outcome.predictors[role]
     own = {name: fit.params[name] for name in (predictor.name, *(effect.name for effect in predictor.units))}
@@ -103,7 +103,7 @@ def _judged(
     is_sure = bool(np.mean(sizes @ sizes.mean(axis=0) > 0) > SURE)
     # A moderation's scales are estimated as if rows were independent and alike, so otherwise they come out too large.
     is_loose = len(plain) < len(patterns) and any(block.dependence for block in fit.model.blocks)
-    if outcome.family and (is_sure or is_loose):
+    if outcome.is_observed and (is_sure or is_loose):
         test = noise_test(fit, outcome, role, patterns.any(axis=0))
         if not test.beyond_noise:
             return _scaled(own, sizes, test.real_shares(len(sizes), rng)), False
@@ -178,7 +178,7 @@ def other_columns(model: Model) -> list[str]:
 
 def usual_moderators(model: Model, treatment: str, outcome: str) -> list[str]:
     """Those that the effect already varies with; or else the outcome's other causes that are settled before it."""
-    terms = [t for t in model.outcomes[outcome].predictors["eta"].terms if t.fixed is None and not t.added]
+    terms = [t for t in model.nodes[outcome].main.terms if t.fixed is None and not t.added]
     crossed = {key for term in terms if (treatment, 0) in term.keys for key in term.keys} - {(treatment, 0)}
     read = crossed or {key for term in terms for key in term.keys}
     names = (name for name in settled_before(model, treatment) if (name, 0) in read)
