@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 
 from pathmc_core.checks.observed_rows import ObservedRows
 from pathmc_core.fit.result import Fit
-from pathmc_core.stats.intervals import arviz_arrays
+from pathmc_core.stats.posterior import arviz_arrays
 from pathmc_core.stats.tiles import spans
 from tests.checks.simulated import correct_case, fitted
 

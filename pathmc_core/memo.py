@@ -3,17 +3,15 @@
 from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, Concatenate
-from weakref import WeakKeyDictionary
 
 
 def memoised[Owner, **P, T](compute: Callable[Concatenate[Owner, P], T]) -> Callable[Concatenate[Owner, P], T]:
-    """Keep results until the first argument is dropped. Neither they nor the other arguments may refer to it."""
-    results: WeakKeyDictionary[Owner, dict[Hashable, Any]] = WeakKeyDictionary()
+    """Like `cached_property`, for a function with arguments: results are kept on the first, and go when it does."""
 
     @wraps(compute)
     def cached(owner: Owner, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        known, key = results.setdefault(owner, {}), (args, *kwargs.items())
-        if key not in known:
+        known: dict[Hashable, Any] = vars(owner).setdefault("_memoised", {})
+        if (key := (compute, args, *kwargs.items())) not in known:
             known[key] = compute(owner, *args, **kwargs)
         return known[key]
 

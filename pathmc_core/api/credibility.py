@@ -14,7 +14,7 @@ from pathmc_core.questions import credibility as questions
 from pathmc_core.questions.before_and_after import BeforeAndAfter
 from pathmc_core.questions.find_effect import EffectAnswer
 from pathmc_core.trust.confounding import LinearSensitivity
-from pathmc_core.trust.overlap import Support
+from pathmc_core.trust.overlap import Positivity
 
 
 class DidResult(EstimandResult):
@@ -44,13 +44,13 @@ class CredibilityQuestions(Fitted):
 
     def overlap(
         self, outcome: str | None = None, treatment: str | None = None, values: Sequence[Any] | None = None
-    ) -> Support:
+    ) -> Positivity:
         """`.share` is the share of rows that have no counterpart at one of the two values."""
         return self._check(questions.Overlap, outcome, treatment, values=_plain_pair(values)).support
 
     def instrument_strength(self, outcome: str | None = None, treatment: str | None = None) -> pd.DataFrame:
         """The first-stage F and partial R² of each confounded cause, the weakest first."""
-        return pd.DataFrame(self._check(questions.InstrumentStrength, outcome, treatment).pushes)
+        return pd.DataFrame(self._check(questions.InstrumentStrength, outcome, treatment).first_stages)
 
     def sensitivity(
         self, outcome: str | None = None, treatment: str | None = None, values: Sequence[Any] | None = None

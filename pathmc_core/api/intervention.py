@@ -21,7 +21,7 @@ from pathmc_core.questions.summary import flat_draws
 from pathmc_core.spec.expression import Apply, Reference
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import HDI_PROB
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 from pathmc_core.trust.judge import Reach, judge
 from pathmc_core.trust.verdict import Verdict
 from pathmc_core.trust.yardsticks import Plausible

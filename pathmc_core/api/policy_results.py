@@ -12,14 +12,14 @@ from pathmc_core.api.intervention import DoResult
 from pathmc_core.api.results import Badged, EstimandResult, as_dataset
 from pathmc_core.decisions.policy.pairing import Combination
 from pathmc_core.decisions.policy.scenario import Scenario
-from pathmc_core.decisions.policy.support import Support
+from pathmc_core.decisions.policy.support import DecisionSupport
 from pathmc_core.decisions.policy.timeline import REDUCTIONS
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.notice import Notice
 from pathmc_core.questions.question import Answer, Question
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import HDI_PROB
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 from pathmc_core.trust.verdict import Verdict
 
 
@@ -62,7 +62,7 @@ class PolicyRun(Badged):
     verdict: Verdict
     notices: tuple[Notice, ...]
     # None for current practice and for a difference.
-    support: Support | None
+    support: DecisionSupport | None
     # By variable: (draws, periods), and for what is kept (draws, simulations, units, periods).
     means: dict[str, Floats]
     errors: dict[str, Floats]

@@ -14,7 +14,7 @@ from pathmc_core.questions.question import Answer
 from pathmc_core.questions.summary import flat_draws, summarise
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import HDI_PROB
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 from pathmc_core.trust.verdict import Estimator, Verdict
 
 

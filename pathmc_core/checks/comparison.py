@@ -18,7 +18,7 @@ from pathmc_core.model.families.continuous import Continuous
 from pathmc_core.model.notice import Notice
 from pathmc_core.model.variables import rows_text
 from pathmc_core.stats.arrays import Floats, Ints
-from pathmc_core.stats.regression import robust_covariance
+from pathmc_core.stats.sandwich import cr1_covariance
 
 FEW_ROWS = 100
 
@@ -147,7 +147,7 @@ def _standard_error(scores: Floats, weights: Floats, groupings: list[Ints]) -> f
     """Of the weighted sum: the largest of that for independent rows and those for each way of clustering them."""
     deviations = weights * (scores - np.average(scores, weights=weights))
     ways = (None, *(pd.factorize(clusters)[0] for clusters in groupings))
-    return max(robust_covariance(deviations[:, None], clusters, spent=1).item() for clusters in ways) ** 0.5
+    return max(cr1_covariance(deviations[:, None], clusters, spent=1).item() for clusters in ways) ** 0.5
 
 
 def _unreliable(scores: Mapping[str, Pointwise], index: pd.Index) -> list[Notice]:

@@ -9,10 +9,11 @@ from scipy import special
 from pathmc_core.checks.findings import Finding
 from pathmc_core.checks.remedies import smooth_curve
 from pathmc_core.checks.replicates import Replicates
-from pathmc_core.checks.views import View, averages, averaging, groups_of
+from pathmc_core.checks.views import View, averages, groups_of
 from pathmc_core.engine.population import key_text
 from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.groups import averaging
 
 # The chance of a false alarm over all of an outcome's causes.
 FALSE_ALARM = 0.005
@@ -74,7 +75,7 @@ def _pattern(data: Replicates, residuals: Floats, groups: Ints) -> Pattern:
     count = int(groups.max()) + 1
     if count < LEAST_GROUPS:
         return Pattern(1.0, 0.0)
-    matrix = averaging(groups, data.weights)
+    matrix = averaging(groups, data.weights).T
     means = residuals @ matrix
     gaps = means[0] - means[1:].mean(axis=0)
     # A group's average may vary more than the model thinks, through uneven noise or rows that are alike.

@@ -1,8 +1,10 @@
-"""How well a fit predicts each row had it been left out (PSIS-LOO), worked out in tiles of rows."""
+"""How well a fit predicts each row had it been left out: Pareto-smoothed importance sampling (PSIS-LOO), in tiles.
+
+Leaving a row out divides the posterior by that row's likelihood, so the draws are reweighted by its reciprocal.
+"""
 
 from dataclasses import dataclass, replace
 from math import log10
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from msgspec import structs
@@ -14,11 +16,12 @@ from pathmc_core.errors import QueryError
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.run import fit_model
 from pathmc_core.fit.settings import Progress
+from pathmc_core.memo import memoised
 from pathmc_core.model.block import Block
 from pathmc_core.model.build import Model, build_model
 from pathmc_core.model.sample import digest, distinct_rows
 from pathmc_core.stats.arrays import Floats, Ints
-from pathmc_core.stats.intervals import arviz_arrays
+from pathmc_core.stats.posterior import pareto_smoothed
 from pathmc_core.stats.tiles import TILE_CELLS, spans
 
 # Importance weights within a factor of e of each other keep over 78% of the draws' worth (Kantorovich's inequality),
@@ -50,9 +53,6 @@ class Pointwise:
         return self.pareto_k > self.largest_k
 
 
-_scored: WeakKeyDictionary[Fit, dict[tuple[str, float | None, bytes], Pointwise]] = WeakKeyDictionary()
-
-
 def leave_one_out(
     fit: Fit, outcome: str, width: float | None = None, kept: Ints | None = None, progress: Progress | None = None
 ) -> Pointwise:
@@ -60,10 +60,15 @@ def leave_one_out(
     family_of(fit.model, outcome)
     if fit.n_draws < LEAST_DRAWS:
         raise QueryError(f"Scoring a model needs at least {LEAST_DRAWS} draws. Fit it again with more.")
-    known, key = _scored.setdefault(fit, {}), (outcome, width, digest(kept))
-    if key not in known:
+    known = _scores_so_far(fit)
+    if (key := (outcome, width, digest(kept))) not in known:
         known[key] = _score(_for_scoring(fit, outcome, kept, progress), outcome, width, progress)
     return known[key]
+
+
+@memoised
+def _scores_so_far(fit: Fit) -> dict[tuple[str, float | None, bytes], Pointwise]:
+    return {}
 
 
 def blocks_of(model: Model, outcome: str) -> list[Block]:
@@ -126,8 +131,7 @@ def _importance_sample(scores: Floats, log_likelihood: Floats) -> Floats:
     stuck = (log_weights[:, uneven] == 0).sum(axis=0) >= int(min(len(scores) / 5, 3 * len(scores) ** 0.5))
     pareto_k[uneven[stuck]], uneven = np.inf, uneven[~stuck]
     if len(uneven):
-        # ArviZ negates what it is given.
-        smoothed, found = arviz_arrays().psislw(np.ascontiguousarray(log_likelihood[:, uneven].T))
+        smoothed, found = pareto_smoothed(-log_likelihood[:, uneven].T)
         log_weights[:, uneven], pareto_k[uneven] = smoothed.T, np.nan_to_num(found, nan=np.inf, posinf=np.inf)
     left_out = _log_mean_exp(log_weights + scores) - _log_mean_exp(log_weights)
     return np.array([left_out, _log_mean_exp(scores), pareto_k])

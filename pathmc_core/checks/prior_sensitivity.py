@@ -7,7 +7,7 @@ import numpy as np
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.notice import Notice
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.stats.intervals import arviz_arrays
+from pathmc_core.stats.posterior import arviz_arrays
 
 # ArviZ's threshold. Priors twice as firm then move the answer by about a third of its standard deviation.
 LEANING = 0.05

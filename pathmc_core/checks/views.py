@@ -5,13 +5,12 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from pathmc_core.checks.observed_rows import smallest_gap
 from pathmc_core.checks.replicates import Replicates
 from pathmc_core.model.variables import Variable, level_text
 from pathmc_core.stats.arrays import Floats, Ints
-from pathmc_core.stats.groups import membership
+from pathmc_core.stats.groups import averaging
 
 BINS = 36
 GROUPS = 10
@@ -70,14 +69,9 @@ def groups_of(values: Floats) -> Ints:
     return np.unique((middle_ranks * count / len(values)).astype(int), return_inverse=True)[1]
 
 
-def averaging(groups: Ints, weights: Floats) -> sparse.csc_array:
-    """(rows, groups): what multiplies rows to give each group's weighted average."""
-    return membership(groups, int(groups.max()) + 1, weights / np.bincount(groups, weights)[groups]).T
-
-
 def averages(data: Replicates, along: str, values: Floats, cause: Variable | None = None) -> View:
     """The outcome's average in groups of rows with similar values."""
-    matrix = averaging(groups_of(values), data.weights)
+    matrix = averaging(groups_of(values), data.weights).T
     found = data.stacked @ matrix
     return View("averages", along, values @ matrix, found[0], found[1:], cause=cause)
 

@@ -22,8 +22,8 @@ from pathmc_core.stats.arrays import Floats, Ints, Mask
 from pathmc_core.stats.estimate import Estimates
 from pathmc_core.stats.groups import changes_within, group_sums
 from pathmc_core.stats.learners import boosted, propensity
+from pathmc_core.stats.least_squares import span
 from pathmc_core.stats.partialling import Controls, Regression
-from pathmc_core.stats.regression import span
 
 # With fewer independent assignments, estimated weights add more noise than they remove bias.
 LEAST_TO_WEIGHT = 200
@@ -44,7 +44,7 @@ def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Fl
     terms = list(dict.fromkeys([*shapes.for_columns(indicators), *for_outcome]))
     bent = shapes.columns(terms)
     assignments = _assignments(cases)
-    chances = _propensities(shapes, bent, assignments)
+    propensities = _propensities(shapes, bent, assignments)
     controls = shapes.straight.adding(bent)
     moderating, moderated = shapes.columns([term for term, _ in moderators]), [arm for _, arm in moderators]
 
@@ -69,10 +69,10 @@ def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Fl
 
     wanted = _wanted_arms(cases)
     target = cases.weights * wanted[cases.t.astype(np.intp)]
-    floors = RARE * (cases.weights @ chances) / cases.weights.sum()
-    odds = (chances @ wanted)[:, None] / np.maximum(chances, floors)
+    floors = RARE * (cases.weights @ propensities) / cases.weights.sum()
+    odds = (propensities @ wanted)[:, None] / np.maximum(propensities, floors)
     # Rows of the wanted arms need no counterpart in their own arm, if there is only one such.
-    lacking = (chances < floors)[:, ~wanted if wanted.sum() == 1 else slice(None)].any(axis=1)
+    lacking = (propensities < floors)[:, ~wanted if wanted.sum() == 1 else slice(None)].any(axis=1)
     tests = [_overlap(cases, lacking, target)] if cases.sources else []
     if cases.study.rows == "comparable":
         target, odds = target * ~lacking, odds * ~lacking[:, None]
@@ -81,7 +81,7 @@ def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Fl
     first = next(iter(groupings.values()), None)
     weighting = _weighting(cases, odds if assignments >= LEAST_TO_WEIGHT else None, target, first)
 
-    plot = _overlap_plot(cases, chances) if cases.sources else None
+    plot = _overlap_plot(cases, propensities) if cases.sources else None
     if cases.study.decided == "random" and cases.sources:
         balance, plot = _balance(cases, groupings)
         tests.append(balance)
@@ -128,8 +128,14 @@ def _propensities(shapes: Shapes, bent: Floats, assignments: int) -> Floats:
     basis = span(columns - cases.weights @ columns / cases.weights.sum(), cases.weights, columns.std(axis=0))
     weights = cases.weights * assignments / cases.weights.sum()
     arms = range(count == 2, count)
-    chances = np.column_stack([propensity(basis, cases.covariates, cases.t == a, weights, shapes.folds) for a in arms])
-    return np.column_stack([1 - chances, chances]) if count == 2 else chances / chances.sum(axis=1, keepdims=True)
+    propensities = np.column_stack(
+        [propensity(basis, cases.covariates, cases.t == a, weights, shapes.folds) for a in arms]
+    )
+    return (
+        np.column_stack([1 - propensities, propensities])
+        if count == 2
+        else propensities / propensities.sum(axis=1, keepdims=True)
+    )
 
 
 def _weighting(cases: Cases, odds: Floats | None, target: Floats, groups: Ints | None) -> Floats | None:
@@ -169,12 +175,12 @@ def _means(regression: Regression, settings: list[Floats], target: Floats, weigh
     return Estimates(means, scores.T @ scores, df)
 
 
-def _overlap_plot(cases: Cases, chances: Floats) -> Plot:
+def _overlap_plot(cases: Cases, propensities: Floats) -> Plot:
     """With two arms, both along the chance of the second; with more, each along the chance of its own."""
     parts = []
     for arm, level in enumerate(cases.treatment.levels):
         own = cases.t == arm
-        along = chances[own, 1 if chances.shape[1] == 2 else arm]
+        along = propensities[own, 1 if propensities.shape[1] == 2 else arm]
         shares = np.histogram(along, BINS, (0, 1), weights=cases.weights[own])[0] / cases.weights[own].sum()
         parts.append(points(level_text(level), (np.arange(BINS) + 0.5) / BINS, shares))
     return Plot("overlap", pd.concat(parts, ignore_index=True))

@@ -7,7 +7,7 @@ import numpy as np
 
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.autocorrelation import fit_series
-from pathmc_core.stats.regression import basis_of, span, unexplained
+from pathmc_core.stats.least_squares import basis_of, span, unexplained
 
 # In periods: quarters, working days, weekdays, months, hours, weeks of the year, hours of the week, days of the year.
 SEASONS = (4, 5, 6, 7, 12, 24, 365.25 / 7, 168, 365.25)

@@ -15,7 +15,7 @@ from pathmc_core.stats.arrays import Floats, Ints, Mask
 from pathmc_core.stats.estimate import Estimate
 from pathmc_core.stats.groups import changes_within
 from pathmc_core.stats.imputation import LEAST_CLUSTERS, Imputation, Observations
-from pathmc_core.stats.regression import basis_of
+from pathmc_core.stats.least_squares import basis_of
 
 MOST_LEADS = 6
 # Later periods are pooled with this one.

@@ -11,8 +11,8 @@ from pathmc_core.errors import DataError, listed
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.estimate import Estimate
 from pathmc_core.stats.groups import group_sums
+from pathmc_core.stats.least_squares import chi_square, span
 from pathmc_core.stats.partialling import Regression
-from pathmc_core.stats.regression import chi_square, span
 
 BINS = 12
 

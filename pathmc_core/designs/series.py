@@ -19,8 +19,8 @@ from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.autocorrelation import SeriesFit, fit_series
 from pathmc_core.stats.curves import curve_shares, spline
 from pathmc_core.stats.estimate import Mixture
-from pathmc_core.stats.groups import crossed_effects, group_sums
-from pathmc_core.stats.regression import span, unexplained
+from pathmc_core.stats.groups import crossed_effects, group_means
+from pathmc_core.stats.least_squares import span, unexplained
 
 LEAST_PERIODS, LEAST_DF = 8, 3
 PLACEBOS, LEAST_PLACEBOS = 40, 5
@@ -154,7 +154,7 @@ def _by_period(cases: Cases) -> Series:
         units = codes(cases.units)
         levels = crossed_effects(columns, units, int(units.max()) + 1, places)[units]
         columns = columns - levels + levels.mean(axis=0)
-    means = group_sums(columns * cases.weights[:, None], places) / np.bincount(places, cases.weights)[:, None]
+    means = group_means(columns, places, cases.weights)
     treatment = np.empty((len(periods), cases.treatment_columns.shape[1]))
     treatment[places] = cases.treatment_columns
     # A confounder that never changes within a unit has left only rounding behind.

@@ -1,6 +1,7 @@
 """When each unit starts treatment, and which rows can take part in a before-and-after comparison."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,14 +33,21 @@ class Timing:
         return self.since >= 0
 
 
-def first_treated(units: Ints, periods: Floats | Ints, treated: Mask) -> Floats:
+def first_treated(units: Ints, periods: Ints, treated: Mask) -> Floats:
     """Each unit's first treated period, or infinity."""
     first = np.full(units.max() + 1, np.inf)
     np.minimum.at(first, units[treated], periods[treated].astype(float))
     return first
 
 
-def adoption(units: Ints, periods: Ints, arms: Floats) -> int | None:
+class Adoption(NamedTuple):
+    arm: int
+    # How many units are seen to take it up, and at how many different times units are first treated.
+    adopters: int
+    starts: int
+
+
+def adoption(units: Ints, periods: Ints, arms: Floats) -> Adoption | None:
     """Which of two arms units take up for good; None if the treatment never changes, or comes and goes."""
     if changes_within(codes(units * (periods.max() + 1) + periods), arms).any():
         return None
@@ -47,14 +55,15 @@ def adoption(units: Ints, periods: Ints, arms: Floats) -> int | None:
     changes = np.isfinite(first[0]) & np.isfinite(first[1])
     for arm in (1, 0):
         if changes.any() and np.mean(last[1 - arm][changes] < first[arm][changes]) >= MOSTLY:
-            return arm
+            return Adoption(arm, int(changes.sum()), len(np.unique(first[arm][np.isfinite(first[arm])])))
     return None
 
 
 def adopted_arm(cases: Cases) -> int | None:
     if len(cases.treatment.levels) != 2 or not cases.study.time:
         return None
-    return adoption(*_known(cases))
+    found = adoption(*_known(cases))
+    return found.arm if found else None
 
 
 def _known(cases: Cases) -> tuple[Ints, Ints, Floats]:

@@ -1,18 +1,22 @@
-"""Independence Metropolis with every proposal scored in one batch, and the gate that its result must pass."""
+"""The bulk sampler: independence Metropolis-Hastings, and the gate that its result must pass.
 
-from typing import Protocol
+Proposals do not depend on where a chain stands, so all are drawn and weighed at once, as arrays. A chain then moves to
+each in turn with the chance min(1, its weight over the present one's). That leaves the posterior invariant whatever the
+proposal. A poor proposal shows as rejections or as a long tail of weights, and the gate then hands the block to NUTS.
+"""
 
 import numpy as np
 
 from pathmc_core.fit import quadrature
-from pathmc_core.fit.collapsed import Collapsed
+from pathmc_core.fit.collapsed import collapsed_proposer
 from pathmc_core.fit.diagnostics import LARGEST_RHAT, BlockReport, worst_mixing
-from pathmc_core.fit.laplace import Laplace, NoSingleMode
+from pathmc_core.fit.laplace import Laplace
 from pathmc_core.fit.mixture import efficiency, normalised
+from pathmc_core.fit.proposals import NoSingleMode, Proposals, Proposer
 from pathmc_core.fit.settings import FitSettings, Progress
 from pathmc_core.model.block import Block
 from pathmc_core.stats.arrays import Floats, Ints
-from pathmc_core.stats.intervals import arviz_arrays
+from pathmc_core.stats.posterior import pareto_smoothed
 from pathmc_core.stats.tiles import spans
 
 LEAST_ACCEPTANCE = 0.5
@@ -21,7 +25,9 @@ LARGEST_PARETO_K = 0.5
 HARMLESS_WEIGHT = 4.0
 WARM_UP = 20
 PILOT = 400
-# Rows x proposals between two reports of progress.
+# Effective shares of a pilot: below the first no run can pass, and above the second quadrature is not worth its cost.
+HOPELESS_EFFICIENCY, GOOD_EFFICIENCY = 0.05, 0.6
+# RowScores x proposals between two reports of progress.
 BATCH_CELLS = 100_000_000
 # All entries of a draw move or stay together, so a few of each vector speak for the rest.
 ENTRIES_CHECKED = 4
@@ -29,17 +35,6 @@ ENTRIES_CHECKED = 4
 
 class Unsound(Exception):
     """The bulk sampler cannot vouch for this block. The message says why."""
-
-
-class Proposer(Protocol):
-    def propose(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Points, and the log of the posterior's density over the proposal's at each."""
-
-    def learn(self, points: Floats, log_weights: Floats, rng: np.random.Generator) -> None:
-        """Improve the proposal from what it proposed."""
-
-    def complete(self, points: Floats, rng: np.random.Generator) -> Floats:
-        """Whole positions from accepted points."""
 
 
 def obstacle(block: Block) -> str | None:
@@ -59,44 +54,48 @@ def sample_in_bulk(
         raise Unsound(reason)
     try:
         with np.errstate(all="ignore"):
-            if block.gaussian:
-                return _run(Collapsed(block, rng), block, settings, rng, progress)
-            laplace = Laplace(block, rng)
-            if not quadrature.suits(block) or efficiency(laplace.propose(PILOT, rng)[1]) > 0.6:
-                return _run(laplace, block, settings, rng, progress)
-            return _run(quadrature.Quadrature(laplace, rng), block, settings, rng, progress)
+            return _run(_proposer_for(block, rng), block, settings, rng, progress)
     except (NoSingleMode, np.linalg.LinAlgError) as error:
         raise Unsound("its posterior has no single clear peak") from error
+
+
+def _proposer_for(block: Block, rng: np.random.Generator) -> Proposer:
+    if block.gaussian:
+        return collapsed_proposer(block, rng)
+    laplace = Laplace.of(block, rng)
+    if not quadrature.suits(block) or efficiency(laplace.propose(PILOT, rng).log_weights) > GOOD_EFFICIENCY:
+        return laplace
+    return quadrature.quadrature_proposer(laplace, rng)
 
 
 def _run(
     proposer: Proposer, block: Block, settings: FitSettings, rng: np.random.Generator, progress: Progress
 ) -> tuple[Floats, BlockReport]:
-    """A run that fails the gate teaches the proposer, for another with more proposals for each draw."""
-    # Proposals for a Gaussian block's few scales are cheap, and each lesson adds to the last.
-    *lessons, last = (1, 2, 3, 3) if block.gaussian else (1, 3)
-    for thin in lessons:
-        points, log_weights = _propose(proposer, block, settings, thin, rng, progress)
+    """A run that fails the gate adapts the proposer, for another with more proposals for each draw."""
+    # Proposals for a Gaussian block's few scales are cheap, and each adaptation adds to the last.
+    *earlier, last = (1, 2, 3, 3) if block.gaussian else (1, 3)
+    for thin in earlier:
+        proposals = _propose(proposer, block, settings, thin, rng, progress)
         try:
-            return _gate(proposer, block, settings, thin, points, log_weights, rng)
+            return _gate(proposer, block, settings, thin, proposals, rng)
         except Unsound:
-            proposer.learn(points, log_weights, rng)
-    return _gate(proposer, block, settings, last, *_propose(proposer, block, settings, last, rng, progress), rng)
+            proposer = proposer.adapted(proposals, rng)
+    return _gate(proposer, block, settings, last, _propose(proposer, block, settings, last, rng, progress), rng)
 
 
 def _propose(
     proposer: Proposer, block: Block, settings: FitSettings, thin: int, rng: np.random.Generator, progress: Progress
-) -> tuple[Floats, Floats]:
+) -> Proposals:
     count = max(settings.chains * (WARM_UP + thin * settings.draws), 4 * PILOT)
     rows = 1 if block.gaussian else sum(len(each.compact.rows) for each in block.likelihoods)
     batches = [proposer.propose(PILOT, rng)]
-    if efficiency(batches[0][1]) < 0.05:
+    if efficiency(batches[0].log_weights) < HOPELESS_EFFICIENCY:
         raise Unsound("its posterior is far from bell-shaped")
+    proposer = proposer.after_pilot(batches[0])
     for at in spans(count - PILOT, BATCH_CELLS // rows):
         progress((PILOT + at.start) / count, "Drawing")
         batches.append(proposer.propose(at.stop - at.start, rng))
-    points, log_weights = map(np.concatenate, zip(*batches, strict=True))
-    return points, log_weights
+    return Proposals.joined(batches)
 
 
 def _gate(
@@ -104,10 +103,10 @@ def _gate(
     block: Block,
     settings: FitSettings,
     thin: int,
-    points: Floats,
-    log_weights: Floats,
+    proposals: Proposals,
     rng: np.random.Generator,
 ) -> tuple[Floats, BlockReport]:
+    points, log_weights = proposals.points, proposals.log_weights
     length = WARM_UP + thin * settings.draws
     visited = _accept(log_weights[: settings.chains * length].reshape(settings.chains, length), rng)
     acceptance, pareto_k = float(np.mean(np.diff(visited) != 0)), _pareto_k(log_weights)
@@ -141,5 +140,4 @@ def _accept(log_weights: Floats, rng: np.random.Generator) -> Ints:
 
 def _pareto_k(log_weights: Floats) -> float:
     finite = log_weights[np.isfinite(log_weights)]
-    # ArviZ's array-level psislw negates its input.
-    return float(arviz_arrays().psislw(-finite)[1]) if np.ptp(finite) > 1e-9 else 0.0
+    return float(pareto_smoothed(finite)[1]) if np.ptp(finite) > 1e-9 else 0.0

@@ -1,5 +1,12 @@
-"""Proposals for a linear Gaussian block: only its few scales are sampled, and the coefficients follow exactly."""
+"""Collapsed sampling of a linear Gaussian block: only its few scales are proposed, and the coefficients follow exactly.
 
+Given the scales (the noise's sd, correlations, the spreads of curves and of unit effects), the posterior of the
+coefficients is normal. So they integrate out in closed form, from sums of squares that are taken once. That leaves a
+mild density in a few dimensions, where sampling everything together would face a funnel.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -7,6 +14,7 @@ from scipy import sparse
 
 from pathmc_core.fit.linear import empty_unit_sums, linear_form, unit_designs, unit_products
 from pathmc_core.fit.mixture import adapt
+from pathmc_core.fit.proposals import Marginal
 from pathmc_core.fit.quadratic import Quadratic, Solved
 from pathmc_core.model.block import Block
 from pathmc_core.model.ops import Params
@@ -16,26 +24,31 @@ from pathmc_core.stats.arrays import Floats
 FARTHEST = 18.0
 
 
+def collapsed_proposer(block: Block, rng: np.random.Generator) -> Marginal:
+    collapsed = Collapsed(block)
+    mixture = adapt(collapsed.log_marginal, np.zeros(collapsed.outer), rng)
+    return Marginal(mixture, collapsed.log_marginal, collapsed.draw_coefficients)
+
+
+@dataclass(frozen=True, eq=False)
 class Collapsed:
-    def __init__(self, block: Block, rng: np.random.Generator) -> None:
-        self.block = block
-        self.outer = len(block.hypers) + len(block.extras)
-        self.quadratic = self._sums_of_squares()
-        self.counts = np.array([each.weights.sum() for each in block.likelihoods for _ in each.parts])
-        self.mixture = adapt(self._log_marginal, np.zeros(self.outer), rng)
+    """A point holds the first `outer` entries of a position."""
 
-    def propose(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        points = self.mixture.draw(count, rng)
-        return points, self._log_marginal(points) - self.mixture.log_density(points)
+    block: Block
 
-    def learn(self, points: Floats, log_weights: Floats, rng: np.random.Generator) -> None:
-        self.mixture = self.mixture.improved(points, log_weights, rng)
+    @property
+    def outer(self) -> int:
+        return len(self.block.hypers) + len(self.block.extras)
 
-    def complete(self, points: Floats, rng: np.random.Generator) -> Floats:
-        noise = rng.standard_normal((len(points), self.quadratic.size))
-        return np.hstack([points, self._solve(points, noise)[0].normals])
+    @cached_property
+    def counts(self) -> Floats:
+        """Each equation's rows, by weight."""
+        return np.array([each.weights.sum() for each in self.block.likelihoods for _ in each.parts])
 
-    def _log_marginal(self, points: Floats) -> Floats:
+    def draw_coefficients(self, points: Floats, rng: np.random.Generator) -> Floats:
+        return self._solve(points, rng.standard_normal((len(points), self.quadratic.size)))[0].normals
+
+    def log_marginal(self, points: Floats) -> Floats:
         inside = np.abs(points).max(axis=1) < FARTHEST
         found = np.full(len(points), -np.inf)
         solved, log_density = self._solve(points[inside], None)
@@ -63,7 +76,9 @@ class Collapsed:
                 found[:, at, at] = 1 / scalars[likelihood.parts[0].node.extras["sigma"]][:, None]
         return found
 
-    def _sums_of_squares(self) -> Quadratic:
+    @cached_property
+    def quadratic(self) -> Quadratic:
+        """The sums of squares and products of the designs and the responses."""
         block, equations, width = self.block, len(self.block.parts), self.block.dense_size - self.outer + 1
         dense = np.zeros((equations, equations, width, width))
         cross, own = empty_unit_sums(block, equations, width)

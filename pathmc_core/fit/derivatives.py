@@ -1,4 +1,4 @@
-"""Each row's gradient and curvature, by differences on the family's one log density."""
+"""Each row's score and curvature, by central differences on the family's one log density."""
 
 from dataclasses import dataclass
 from itertools import combinations

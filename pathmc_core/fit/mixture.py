@@ -1,6 +1,10 @@
 """A proposal for a few parameters whose posterior may be skewed or curved: a mixture of multivariate t's.
 
-It is found by adaptive importance sampling that starts as wide as the prior, so it looks everywhere for modes.
+It is found by adaptive importance sampling (population Monte Carlo). Each round draws from the proposal, weighs the
+draws against the target, and refits the proposal to them: first one t by its moments, then several by EM. It starts as
+wide as the prior, with tempered weights, so it looks everywhere for modes.
+
+Axes:  s  draws     i, j  parameters; a mixture's own arrays have the component first.
 """
 
 from collections.abc import Callable
@@ -11,19 +15,19 @@ from scipy import special
 
 from pathmc_core.stats.arrays import Floats
 
-FREEDOM = 7.0
+DF = 7.0
 MOST_ROUNDS = 60
 # In more dimensions than this, a run has too few draws to place several components.
 MOST_CLUSTERED = 8
 
 
 @dataclass(frozen=True)
-class Mixture:
+class TMixture:
     shares: Floats
     # For each component: a vector, and the Cholesky factor of its spread.
     centres: Floats
     roots: Floats
-    freedom: float = FREEDOM
+    df: float = DF
 
     @property
     def mean(self) -> Floats:
@@ -31,32 +35,32 @@ class Mixture:
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         chosen = rng.choice(len(self.shares), count, p=self.shares)
-        noise = t_noise(count, self.centres.shape[1], self.freedom, rng)
+        noise = t_noise(count, self.centres.shape[1], self.df, rng)
         return self.centres[chosen] + np.einsum("sij,sj->si", self.roots[chosen], noise)
 
     def _log_parts(self, points: Floats) -> Floats:
         white = (points - self.centres[:, None]) @ np.linalg.inv(self.roots).transpose(0, 2, 1)
         log_sizes = np.log(np.diagonal(self.roots, axis1=1, axis2=2)).sum(axis=1)
-        return log_t(white, self.freedom) + (np.log(self.shares) - log_sizes)[:, None]
+        return log_t(white, self.df) + (np.log(self.shares) - log_sizes)[:, None]
 
     def log_density(self, points: Floats) -> Floats:
         """Up to a constant."""
         return np.logaddexp.reduce(self._log_parts(points), axis=0)
 
-    def improved(self, points: Floats, log_weights: Floats, rng: np.random.Generator) -> "Mixture":
+    def improved(self, points: Floats, log_weights: Floats, rng: np.random.Generator) -> "TMixture":
         """Refitted to its own weighted draws, with heavier tails."""
         weights = normalised(log_weights)
         few = points.shape[1] <= MOST_CLUSTERED
         better = _clustered(points, weights, self, rng) if few else _matched(points, weights[None])
-        return replace(better, freedom=max(3.5, self.freedom / 2))
+        return replace(better, df=max(3.5, self.df / 2))
 
 
-def t_noise(count: int, size: int, freedom: float, rng: np.random.Generator) -> Floats:
-    return rng.standard_normal((count, size)) * np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
+def t_noise(count: int, size: int, df: float, rng: np.random.Generator) -> Floats:
+    return rng.standard_normal((count, size)) * np.sqrt(df / rng.chisquare(df, (count, 1)))
 
 
-def log_t(noise: Floats, freedom: float) -> Floats:
-    return -0.5 * (freedom + noise.shape[-1]) * np.log1p(np.einsum("...i,...i->...", noise, noise) / freedom)
+def log_t(noise: Floats, df: float) -> Floats:
+    return -0.5 * (df + noise.shape[-1]) * np.log1p(np.einsum("...i,...i->...", noise, noise) / df)
 
 
 def normalised(log_weights: Floats) -> Floats:
@@ -71,10 +75,10 @@ def efficiency(log_weights: Floats) -> float:
     return float(1 / np.sum(normalised(log_weights) ** 2) / len(log_weights))
 
 
-def adapt(log_target: Callable[[Floats], Floats], start: Floats, rng: np.random.Generator) -> Mixture:
+def adapt(log_target: Callable[[Floats], Floats], start: Floats, rng: np.random.Generator) -> TMixture:
     """Raises LinAlgError if the target is nowhere to be found."""
     size = len(start)
-    mixture, count, settled = Mixture(np.ones(1), start[None], np.eye(size)[None]), 100 + 100 * size, 0
+    mixture, count, settled = TMixture(np.ones(1), start[None], np.eye(size)[None]), 100 + 100 * size, 0
     for _ in range(MOST_ROUNDS):
         points, log_weights = _weigh(mixture, log_target, count, rng)
         # Flattened weights move the proposal only as far as these points can be trusted.
@@ -96,13 +100,13 @@ def adapt(log_target: Callable[[Floats], Floats], start: Floats, rng: np.random.
 
 
 def _weigh(
-    mixture: Mixture, log_target: Callable[[Floats], Floats], count: int, rng: np.random.Generator
+    mixture: TMixture, log_target: Callable[[Floats], Floats], count: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     points = mixture.draw(count, rng)
     return points, log_target(points) - mixture.log_density(points)
 
 
-def _matched(points: Floats, weights: Floats) -> Mixture:
+def _matched(points: Floats, weights: Floats) -> TMixture:
     """One component for each row of weights, a little narrower than its points to allow for the t's tails."""
     shares = weights.sum(axis=1) + 1e-300
     centres = weights @ points / shares[:, None]
@@ -111,19 +115,19 @@ def _matched(points: Floats, weights: Floats) -> Mixture:
     # A thin component leans on the others, so that none collapses onto a few points.
     trust = (shares**2 / ((weights**2).sum(axis=1) + 1e-300))[:, None, None]
     spreads = (trust * spreads + 5 * np.tensordot(shares, spreads, 1)) / (trust + 5)
-    return Mixture(shares / shares.sum(), centres, np.linalg.cholesky(0.85 * spreads))
+    return TMixture(shares / shares.sum(), centres, np.linalg.cholesky(0.85 * spreads))
 
 
-def _clustered(points: Floats, weights: Floats, before: Mixture, rng: np.random.Generator) -> Mixture:
+def _clustered(points: Floats, weights: Floats, before: TMixture, rng: np.random.Generator) -> TMixture:
     """Weighted EM for several components, beside one wide one that guards the tails."""
     whole = _matched(points, weights[None])
-    mixture = Mixture(before.shares[1:], before.centres[1:], before.roots[1:])
+    mixture = TMixture(before.shares[1:], before.centres[1:], before.roots[1:])
     if not len(mixture.shares):
         seeds = points[rng.choice(len(points), 2 + min(points.shape[1], 4), p=weights)]
-        mixture = Mixture(np.ones(len(seeds)), seeds, np.repeat(0.7 * whole.roots, len(seeds), axis=0))
+        mixture = TMixture(np.ones(len(seeds)), seeds, np.repeat(0.7 * whole.roots, len(seeds), axis=0))
     for _ in range(8):
         mixture = _matched(points, special.softmax(mixture._log_parts(points), axis=0) * weights)
-    return Mixture(
+    return TMixture(
         np.concatenate([[0.1], 0.9 * mixture.shares]),
         np.concatenate([whole.centres, mixture.centres]),
         np.concatenate([1.5 * whole.roots, mixture.roots]),

@@ -1,4 +1,4 @@
-"""nutpie's NUTS on one block."""
+"""nutpie's No-U-Turn sampler (NUTS) on one block. A run with problems is made again with shorter steps."""
 
 from contextlib import suppress
 from typing import Any

@@ -11,17 +11,18 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from pathmc_core.fit.scores import Rows, all_scales, linearise
+from pathmc_core.fit.scores import RowScores, all_scales, linearise
 from pathmc_core.fit.serial import serial_noise
 from pathmc_core.model.block import Block
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import group_sums, membership
-from pathmc_core.stats.sandwich import excess_noise, leverage_gains, winsorised
+from pathmc_core.stats.sandwich import MOST_CLUSTERS_FOR_CR2, cluster_leverages, cr1_factor, leverage_gains
 from pathmc_core.stats.tiles import in_parallel
+from pathmc_core.stats.widening import excess_noise, winsorised
 
-# Up to this many clusters, each one's score is corrected for its pull on the fit (the CR2 estimator).
-FEW_CLUSTERS = 200
 MANY_LEVELS = 10
+# A prior takes a little of even a lone row's fit, so a leverage from here up counts as full.
+FULL_LEVERAGE = 0.95
 
 
 def widen(block: Block, positions: Floats, rng: np.random.Generator) -> Floats:
@@ -83,7 +84,7 @@ def _subspaces(block: Block, whiten: Floats) -> Iterator[Floats]:
     yield from (main, linalg.null_space(main.T))
 
 
-def _between(rows: list[Rows], whiten: Floats, codes: Ints) -> Floats:
+def _between(rows: list[RowScores], whiten: Floats, codes: Ints) -> Floats:
     """An orthonormal basis of the directions that are mostly learnt by comparing one group with another."""
     groups, weights = (
         np.concatenate([codes[each.places] for each in rows]),
@@ -94,15 +95,15 @@ def _between(rows: list[Rows], whiten: Floats, codes: Ints) -> Floats:
     return directions[:, shares > 0.5]
 
 
-def _row_meat(tiles: list[list[Rows]], whiten: Floats) -> tuple[Floats, int]:
+def _row_meat(tiles: list[list[RowScores]], whiten: Floats) -> tuple[Floats, int]:
     """The HC2 estimator, with its degrees of freedom."""
 
-    def on_tile(tile: list[Rows]) -> Floats:
+    def on_tile(tile: list[RowScores]) -> Floats:
         scores = []
         for each in tile:
             slopes = each.along(whiten)
             leverage = np.einsum("ij,ij->i", slopes, slopes) * each.curvature + each.unit_leverage
-            scores.append(each.scores(whiten, slopes, leverage_gains(leverage)))
+            scores.append(each.scores(whiten, slopes, leverage_gains(leverage, FULL_LEVERAGE)))
         if len(tile) == 1:
             return scores[0].T @ scores[0]
         # The equations of one row may scatter together.
@@ -118,19 +119,15 @@ def _row_meat(tiles: list[list[Rows]], whiten: Floats) -> tuple[Floats, int]:
     return sum(in_parallel(on_tile, tiles), np.zeros((whiten.shape[1],) * 2)), count - 1
 
 
-def _cluster_meat(rows: list[Rows], whiten: Floats, codes: Ints) -> tuple[Floats, int]:
+def _cluster_meat(rows: list[RowScores], whiten: Floats, codes: Ints) -> tuple[Floats, int]:
     clusters, count = np.concatenate([codes[each.places] for each in rows]), int(codes.max()) + 1
     scores = np.zeros((count, whiten.shape[1]))
     for each in rows:
         groups, present = pd.factorize(codes[each.places])
         scores[present] += group_sums(each.scores(whiten, each.along(whiten)), groups)
-    if count > FEW_CLUSTERS:
-        correction = len(clusters) / max(len(clusters) - whiten.shape[1], 1) * count / (count - 1)
-        return scores.T @ scores * correction, count - 1
+    if count > MOST_CLUSTERS_FOR_CR2:
+        return scores.T @ scores * cr1_factor(count, len(clusters), whiten.shape[1]), count - 1
     roots = np.vstack([each.along(whiten) * np.sqrt(each.curvature)[:, None] for each in rows])
-    members = membership(clusters, count)
-    for cluster, at in enumerate(np.split(members.indices, members.indptr[1:-1])):
-        own = roots[at] if len(at) <= whiten.shape[1] else np.linalg.qr(roots[at], mode="r")
-        _, sizes, directions = np.linalg.svd(own, full_matrices=False)
-        scores[cluster] += (leverage_gains(sizes**2) - 1) * (directions @ scores[cluster]) @ directions
+    for cluster, (_, leverages, directions) in enumerate(cluster_leverages(roots, clusters)):
+        scores[cluster] += (leverage_gains(leverages, FULL_LEVERAGE) - 1) * (directions @ scores[cluster]) @ directions
     return scores.T @ scores, count - 1

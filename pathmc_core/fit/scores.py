@@ -1,4 +1,10 @@
-"""A block near one position, row by row: the scores and the information that a sandwich is made of."""
+"""A block near one position, row by row: the scores and the information that a sandwich is made of.
+
+Unit effects are profiled out. As a dense entry rises each unit's effects fall to make up for it, so the slopes become
+those within units, and each effect's prior counts as one more row (Henderson's augmented regression).
+
+Axes:  i  rows     a, b  a unit's effects
+"""
 
 from dataclasses import dataclass
 
@@ -17,7 +23,7 @@ STEP = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class RowScores:
     """One part on a tile of rows, or the priors of its unit effects as one more row for each."""
 
     # None for priors.
@@ -50,7 +56,7 @@ class Rows:
 class Linearised:
     information: Floats
     # For each stretch of the model's rows, its parts.
-    tiles: list[list[Rows]]
+    tiles: list[list[RowScores]]
     # (unit effects, dense entries): how far each falls as an entry rises.
     following: Floats
 
@@ -71,7 +77,7 @@ def linearise(block: Block, centre: Floats) -> Linearised:
             return [((linear_map(block, part)[0] * scales).T @ part.bound.design.T).T for part in likelihood.parts]
         return [(state[MAIN][1:] - state[MAIN][0]).T / STEP for state in likelihood.states(moved)]
 
-    def on_tile(tile: slice) -> tuple[Floats, list[Rows]]:
+    def on_tile(tile: slice) -> tuple[Floats, list[RowScores]]:
         information, rows = np.zeros((size, size)), []
         for whole in block.likelihoods:
             likelihood = whole.take(slice(*np.searchsorted(whole.rows, [tile.start, tile.stop])))
@@ -86,7 +92,9 @@ def linearise(block: Block, centre: Floats) -> Linearised:
                     information += priors.slopes.T @ priors.slopes
                     rows.append(priors)
                 information += found.information(slopes)
-                rows.append(Rows(named, likelihood.rows, slopes, found.entries, found.gradient, curvature, leverage))
+                rows.append(
+                    RowScores(named, likelihood.rows, slopes, found.entries, found.gradient, curvature, leverage)
+                )
         return information, rows
 
     count = max(int(each.rows[-1]) for each in block.likelihoods) + 1
@@ -100,7 +108,7 @@ def linearise(block: Block, centre: Floats) -> Linearised:
 
 def _absorb_units(
     block: Block, likelihood: Likelihood, part: Part, params: Params, curvature: Floats, slopes: Floats
-) -> tuple[Floats, Floats, Rows]:
+) -> tuple[Floats, Floats, RowScores]:
     """The slopes less what the unit effects take up, each row's leverage through those, and their priors."""
     effects = part.predictor.units
     spreads = [float(effect.spread(params).item()) for effect in effects]
@@ -117,7 +125,7 @@ def _absorb_units(
     normals = np.concatenate([params[e.name][0] / spread for e, spread in zip(effects, spreads, strict=True)])
     homes = np.zeros(effects[0].count, np.intp)
     homes[units] = likelihood.rows
-    priors = Rows(
+    priors = RowScores(
         None,
         np.tile(homes, len(effects)),
         following.reshape(len(normals), -1),

@@ -8,18 +8,18 @@ series too short to rule out a random walk gets some draws as wide as a random w
 
 import numpy as np
 
-from pathmc_core.fit.scores import Rows
+from pathmc_core.fit.scores import RowScores
 from pathmc_core.model.likelihood import Part
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.autocorrelation import GRID, fit_series
-from pathmc_core.stats.sandwich import LEAST_DF, excess_noise
+from pathmc_core.stats.widening import LEAST_DF, excess_noise
 
 # Where the rows give less than this share of the information, a direction is the prior's.
 LEAST_SHARE = 0.01
 
 
 def serial_noise(
-    part: Part, rows: list[Rows], whiten: Floats, periods: Ints, count: int, rng: np.random.Generator
+    part: Part, rows: list[RowScores], whiten: Floats, periods: Ints, count: int, rng: np.random.Generator
 ) -> Floats:
     """For the part's own rows, in the directions of `whiten`."""
     when = np.concatenate([periods[each.places] for each in rows])

@@ -1,4 +1,7 @@
-"""Bends a proposal's coordinate to the shape that the posterior has along it, as a dispersion's is often skewed."""
+"""Bends one coordinate of a proposal to the shape that the posterior has along it, as a dispersion's is often skewed.
+
+The bend is a quantile map: each normal quantile goes to the same quantile of the posterior, measured along one line.
+"""
 
 from dataclasses import dataclass
 

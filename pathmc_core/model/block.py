@@ -25,7 +25,7 @@ from pathmc_core.stats.tiles import TILE_CELLS, TILE_ROWS, in_parallel, spans
 
 
 @dataclass(frozen=True, eq=False)
-class Dependence:
+class RowDependence:
     """Which of the model's rows may scatter together. Each may also scatter by an amount of its own."""
 
     # Each row's cluster; its period, where shocks that all units share have no levels to take them up; and its
@@ -48,7 +48,7 @@ class Block:
     likelihoods: tuple[Likelihood, ...]
     latents: tuple[Node, ...]
     # None leaves the intervals as the families give them.
-    dependence: Dependence | None
+    dependence: RowDependence | None
 
     @property
     def name(self) -> str:

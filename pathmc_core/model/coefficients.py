@@ -18,11 +18,11 @@ from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.priors import Parameter, prior
 from pathmc_core.model.terms.base import Setting, Term
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.least_squares import EXACTLY_COLLINEAR
 from pathmc_core.stats.tiles import triangle_of
 
 PRIOR_WIDTH = 3.0
 ANCHOR_ROWS = 256
-COLLINEAR = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +172,7 @@ def _pinned(predictor: Predictor, setting: Setting, defaults: Mapping[int, Param
 def _refuse_collinear(triangle: Floats, names: list[str], predictor: Predictor) -> None:
     """From the R of the columns' QR factors, names the columns that the data cannot tell apart."""
     sizes = np.linalg.norm(triangle, axis=0)
-    for j in np.flatnonzero(np.abs(np.diag(triangle)) <= COLLINEAR * sizes):
+    for j in np.flatnonzero(np.abs(np.diag(triangle)) <= EXACTLY_COLLINEAR * sizes):
         shares = np.abs(linalg.solve_triangular(triangle[:j, :j], triangle[:j, j])) * sizes[:j]
         others = [f"'{names[i]}'" for i in np.flatnonzero(shares > 1e-6 * sizes[j]) if names[i] != "1"]
         cause = f"can be worked out exactly from {listed(others)}" if others else "is the same in every row used"

@@ -28,6 +28,7 @@ from pathmc_core.model.variables import level_text, rows_text
 from pathmc_core.spec.inspect import variables
 from pathmc_core.spec.nodes import Equation
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.stats.least_squares import slopes_of
 
 MOST_COEFFICIENTS = 2000
 MOST_DESIGN_CELLS = 250_000_000
@@ -110,7 +111,7 @@ def _strongest(causes: list[Term], name: str, plan: Plan, setting: Setting) -> i
     columns = np.column_stack([setting.typical(term)[:, 0] for term in causes])
     columns = (columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-300)
     strengths, direct = (
-        np.abs(np.linalg.lstsq(columns, sample.values[child, 0])[0]),
+        np.abs(slopes_of(sample.values[child, 0], columns)),
         _read(plan.equations[child][MAIN]),
     )
     return max(
@@ -213,7 +214,7 @@ def _refuse_exact_fit(piece: Piece, bound: Bound, coefficients: Coefficients) ->
     for rows in (slice(None, None, stride), slice(None)):
         design, y = bound.design[rows], piece.response[rows]
         columns, rest = design @ coefficients.root[:, : coefficients.plain_size], y - design @ coefficients.constant
-        if np.std(rest - columns @ np.linalg.lstsq(columns, rest)[0]) > 1e-6 * piece.response.std():
+        if np.std(rest - columns @ slopes_of(rest, columns)) > 1e-6 * piece.response.std():
             return
     raise DataError(
         f"{coefficients.predictor.text} can be worked out exactly from its predictors, so there is nothing to "

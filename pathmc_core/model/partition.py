@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pathmc_core.model.block import Block, Dependence
+from pathmc_core.model.block import Block, RowDependence
 from pathmc_core.model.equations import Made
 from pathmc_core.model.likelihood import Likelihood
 from pathmc_core.model.node import Node
@@ -89,15 +89,15 @@ def _block(made: list[Made], plan: Plan, sample: Sample, register: Register, rob
     )
 
 
-def _dependence(made: list[Made], sample: Sample, robust: bool) -> Dependence | None:
+def _dependence(made: list[Made], sample: Sample, robust: bool) -> RowDependence | None:
     panel = sample.panel
     if sample.clusters is not None:
         periods = pd.factorize(panel.period[sample.rows])[0] if panel and any(each.by_period for each in made) else None
         is_new = robust and periods is not None and not np.array_equal(periods, sample.clusters)
-        return Dependence(sample.clusters, periods if is_new else None)
+        return RowDependence(sample.clusters, periods if is_new else None)
     if robust and panel and not np.ptp(panel.unit[sample.rows]):
-        return Dependence(series=panel.period[sample.rows])
-    return Dependence() if robust or sample.weights is not None else None
+        return RowDependence(series=panel.period[sample.rows])
+    return RowDependence() if robust or sample.weights is not None else None
 
 
 def _likelihoods(made: list[Made], latents: tuple[Node, ...], plan: Plan, sample: Sample) -> Iterator[Likelihood]:

@@ -12,13 +12,14 @@ import numpy as np
 from pathmc_core.errors import listed
 from pathmc_core.model.families.base import Piece
 from pathmc_core.model.notice import Notice
-from pathmc_core.model.pooling import Grouping, adding_to, independent, plain_columns
+from pathmc_core.model.pooling import Grouping, adding_to, plain_columns
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.assemble import make_factor
 from pathmc_core.model.terms.base import Setting, Term
 from pathmc_core.spec.nodes import Call, Name
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import crossed_effects
+from pathmc_core.stats.least_squares import ROUNDING, basis_of, independent, unexplained
 from pathmc_core.stats.tiles import triangle_of
 
 MOST_PERIODS = 120
@@ -67,10 +68,9 @@ def add_periods(
 
     moving, common = (sorted(each - {design.shape[1]}) for each in (both_ways, shared))
     # Less what the common predictors explain, which leaves those their own coefficients.
-    known = np.column_stack([np.ones(count), effects[:, common]])
-    weights = np.sqrt(np.bincount(codes, minlength=count))[:, None]
-    table = effects[:, moving] - known @ np.linalg.lstsq(known * weights, effects[:, moving] * weights)[0]
-    table *= np.linalg.norm(table * weights, axis=0) > 1e-6 * sizes[moving]
+    counts = np.bincount(codes, minlength=count).astype(float)
+    table = unexplained(effects[:, moving], basis_of(effects[:, common], counts), counts)
+    table *= counts @ table**2 > ROUNDING * sizes[moving] ** 2
     text, names = f"{time} average", [labels[j] for j in moving]
     kept = [i for i in adding_to(design, table[codes]) if not saved or f"{text}[{names[i]}]" in saved]
     notices = []

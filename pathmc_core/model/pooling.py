@@ -16,7 +16,8 @@ from pathmc_core.model.terms.base import Setting, Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
 from pathmc_core.stats.arrays import Floats, Ints
-from pathmc_core.stats.groups import membership
+from pathmc_core.stats.groups import group_means
+from pathmc_core.stats.least_squares import independent
 from pathmc_core.stats.tiles import triangle_of
 
 # A fixed effect is a unit effect whose prior is so wide, in the outcome's spreads, that nothing is pooled.
@@ -34,10 +35,7 @@ class Grouping:
     count: int
 
     def means(self, columns: Floats) -> Floats:
-        sizes = np.bincount(self.codes, minlength=self.count)[:, None]
-        return np.where(
-            sizes > 0, membership(self.codes, self.count) @ columns / np.maximum(sizes, 1), columns.mean(axis=0)
-        )
+        return group_means(columns, self.codes, count=self.count)
 
     def table_term(self, text: str, table: Floats, labels: list[str]) -> Term:
         """A term that is the same in all of a unit's rows, and that no intervention changes."""
@@ -129,17 +127,6 @@ def _unit_effects(
 
 def _varies(part: Floats, whole: Floats) -> np.ndarray:
     return part.std(axis=0) > 1e-8 * whole.std(axis=0)
-
-
-def independent(columns: Floats, sizes: Floats) -> list[int]:
-    """The columns, from the first on, that those before them do not already span."""
-    kept, basis = [], np.zeros((len(columns), 0))
-    for j, column in enumerate(columns.T):
-        rest = column - basis @ (basis.T @ column)
-        if np.linalg.norm(rest) > 1e-6 * sizes[j]:
-            kept.append(j)
-            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
-    return kept
 
 
 def _refuse_absorbed(design: Floats, names: list[str], grouping: Grouping, predictor: Predictor) -> None:

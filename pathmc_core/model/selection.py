@@ -67,7 +67,9 @@ def curve_of(factor: Factor) -> Term:
 
 def p_values(trial: Trial, blocks: Sequence[Floats], whole: bool = True) -> Floats:
     """Of adding each block to every regression. With `whole`, a block that is partly there already gets 1."""
-    found = np.array([list(fit.score_tests([block[rows] for block in blocks])) for rows, fit in trial.regressions])
+    found = np.array([list(fit.score_tests([block[rows] for block in blocks])) for rows, fit in trial.regressions])[
+        ..., :2
+    ]
     statistics, df = found.sum(axis=0).T
     usable = (found[..., 1] == [block.shape[1] for block in blocks]).all(axis=0) if whole else df > 0
     return np.where(usable, special.chdtrc(np.maximum(df, 1), statistics), 1.0)

@@ -21,7 +21,8 @@ from pathmc_core.spec import nodes
 from pathmc_core.spec.inspect import calls, variables
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.glm import Glm, Kind, Response, fit_glm
-from pathmc_core.stats.groups import changes_within, group_sums
+from pathmc_core.stats.groups import changes_within, group_means
+from pathmc_core.stats.least_squares import slopes_of
 
 LEAST_CLUSTERS = 50
 # About so many rows of its cluster come with an extreme row.
@@ -106,7 +107,7 @@ class Sketch:
         if units is None:
             return design
         if as_fitted and pooling.intercept == "none":
-            averages = group_sums(design.columns, units) / np.bincount(units)[:, None]
+            averages = group_means(design.columns, units)
             return replace(design, columns=np.hstack([design.columns, averages[units]]))
         return replace(design, groupings=(*design.groupings, units))
 
@@ -202,7 +203,7 @@ def _carried(fit: Glm, design: Design, rows: Ints) -> Floats:
     eta, weights = fit.eta - design.offset[rows], fit.response.weights
     columns = (design.columns - design.columns[rows].mean(axis=0)) / (design.columns.std(axis=0) + 1e-300)
     within = fit.response.within(np.column_stack([eta - eta.mean(), columns[rows]]), weights)
-    found = columns @ np.linalg.lstsq(within[:, 1:], within[:, 0], rcond=1e-7)[0]
+    found = columns @ slopes_of(within[:, 0], within[:, 1:], np.ones(columns.shape[1]))
     found += np.mean(eta - found[rows])
     for groups in design.groupings * 5:
         sums, sizes = (np.bincount(groups[rows], each, groups.max() + 1) for each in (eta - found[rows], None))

@@ -15,7 +15,7 @@ from pathmc_core.model.terms.column import Column
 from pathmc_core.model.variables import level_text
 from pathmc_core.present.words import interval, number
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 
 # Parent, child and lag.
 type Arrow = tuple[str, str, int]

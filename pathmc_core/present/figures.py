@@ -16,7 +16,7 @@ from pathmc_core.present.escape import escape_plotly
 from pathmc_core.present.words import LEVEL, interval, number, value_text
 from pathmc_core.present.words import percent as as_percent
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 
 type Estimates = Floats | pd.DataFrame
 

@@ -15,7 +15,7 @@ from pathmc_core.questions.contrast import Contrast
 from pathmc_core.questions.described import Described
 from pathmc_core.questions.slope import SLOPES, Slope
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 from pathmc_core.trust.verdict import Flag
 
 _STEP = re.compile(r" ([-+*]) (\d+\.?\d*(?:e[-+]?\d+)?)")

@@ -15,7 +15,7 @@ from pathmc_core.questions.question import Answer
 from pathmc_core.questions.slope import SLOPES, Slope
 from pathmc_core.questions.summary import flat_draws
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 
 POINTS = "percentage points"
 # Brackets after a name hold all sorts of things, so only these count as its unit.

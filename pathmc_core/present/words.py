@@ -9,7 +9,7 @@ from pathmc_core.engine.values import Formula, Value
 from pathmc_core.model.variables import level_text
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import HDI_PROB
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 
 LEVEL = f"{HDI_PROB:.0%}"
 MOST_DIGITS = 7

@@ -23,13 +23,13 @@ from pathmc_core.questions.question import Answer, Question
 from pathmc_core.questions.registry import answer, answers
 from pathmc_core.questions.summary import flat_draws
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 from pathmc_core.trust import confounding
 from pathmc_core.trust.diagram import DiagramTests, diagram_tests
 from pathmc_core.trust.evidence import concerns, failures_that_matter, held_equal, structural_model
-from pathmc_core.trust.instruments import Push, pushes
+from pathmc_core.trust.instruments import FirstStageTest, first_stage_tests
 from pathmc_core.trust.judge import descriptive, effect_of, judge, standing_notices
-from pathmc_core.trust.overlap import MOST_COLUMNS, Support, support
+from pathmc_core.trust.overlap import MOST_COLUMNS, Positivity, support
 from pathmc_core.trust.side_rows import keys_of
 
 type Pair = tuple[float | str, float | str]
@@ -85,14 +85,16 @@ class DiagramCheckAnswer(Answer):
     @property
     def table(self) -> pd.DataFrame:
         claims = ((key_text((t.claim.a, t.claim.lag)), t.claim.b, t.claim.given, t) for t in self.results.tested)
-        rows = [(*claim, t.strength, t.p, t.corrected_p, t.fails, self.bears.get(t.claim)) for *claim, t in claims]
+        rows = [
+            (*claim, t.strength, t.p_value, t.corrected_p, t.fails, self.bears.get(t.claim)) for *claim, t in claims
+        ]
         return pd.DataFrame(rows, columns=["a", "b", "given", "strength", "p", "corrected_p", "fails", "bears"])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OverlapAnswer(Answer):
     question: Overlap
-    support: Support
+    support: Positivity
     values: Pair
     alike_in: tuple[str, ...]
 
@@ -100,7 +102,7 @@ class OverlapAnswer(Answer):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class InstrumentAnswer(Answer):
     question: InstrumentStrength
-    pushes: tuple[Push, ...]
+    first_stages: tuple[FirstStageTest, ...]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -173,7 +175,7 @@ def answer_instruments(subject: Subject, question: InstrumentStrength, progress:
     found = identification(model, question.treatment, question.outcome)
     if not found.first_stages:
         raise QueryError(f"The effect of {question.treatment} on {question.outcome} does not rest on an instrument.")
-    return InstrumentAnswer(**_common(subject, question), pushes=pushes(model, found.first_stages))
+    return InstrumentAnswer(**_common(subject, question), first_stages=first_stage_tests(model, found.first_stages))
 
 
 def _adjusted(model: Model, question: Overlap | Sensitivity) -> tuple[tuple[str, ...], Pair, Floats]:
@@ -205,11 +207,11 @@ def answer_overlap(subject: Subject, question: Overlap, progress: Progress | Non
 def answer_sensitivity(subject: Subject, question: Sensitivity, progress: Progress | None = None) -> Answer:
     model, x, y = structural_model(subject), question.treatment, question.outcome
     covariates, values, stored = _adjusted(model, question)
-    regression = confounding.regression_of(model, x, y, stored, keys_of(model, covariates))
+    inputs = confounding.sensitivity_inputs(model, x, y, stored, keys_of(model, covariates))
     family, common = model.nodes[y].family, _common(subject, question)
     common["quantity"] = describe_target(model, target_of(model, y))[0]
     if family.link == "identity" or family.is_rating:
-        return LinearSensitivityAnswer(**common, values=values, linear=confounding.linear_sensitivity(regression))
+        return LinearSensitivityAnswer(**common, values=values, linear=confounding.linear_sensitivity(inputs))
     ratio = answer(subject, Contrast(outcome=y, variable=x, values=values, comparison="ratio_of_means"), progress)
     draws = flat_draws(ratio)[:, 0]
     common.update(cells=ratio.cells, draws=ratio.draws, notices=ratio.notices)
@@ -218,5 +220,5 @@ def answer_sensitivity(subject: Subject, question: Sensitivity, progress: Progre
         values=values,
         e_value=confounding.e_value(float(draws.mean())),
         e_value_of_interval=confounding.e_value(float(np.clip(1, *hdi(draws)))),
-        benchmarks=confounding.ratio_benchmarks(regression),
+        benchmarks=confounding.ratio_benchmarks(inputs),
     )

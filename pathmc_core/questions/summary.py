@@ -5,7 +5,7 @@ import pandas as pd
 from pathmc_core.questions.question import Answer
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import HDI_PROB
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 
 
 def flat_draws(answer: Answer) -> Floats:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.least_squares import EXACTLY_COLLINEAR
 
 type Form = Literal["square", "cube", "product", "log", "log1p", "root", "reciprocal"]
 
@@ -173,7 +174,7 @@ def _regression(basis: list[Floats], z: Floats) -> Floats | None:
     """The constant and the coefficients, unless the columns cannot be told apart."""
     design = np.column_stack([np.ones(len(z)), *basis])
     sizes = np.maximum(np.abs(design).max(axis=0), np.finfo(float).tiny)
-    coefficients, _, rank, _ = np.linalg.lstsq(design / sizes, z, rcond=1e-9)
+    coefficients, _, rank, _ = np.linalg.lstsq(design / sizes, z, rcond=EXACTLY_COLLINEAR)
     return coefficients / sizes if rank == design.shape[1] else None
 
 

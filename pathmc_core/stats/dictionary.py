@@ -17,8 +17,8 @@ import numpy as np
 from scipy import sparse, special
 
 from pathmc_core.stats.arrays import Floats, Ints
-from pathmc_core.stats.groups import group_sums
-from pathmc_core.stats.partialling import MOST_LEVERAGE, Controls
+from pathmc_core.stats.partialling import Controls
+from pathmc_core.stats.sandwich import jackknife_chi_squares
 
 KNOTS = 256
 ROWS_PER_WAVE, MOST_WAVES = 40, 8
@@ -231,24 +231,10 @@ def forward_selection(
         # The plain test is cheap, so the robust one is only put to the best of those that pass it.
         profits = gains - prices * (rest @ rest) / room
         best = np.argsort(-profits)[: min(np.sum(profits > 0), SCREENED)]
-        if not len(passed := best[_robust_chi_squares(columns[:, best], rest, clusters) > prices[best]]):
+        if not len(passed := best[jackknife_chi_squares(columns[:, best], rest, clusters) > prices[best]]):
             break
         picked.append(int(passed[0]))
         direction = columns[:, passed[0]] / np.sqrt(sizes[passed[0]])
         rest = rest - direction * (direction @ rest)
         columns -= np.outer(direction, direction @ columns)
     return picked
-
-
-def _robust_chi_squares(columns: Floats, rest: Floats, clusters: Ints | None) -> Floats:
-    """Of each column, were it fitted: a jackknife t (HC3) on as many degrees of freedom as clusters carry it.
-
-    So a column that fits one wild row, or a few odd clusters, gets no credit for it.
-    """
-    sizes, scores = (columns**2).sum(axis=0), rest @ columns
-    residuals = rest[:, None] - columns * (scores / sizes)
-    leverages = group_sums(columns**2, clusters) / sizes
-    variances = ((group_sums(columns * residuals, clusters) / np.maximum(1 - leverages, 1e-9)) ** 2).sum(axis=0)
-    df = np.maximum(1 / (leverages**2).sum(axis=0) - 2, 1)
-    tails = special.stdtr(df, -np.abs(scores) / np.sqrt(variances + 1e-300))
-    return np.where(leverages.max(axis=0) < MOST_LEVERAGE, special.ndtri(tails) ** 2, 0)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.least_squares import chi_square
 
 # The probability of every interval that is shown.
 HDI_PROB = 0.94
@@ -54,9 +55,7 @@ class Estimates:
 
     def wald(self, tested: slice) -> float:
         """The chi-square statistic for some of them all being zero."""
-        sizes = np.sqrt(np.diag(self.covariance)[tested]) + 1e-300
-        correlations, scores = self.covariance[tested, tested] / np.outer(sizes, sizes), self.values[tested] / sizes
-        return float(scores @ np.linalg.pinv(correlations, rcond=1e-10, hermitian=True) @ scores)
+        return chi_square(self.values[tested], self.covariance[tested, tested])
 
     def draws(self, count: int) -> Floats:
         """(count, estimates). Each column is its t's evenly spaced quantiles, so it has no Monte Carlo error.

@@ -7,22 +7,22 @@ projected out within that regression, so that thousands of them cost no more tha
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
-from typing import Literal
+from itertools import accumulate, pairwise, starmap
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import demeaned
-from pathmc_core.stats.regression import NEWTON_STEPS, basis_of, chi_square, robust_covariance, span, unexplained
+from pathmc_core.stats.least_squares import ROUNDING, basis_of, chi_square, span, unexplained
+from pathmc_core.stats.sandwich import cr1_covariance, leverage_on_means
 
 type Kind = Literal["gaussian", "studentt", "logit", "poisson", "negbinomial", "gamma"]
 
+NEWTON_STEPS = 25
 HALVINGS = 20
 LEAST_CURVATURE = 1e-6
-# Beside a column's own mean square, what is left of it counts as rounding.
-COLLINEAR = 1e-9
 SHAPES = np.geomspace(0.02, 200, 10)
 
 
@@ -33,7 +33,7 @@ class Response:
     kind: Kind
     y: Floats
     weights: Floats
-    offset: Floats
+    offset: Floats | float = 0.0
     # Each group of each grouping has a level of its own.
     groupings: Sequence[Ints] = ()
     clusters: Ints | None = None
@@ -84,6 +84,19 @@ class Response:
                 return y / mean - 1, y / mean, ones
 
 
+class ScoreTest(NamedTuple):
+    statistic: float = 0.0
+    # How many of the tested columns are new.
+    df: int = 0
+    # Both without their signs: with the response, and on the link's scale in standard deviations.
+    partial_correlation: float = 0.0
+    slope: float = 0.0
+
+    @property
+    def p_value(self) -> float:
+        return float(special.chdtrc(self.df, self.statistic)) if self.df else 1.0
+
+
 @dataclass(frozen=True, eq=False)
 class Glm:
     response: Response
@@ -125,40 +138,45 @@ class Glm:
     @property
     def leverage(self) -> Floats:
         weights, basis = self._working
-        own = sum(weights / np.bincount(groups, weights)[groups] for groups in self.response.groupings)
+        own = sum(leverage_on_means(groups, None, weights) for groups in self.response.groupings)
         return np.minimum(weights * (basis**2).sum(axis=1) + own, 1)
 
-    def score_tests(self, blocks: Sequence[Floats]) -> Iterator[tuple[float, int]]:
-        """Rao's statistic for adding each block of centred columns, and how many of its columns are new.
+    def score_tests(self, blocks: Sequence[Floats]) -> Iterator[ScoreTest]:
+        """Rao's test of adding each block of centred columns.
 
-        It is the smaller of two: by the sandwich, which allows for uneven scatter and clusters, and by the model's
-        own variance, which a skewed score in a few rows does not fool.
+        The statistic is the smaller of two: by the sandwich, which allows for uneven scatter and clusters, and by the
+        model's own variance, which a skewed score in a few rows does not fool.
         """
-        (weights, basis), response, columns = self._working, self.response, np.hstack(blocks)
+        weights, basis = self._working
+        response = self.response
+        columns = np.hstack(blocks)
         rest = response.within(columns, weights)
         rest = rest - basis @ ((basis.T * weights) @ rest)
-        rest /= np.sqrt(weights @ columns**2) + 1e-300
-        rows, scores = len(weights), response.weights * self.score
-        dispersion = scores @ self.score / weights.sum() * rows / max(rows - self.spent, 1)
-        # Clusters that have levels of their own lose no freedom by them.
+        sizes = np.sqrt(weights @ columns**2 / weights.sum())
+        scores = response.weights * self.score
+        squares = scores @ self.score + 1e-300
+        dispersion = squares / weights.sum() * len(scores) / max(len(scores) - self.spent, 1)
+        # Clusters that have levels of their own lose no degrees of freedom by them.
         spent = self.spent if response.clusters is None else self.basis.shape[1]
-        for block, end in zip(blocks, accumulate(block.shape[1] for block in blocks), strict=True):
-            own = rest[:, end - block.shape[1] : end]
-            sizes, directions = np.linalg.eigh((own.T * weights) @ own)
-            new = own @ (directions[:, sizes > COLLINEAR] / np.sqrt(sizes[sizes > COLLINEAR]))
+        for at in starmap(slice, pairwise(accumulate((block.shape[1] for block in blocks), initial=0))):
+            new = span(rest[:, at], weights, sizes[at])
             if not new.shape[1]:
-                yield 0.0, 0
+                yield ScoreTest()
                 continue
-            total, modelled = scores @ new, dispersion * (new.T * (weights * response.weights)) @ new
-            sandwich = robust_covariance(new * scores[:, None], response.clusters, spent)
-            yield min(chi_square(total, modelled), chi_square(total, sandwich)), new.shape[1]
+            total = scores @ new
+            modelled = dispersion * (new.T * (weights * response.weights)) @ new
+            sandwich = cr1_covariance(new * scores[:, None], response.clusters, spent)
+            statistic = min(chi_square(total, modelled), chi_square(total, sandwich))
+            size = float(np.linalg.norm(total) / np.sqrt(squares))
+            yield ScoreTest(statistic, len(total), min(size / len(scores) ** 0.5, 1.0), size / weights.sum() ** 0.5)
 
 
 def fit_glm(columns: Floats, response: Response) -> Glm:
     """With an intercept. The columns may be collinear."""
     basis, shape = basis_of(columns, response.weights), 1.0
     level = float(np.average(response.y, weights=response.weights))
-    eta = response.offset - np.average(response.offset, weights=response.weights)
+    offset = np.broadcast_to(response.offset, len(basis))
+    eta = offset - np.average(offset, weights=response.weights)
     if response.kind in ("gaussian", "studentt"):
         eta = _stepped(basis, response, eta, response.y - eta, response.weights)
     else:
@@ -170,6 +188,21 @@ def fit_glm(columns: Floats, response: Response) -> Glm:
         eta = _newton(basis, response, eta, shape)
     score, _, information = response.derivatives(eta, shape)
     return Glm(response, basis, eta, score, information)
+
+
+def ridge_logit(design: Floats, y: Floats, weights: Floats, ridge: float) -> Floats:
+    """The coefficients, for predicting other rows. The first column is the intercept, which the ridge leaves alone."""
+    response = Response("logit", y, weights)
+    penalty = np.r_[ROUNDING, np.full(design.shape[1] - 1, ridge)]
+    coefficients = np.r_[special.logit(np.average(y, weights=weights)), np.zeros(len(penalty) - 1)]
+    for _ in range(NEWTON_STEPS):
+        score, curvature, _ = response.derivatives(design @ coefficients, 1.0)
+        gradient = design.T @ (weights * score) - penalty * coefficients
+        step = np.linalg.solve((design.T * (weights * curvature)) @ design + np.diag(penalty), gradient)
+        coefficients = coefficients + step
+        if step @ gradient < 1e-4:
+            break
+    return coefficients
 
 
 def _stepped(basis: Floats, response: Response, eta: Floats, residual: Floats, weights: Floats) -> Floats:

@@ -27,6 +27,18 @@ def group_sums(columns: Floats, groups: Ints | None) -> Floats:
     return membership(groups, int(groups.max()) + 1) @ columns
 
 
+def group_means(columns: Floats, groups: Ints, weights: Floats | None = None, count: int = 0) -> Floats:
+    """(groups, columns), for at least `count` groups. One with no rows gets the mean of all."""
+    sizes = np.bincount(groups, weights, count)
+    means = (membership(groups, len(sizes), weights) @ columns).T / np.where(sizes > 0, sizes, 1)
+    return means.T if sizes.all() else np.where(sizes > 0, means, np.average(columns, 0, weights)[..., None]).T
+
+
+def averaging(groups: Ints, weights: Floats) -> sparse.csr_array:
+    """(groups, rows): what multiplies the rows to give each group's weighted mean."""
+    return membership(groups, int(groups.max()) + 1, weights / np.bincount(groups, weights)[groups])
+
+
 def changes_within(groups: Ints, column: Floats | Ints) -> Mask:
     """For each group, whether its rows differ."""
     some = np.zeros(groups.max() + 1)
@@ -39,16 +51,13 @@ def demeaned(columns: Floats, groupings: Sequence[Ints], weights: Floats) -> Flo
 
     A column that the levels explain becomes exactly zero.
     """
-    averagings = [
-        membership(groups, int(groups.max()) + 1, weights / np.bincount(groups, weights)[groups])
-        for groups in groupings
-    ]
+    averagings = [averaging(groups, weights) for groups in groupings]
     spreads = columns.std(axis=0)
     rest = columns - weights @ columns / weights.sum()
     for _ in range(MOST_SWEEPS):
         settled = True
-        for groups, averaging in zip(groupings, averagings, strict=True):
-            means = averaging @ rest
+        for groups, matrix in zip(groupings, averagings, strict=True):
+            means = matrix @ rest
             rest -= means[groups]
             settled &= bool(np.all(np.abs(means) <= ABSORBED / 100 * spreads))
         if settled or len(groupings) == 1:

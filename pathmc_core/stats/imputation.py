@@ -13,8 +13,9 @@ from scipy import sparse
 from pathmc_core.errors import QueryError
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.estimate import Estimate
-from pathmc_core.stats.groups import membership
-from pathmc_core.stats.regression import TINY
+from pathmc_core.stats.groups import group_means, membership
+from pathmc_core.stats.least_squares import inverse_root
+from pathmc_core.stats.sandwich import effective_count, leverage_gains, leverage_on_means
 
 LEAST_CLUSTERS = 2
 
@@ -57,10 +58,9 @@ class Imputation:
         weighted = sparse.diags_array(self._fitting) @ self._design
         totals = membership(self._units, len(self._unit_weights)) @ weighted
         information = self._design.T @ weighted - totals.T @ sparse.diags_array(1 / self._unit_weights) @ totals
-        values, vectors = np.linalg.eigh(information.toarray())
-        known = values > TINY * self._fitting.sum()
-        self._inverse, self._unknown = vectors[:, known] / values[known] @ vectors[:, known].T, vectors[:, ~known]
-
+        self._information = information.toarray()
+        root = inverse_root(self._information, np.full(len(self._information), np.sqrt(self._fitting.sum())))
+        self._inverse = root @ root.T
         coefficients = self._inverse @ (weighted.T @ self._less_unit_means(rows.y))
         self._gaps = self._less_unit_means(rows.y - self._design @ coefficients)
         self._residuals = self._noise(np.where(treated, periods.max() + 1 + stages, periods))
@@ -70,25 +70,21 @@ class Imputation:
         shares = self._rows.weights * among / (self._rows.weights @ among)
         direct = shares - self._fitting * (np.bincount(self._units, shares) / self._unit_weights)[self._units]
         wanted = self._design.T @ direct
-        if np.abs(wanted @ self._unknown).max(initial=0) > 1e-6:
+        if np.abs(self._information @ (self._inverse @ wanted) - wanted).max() > 1e-6:
             raise QueryError(
                 "The untreated rows cannot say what would have happened to the treated ones: a control changes only "
                 "under treatment, or the units share no periods. Remove that control, or add untreated rows."
             )
         loadings = direct - self._fitting * self._less_unit_means(self._design @ (self._inverse @ wanted))
         scores = np.bincount(self._rows.clusters, loadings * self._residuals)
-        # Satterthwaite's count of the clusters that really carry the estimate.
-        sizes = np.bincount(self._rows.clusters, loadings**2)
-        df = max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1.0)
+        df = max(effective_count(np.bincount(self._rows.clusters, loadings**2)) - 1, 1.0)
         return Estimate(float(shares @ self._gaps), float(np.linalg.norm(scores)), float(df))
 
     def _less_unit_means(self, column: Floats) -> Floats:
-        return column - (np.bincount(self._units, self._fitting * column) / self._unit_weights)[self._units]
+        return column - group_means(column, self._units, self._fitting)[self._units]
 
     def _noise(self, groups: Ints) -> Floats:
         """Gaps less their period's or stage's mean, scaled up by their own cluster's leverage on that mean."""
         weights = self._rows.weights
-        totals = np.bincount(groups, weights)[groups]
-        own = pd.factorize(groups * (self._rows.clusters.max() + 1) + self._rows.clusters)[0]
-        leverage = np.bincount(own, weights)[own] / totals
-        return (self._gaps - np.bincount(groups, weights * self._gaps)[groups] / totals) / np.sqrt(1 - leverage + TINY)
+        gains = leverage_gains(leverage_on_means(groups, self._rows.clusters, weights))
+        return (self._gaps - group_means(self._gaps, groups, weights)[groups]) * gains

@@ -10,7 +10,7 @@ from scipy import special
 from threadpoolctl import ThreadpoolController
 
 from pathmc_core.stats.arrays import Floats, Ints, Mask
-from pathmc_core.stats.regression import curve_coefficients
+from pathmc_core.stats.glm import ridge_logit
 from pathmc_core.stats.tiles import in_parallel
 
 FOLDS = 5
@@ -103,7 +103,7 @@ def boosted(
 def propensity(basis: Floats, columns: Floats, received: Mask, weights: Floats, folds: Folds) -> Floats:
     """Each row's chance of a treatment: a ridge logit on `basis`, then trees on `columns` for what that leaves.
 
-    The log odds are scaled last by how far they hold in unseen rows (Platt scaling), so noise gives no extreme chances.
+    The log odds are scaled last by how far they hold in unseen rows (Platt scaling), so noise gives no extremes.
     """
     y, eta = received.astype(float), np.zeros(len(received))
     if not basis.size:
@@ -113,19 +113,19 @@ def propensity(basis: Floats, columns: Floats, received: Mask, weights: Floats, 
     def learn(fold: tuple[Ints, Mask]) -> None:
         rows, held_out = fold
         if np.ptp(y[rows]):
-            slopes = curve_coefficients(design[rows], y[rows], weights[rows], "logit", LOGIT_RIDGE)[1:]
+            slopes = ridge_logit(design[rows], y[rows], weights[rows], LOGIT_RIDGE)[1:]
             eta[held_out] = basis[held_out] @ slopes
 
     list(in_parallel(learn, list(folds)))
-    chances = _calibrated([eta], y, weights)
-    variances = np.maximum(chances * (1 - chances), 0.02)
-    bends = boosted(columns, (y - chances) / variances, weights * variances, folds)
-    return chances if bends is None else _calibrated([eta, bends[0]], y, weights)
+    propensities = _calibrated([eta], y, weights)
+    variances = np.maximum(propensities * (1 - propensities), 0.02)
+    bends = boosted(columns, (y - propensities) / variances, weights * variances, folds)
+    return propensities if bends is None else _calibrated([eta, bends[0]], y, weights)
 
 
 def _calibrated(scores: Sequence[Floats], y: Floats, weights: Floats) -> Floats:
     """A score that points the wrong way in unseen rows is noise, and is dropped."""
     design = np.column_stack([np.ones(len(y)), *scores])
-    coefficients = curve_coefficients(design, y, weights, "logit", 0.5)
+    coefficients = ridge_logit(design, y, weights, 0.5)
     kept = [score for score, slope in zip(scores, coefficients[1:], strict=True) if slope >= 0]
     return special.expit(design @ coefficients) if len(kept) == len(scores) else _calibrated(kept, y, weights)

@@ -9,17 +9,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.estimate import Estimates
-from pathmc_core.stats.groups import demeaned, group_sums, membership
-from pathmc_core.stats.regression import TINY, span
-
-# With more clusters, none has much pull on the fit, and each row's own leverage is correction enough.
-FEW_CLUSTERS = 200
-# A direction that one cluster alone decides says nothing about the scatter.
-MOST_LEVERAGE = 0.999
+from pathmc_core.stats.groups import demeaned, group_sums
+from pathmc_core.stats.least_squares import ROUNDING, inverse_root, span
+from pathmc_core.stats.sandwich import (
+    MOST_CLUSTERS_FOR_CR2,
+    MOST_LEVERAGE,
+    cluster_leverages,
+    effective_count,
+    leverage_gains,
+    leverage_on_means,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +70,8 @@ class Regression:
     def _inverse_root(self) -> Floats:
         """Takes the partialled columns to orthonormal ones."""
         weights = self.controls.weights
-        scales = 1 / (self.columns.std(axis=0) * np.sqrt(weights.sum()) + 1e-150)
         gram = self.partialled.T @ (self.partialled * weights[:, None])
-        values, vectors = np.linalg.eigh(scales[:, None] * gram * scales)
-        return scales[:, None] * vectors[:, values > TINY] / np.sqrt(values[values > TINY])
+        return inverse_root(gram, self.columns.std(axis=0) * np.sqrt(weights.sum()))
 
     @property
     def rank(self) -> int:
@@ -101,17 +101,14 @@ class Regression:
     def df(self, loadings: Floats) -> float:
         """Satterthwaite's count of the clusters that really carry an estimate."""
         # As if the rows of a cluster moved as one, which is the worst that they can do.
-        sizes = group_sums(np.abs(loadings), self.clusters) ** 2
-        sizes = sizes / (sizes.sum() + 1e-300)
+        by_design = effective_count(group_sums(np.abs(loadings), self.clusters) ** 2) - 1
         # Where a few wild rows make up most of the sandwich, it is no surer than their number.
-        seen = group_sums(loadings * self.errors, self.clusters) ** 2
-        seen = seen / (seen.sum() + 1e-300)
-        by_design, by_residuals = 1 / float(sizes @ sizes + 1e-300) - 1, 3 / float(seen @ seen + 1e-300)
-        return max(min(by_design, by_residuals, self.residual_df), 1.0)
+        by_residuals = 3 * effective_count(group_sums(loadings * self.errors, self.clusters) ** 2)
+        return float(max(min(by_design, by_residuals, self.residual_df), 1.0))
 
     @cached_property
     def errors(self) -> Floats:
-        """The residuals, scaled up by what their own cluster's pull on the fit has taken from them."""
+        """The residuals, scaled up by what their own cluster's leverage has taken from them."""
         return self.unshrunk(self.residuals)
 
     def unshrunk(self, residuals: Floats) -> Floats:
@@ -119,30 +116,21 @@ class Regression:
         intercept = np.ones((len(weights), 0 if self.controls.groupings else 1))
         blocks = [self.partialled @ self._inverse_root]
         blocks += [each / np.sqrt(weights.sum()) for each in (intercept, self.controls.basis)]
-        if clusters is None or clusters.max() >= FEW_CLUSTERS:
+        if clusters is None or clusters.max() >= MOST_CLUSTERS_FOR_CR2:
             own = weights * sum(np.einsum("ij,ij->i", block, block) for block in blocks)
-            return residuals * _gain(own + self._pull_on_levels())
-        roots, scaled = np.sqrt(weights), np.sqrt(weights) * residuals
-        members = membership(clusters, int(clusters.max()) + 1)
-        for rows in np.split(members.indices, members.indptr[1:-1]):
-            own = np.hstack([block[rows] for block in blocks]) * roots[rows, None]
-            leverages, directions = np.linalg.eigh(own.T @ own)
-            along = own @ (directions / np.sqrt(np.maximum(leverages, TINY)))
-            scaled[rows] += along @ ((_gain(leverages) - 1) * (scaled[rows] @ along))
-        return scaled / roots * _gain(self._pull_on_levels())
+            return residuals * leverage_gains(own + self._leverage_on_levels())
+        roots = np.sqrt(weights)
+        basis = np.hstack(blocks) * roots[:, None]
+        scaled = roots * residuals
+        for rows, leverages, directions in cluster_leverages(basis, clusters):
+            along = basis[rows] @ (directions.T / np.sqrt(np.maximum(leverages, ROUNDING)))
+            scaled[rows] += along @ ((leverage_gains(leverages) - 1) * (scaled[rows] @ along))
+        return scaled / roots * leverage_gains(self._leverage_on_levels())
 
-    def _pull_on_levels(self) -> Floats:
-        """The share that each row's cluster has in its groups, leaving out groups that lie within a cluster."""
-        weights, pull = self.controls.weights, np.zeros(len(self.y))
+    def _leverage_on_levels(self) -> Floats:
+        """The largest over the groupings, leaving out groups that lie within a cluster."""
+        largest = np.zeros(len(self.y))
         for groups in self.controls.groupings:
-            own = weights
-            if self.clusters is not None:
-                cells = pd.factorize(groups * (self.clusters.max() + 1) + self.clusters)[0]
-                own = np.bincount(cells, weights)[cells]
-            share = own / np.bincount(groups, weights)[groups]
-            pull = np.maximum(pull, np.where(share < MOST_LEVERAGE, share, 0))
-        return pull
-
-
-def _gain(leverages: Floats) -> Floats:
-    return np.where(leverages < MOST_LEVERAGE, 1 / np.sqrt(np.maximum(1 - leverages, 1 - MOST_LEVERAGE)), 0.0)
+            own = leverage_on_means(groups, self.clusters, self.controls.weights)
+            largest = np.maximum(largest, np.where(own < MOST_LEVERAGE, own, 0))
+        return largest

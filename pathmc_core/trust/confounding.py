@@ -10,10 +10,14 @@ from pathmc_core.engine.population import key_text
 from pathmc_core.errors import QueryError
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
-from pathmc_core.stats import regression
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import HDI_PROB
-from pathmc_core.trust.side_rows import Part, Rows, all_rows, as_written, compares_within, own_terms, period_keys
+from pathmc_core.stats.glm import Response, fit_glm
+from pathmc_core.stats.groups import demeaned
+from pathmc_core.stats.least_squares import ROUNDING, span, unexplained
+from pathmc_core.stats.partialling import Controls
+from pathmc_core.stats.sandwich import cr1_covariance
+from pathmc_core.trust.side_rows import Columns, SideRows, all_rows, as_written, compares_within, own_terms, period_keys
 
 MOST_RATIO_BENCHMARKS = 30
 # A regression that separates the rows has no finite ratio.
@@ -27,7 +31,7 @@ class LinearSensitivity:
     estimate: float
     # As if the rows were independent, which is what the bias formula needs.
     plain_se: float
-    freedom: int
+    df: int
     # The strength, with both the treatment and the outcome, that brings the estimate, or its interval, to zero.
     robustness: float
     robustness_of_interval: float
@@ -36,7 +40,7 @@ class LinearSensitivity:
 
     @property
     def partial_f(self) -> float:
-        return abs(self.estimate) / self.plain_se / np.sqrt(self.freedom)
+        return abs(self.estimate) / self.plain_se / np.sqrt(self.df)
 
 
 def robustness_value(f: float) -> float:
@@ -50,18 +54,20 @@ def e_value(ratio: float) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
+class SensitivityInputs:
     """The outcome on one column that rises by 1 between the two values, and on the covariates."""
 
-    rows: Rows
+    rows: SideRows
     y: Floats
     treatment: Floats
-    parts: list[Part]
+    parts: list[Columns]
     covariates: list[Key]
     within: bool
 
 
-def regression_of(model: Model, treatment: str, outcome: str, ends: Floats, covariates: list[Key]) -> Regression:
+def sensitivity_inputs(
+    model: Model, treatment: str, outcome: str, ends: Floats, covariates: list[Key]
+) -> SensitivityInputs:
     rows, key = all_rows(model), (treatment, 0)
     parts = as_written(model, rows, outcome, [*covariates, *period_keys(model, outcome)])
     received, variable = rows.values[key], rows.variables[treatment]
@@ -74,48 +80,49 @@ def regression_of(model: Model, treatment: str, outcome: str, ends: Floats, cova
         column = _rising_by_one(model, rows, key, outcome, ends)
     trials = model.nodes[outcome].trials
     y = rows.values[outcome, 0] / (np.maximum(rows.values[trials], 1) if trials else 1)
-    return Regression(rows, y, column, parts, covariates, compares_within(model, outcome))
+    return SensitivityInputs(rows, y, column, parts, covariates, compares_within(model, outcome))
 
 
-def _rising_by_one(model: Model, rows: Rows, key: Key, outcome: str, ends: Floats) -> Floats:
+def _rising_by_one(model: Model, rows: SideRows, key: Key, outcome: str, ends: Floats) -> Floats:
     """In the equation's own shape if that is one column, such as a logarithm; else as a straight line."""
     shapes = own_terms(model, rows, outcome, [key])
     if len(shapes) == 1 and shapes[0][1].shape[1] == 1:
-        at_ends = Rows({key: ends}, rows.variables, np.ones(2), None, None)
+        at_ends = SideRows({key: ends}, rows.variables, np.ones(2), None, None)
         if rise := float(np.diff(own_terms(model, at_ends, outcome, [key])[0][1][:, 0])[0]):
             return shapes[0][1][:, 0] / rise
     return rows.values[key] / (ends[1] - ends[0])
 
 
-def linear_sensitivity(found: Regression) -> LinearSensitivity:
+def linear_sensitivity(found: SensitivityInputs) -> LinearSensitivity:
     rows, weights = found.rows, found.rows.weights
     columns = np.column_stack([found.treatment, found.y, rows.stacked(found.parts)])
-    columns = rows.within(columns) if found.within else columns - weights @ columns / len(rows)
-    basis = regression.basis_of(columns[:, 2:], weights)
-    d, y = regression.unexplained(columns[:, :2], basis, weights).T
-    freedom, variation = len(rows) - basis.shape[1] - 1 - rows.levels_spent(found.within), weights @ d**2
-    if freedom < 2 or variation <= regression.TINY * (weights @ columns[:, 0] ** 2):
+    columns = demeaned(columns, rows.groupings(found.within), weights)
+    controls = Controls.of(columns[:, 2:], weights, rows.groupings(found.within))
+    d, y = controls.residuals(columns[:, :2]).T
+    df = len(rows) - controls.spent - 1
+    variation = weights @ d**2
+    if df < 2 or variation <= ROUNDING * (weights @ columns[:, 0] ** 2):
         raise QueryError("The other variables leave too little variation in the treatment to measure sensitivity.")
     estimate = float(weights @ (d * y) / variation)
     noise = y - estimate * d
-    plain_se = float(np.sqrt(weights @ noise**2 / freedom / variation))
+    plain_se = float(np.sqrt(weights @ noise**2 / df / variation))
     se, clusters = plain_se, rows.clusters
     if clusters is not None or np.ptp(weights):
-        scatter = regression.robust_covariance((weights * d * noise)[:, None], clusters, basis.shape[1] + 1)
+        scatter = cr1_covariance((weights * d * noise)[:, None], clusters, controls.basis.shape[1] + 2)
         se = max(se, float(np.sqrt(scatter[0, 0]) / variation))
-    bar = special.stdtrit(freedom - 1 if clusters is None else max(clusters.max(), 1), (1 + HDI_PROB) / 2)
-    f, critical_f = abs(estimate) / plain_se / np.sqrt(freedom), bar * se / plain_se / np.sqrt(freedom - 1)
+    bar = special.stdtrit(df - 1 if clusters is None else max(clusters.max(), 1), (1 + HDI_PROB) / 2)
+    f, critical_f = abs(estimate) / plain_se / np.sqrt(df), bar * se / plain_se / np.sqrt(df - 1)
     # Past this strength, the worst confounder is no longer the one that explains the most of the outcome.
     of_interval = robustness_value(f - critical_f) if f * critical_f <= 1 else max(f**2 - critical_f**2, 0) / (1 + f**2)
     benchmarks = _bounds(found, np.linalg.qr(columns * np.sqrt(weights)[:, None], mode="r"))
     strength = benchmarks["with_outcome"] * benchmarks["with_treatment"] / (1 - benchmarks["with_treatment"])
-    bias = plain_se * np.sqrt(freedom * strength)
+    bias = plain_se * np.sqrt(df * strength)
     benchmarks = benchmarks.assign(adjusted=estimate - np.sign(estimate) * bias, bias=bias.fillna(np.inf))
     benchmarks = benchmarks.sort_values("bias", ascending=False, ignore_index=True).drop(columns="bias")
-    return LinearSensitivity(estimate, plain_se, freedom, robustness_value(f), float(of_interval), benchmarks)
+    return LinearSensitivity(estimate, plain_se, df, robustness_value(f), float(of_interval), benchmarks)
 
 
-def _bounds(found: Regression, factor: Floats) -> pd.DataFrame:
+def _bounds(found: SensitivityInputs, factor: Floats) -> pd.DataFrame:
     """The strength of a confounder that is as strong as each covariate; NaN if there is no room for one.
 
     `factor` is the triangular factor of the treatment, the outcome and the covariates, so it stands for the rows.
@@ -125,7 +132,7 @@ def _bounds(found: Regression, factor: Floats) -> pd.DataFrame:
 
     def left_over(without: Key | None) -> Floats:
         kept = factor[:, 2:][:, np.array([without not in read for read in readers], bool)]
-        d, y = regression.unexplained(factor[:, :2], regression.span(kept, ones), ones).T
+        d, y = unexplained(factor[:, :2], span(kept, ones), ones).T
         return np.array([d @ d, y @ y - (d @ y) ** 2 / (d @ d)])
 
     full, table = left_over(None), []
@@ -141,20 +148,19 @@ def _bounds(found: Regression, factor: Floats) -> pd.DataFrame:
     )
 
 
-def ratio_benchmarks(found: Regression) -> pd.DataFrame:
+def ratio_benchmarks(found: SensitivityInputs) -> pd.DataFrame:
     """For each covariate, the E-value of the change in the ratio that leaving it out makes (McGowan and Greevy)."""
     # The columns go through the row sampler as if they were values.
     columns = {("y", 0): found.y, ("d", 0): found.treatment} | {("x", i): x for i, (_, x) in enumerate(found.parts)}
-    rows = Rows(columns, {}, found.rows.weights, None, None).at_most()
+    rows = SideRows(columns, {}, found.rows.weights, None, None).at_most()
     y, d = rows.values["y", 0], rows.values["d", 0]
 
     def log_ratio(without: Key | None) -> float:
         kept = [(read, rows.values["x", i]) for i, (read, _) in enumerate(found.parts) if without not in read]
-        others = regression.basis_of(rows.stacked(kept), rows.weights)
-        rest = regression.unexplained(d, others, rows.weights)
-        size = np.sqrt(np.average(rest**2, weights=rows.weights))
-        eta = regression.fit_curve(np.column_stack([others, rest / size]), y / y.mean(), rows.weights, "log")
-        return float(np.average(eta * rest, weights=rows.weights) / size**2)
+        others = rows.stacked(kept)
+        rest = Controls.of(others, rows.weights).residuals(d)
+        eta = fit_glm(np.column_stack([others, rest]), Response("poisson", y / y.mean(), rows.weights)).eta
+        return float(rows.weights @ (eta * rest) / (rows.weights @ rest**2))
 
     full, covariates = log_ratio(None), [] if found.within else found.covariates[:MOST_RATIO_BENCHMARKS]
     table = [(key_text(key), e_value(np.exp(min(abs(log_ratio(key) - full), LARGEST_LOG)))) for key in covariates]

@@ -28,7 +28,7 @@ from pathmc_core.model.variables import short_text
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import Estimate
 from pathmc_core.stats.groups import membership
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 from pathmc_core.trust import agreement
 from pathmc_core.trust.design_tests import graded
 from pathmc_core.trust.roles import design_study, overlooked_panel

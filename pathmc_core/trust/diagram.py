@@ -8,19 +8,17 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from pathmc_core.graph.independence import Claim, earlier_independences, implied_independences
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
-from pathmc_core.stats import regression
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.stats.regression import Curve
-from pathmc_core.trust.side_rows import MOST_ROWS, Rows, all_rows, compares_within, keys_of, own_terms, period_keys
+from pathmc_core.stats.glm import Kind, Response, ScoreTest, fit_glm
+from pathmc_core.stats.least_squares import ROUNDING
+from pathmc_core.trust.side_rows import MOST_ROWS, SideRows, all_rows, compares_within, keys_of, own_terms, period_keys
 
 FAILS_BELOW = 0.05
 # A failure takes a badge away only if it is beyond reasonable chance, and more than a large table's fine grain.
@@ -30,27 +28,21 @@ LEAST_SIZE = 0.05
 MOST_REGRESSIONS = 150
 MOST_COLUMNS = 300
 LEAST_ROWS = 2000
-LEAST_FREEDOM = 10
-# Rows times columns squared, over all the regressions.
+LEAST_DF = 10
+# SideRows times columns squared, over all the regressions.
 WORK = 1e9
 # Taking out units' means links a residual to the period before, by a correlation of up to this over their periods.
 NICKELL_BIAS = 2.0
 
 
-class Score(NamedTuple):
-    p: float
+@dataclass(frozen=True)
+class Tested:
+    claim: Claim
     # The partial correlation, without its sign.
     strength: float
     # That, or the slope on the link's scale if larger: a rare outcome correlates little even with a strong cause.
     size: float
-
-
-@dataclass(frozen=True)
-class Tested:
-    claim: Claim
-    strength: float
-    size: float
-    p: float
+    p_value: float
     # By Holm's method.
     corrected_p: float = 1.0
     # Unit effects beside a lagged outcome bias the test a little.
@@ -98,13 +90,13 @@ def _diagram_tests(model: Model, over_time: bool) -> DiagramTests:
     work = sum((widths[group] + sum(rows.width((c.a, 0)) for c in sharing[group])) ** 2 for group in groups)
     rows = rows.at_most(int(np.clip(WORK / max(work, 1), LEAST_ROWS, MOST_ROWS)))
     tested = [each for group in groups for each in _test_group(model, rows, *group, sharing[group])]
-    tested.sort(key=lambda each: (each.p, -each.strength))
-    corrected = np.maximum.accumulate([min(each.p * (len(tested) - i), 1.0) for i, each in enumerate(tested)])
+    tested.sort(key=lambda each: (each.p_value, -each.strength))
+    corrected = np.maximum.accumulate([min(each.p_value * (len(tested) - i), 1.0) for i, each in enumerate(tested)])
     ranked = tuple(replace(each, corrected_p=float(p)) for each, p in zip(tested, corrected, strict=True))
     return DiagramTests(ranked, len(within_period) - sum(not each.claim.lag for each in ranked), len(rows))
 
 
-def _with_last_period(model: Model) -> Rows:
+def _with_last_period(model: Model) -> SideRows:
     """A value that the last period lacks is taken as typical, which leaves a true claim true."""
     sample, rows = model.sample, all_rows(model)
     assert sample.panel is not None
@@ -118,17 +110,20 @@ def _with_last_period(model: Model) -> Rows:
 
 
 def _test_group(
-    model: Model, rows: Rows, outcome: str, given: tuple[Key, ...], lag: int, claims: list[Claim]
+    model: Model, rows: SideRows, outcome: str, given: tuple[Key, ...], lag: int, claims: list[Claim]
 ) -> Iterator[Tested]:
     """Claims that share a regression."""
     within = bool(lag and _has_levels(model, outcome))
-    bias = within * NICKELL_BIAS * (rows.levels_spent(within) + 1) / len(rows)
+    bias = within * NICKELL_BIAS * (1 + sum(int(units.max()) for units in rows.groupings(within))) / len(rows)
     results = additions_to(model, rows, outcome, given, [rows.columns((c.a, lag)) for c in claims], within)
     for claim, found in zip(claims, results, strict=True):
         if found:
-            p, strength, size = min(found)
-            p = min(p * len(found), 1.0) if strength >= bias else 1.0
-            yield Tested(claim, strength, size, p, rough=not lag and _is_rough(model, outcome, given))
+            test = min(found, key=lambda each: each.p_value)
+            strength = test.partial_correlation
+            p_value = min(test.p_value * len(found), 1.0) if strength >= bias else 1.0
+            yield Tested(
+                claim, strength, max(strength, test.slope), p_value, rough=not lag and _is_rough(model, outcome, given)
+            )
 
 
 def _has_levels(model: Model, outcome: str) -> bool:
@@ -140,67 +135,43 @@ def _is_rough(model: Model, outcome: str, given: Collection[Key]) -> bool:
 
 
 def additions_to(
-    model: Model, rows: Rows, outcome: str, given: Collection[Key], added: list[Floats], within: bool = False
-) -> list[list[Score]]:
+    model: Model, rows: SideRows, outcome: str, given: Collection[Key], added: list[Floats], within: bool = False
+) -> list[list[ScoreTest]]:
     """For each added variable, its tests in the outcome's regressions. A hurdle has two, for whether and how much."""
     within, results = within or compares_within(model, outcome) or _is_rough(model, outcome, given), []
-    for at, y, curve in _responses(model, rows, outcome):
+    for at, y, kind in _responses(model, rows, outcome):
         some, columns = (rows, added) if at is None else (rows.take(np.flatnonzero(at)), [each[at] for each in added])
         design = some.stacked([*some.flexible(given), *own_terms(model, some, outcome, given)])
-        results.append(score_tests(some, y, curve, design, columns, within))
+        results.append(score_tests(some, y, kind, design, columns, within))
     return [[each[i] for each in results if i in each] for i in range(len(added))]
 
 
-def _responses(model: Model, rows: Rows, name: str) -> Iterator[tuple[np.ndarray | None, Floats, Curve | None]]:
+def _responses(model: Model, rows: SideRows, name: str) -> Iterator[tuple[np.ndarray | None, Floats, Kind]]:
     """Each regression's rows (None for all), its response and its shape."""
     outcome = model.nodes[name]
     for piece in outcome.family.pieces(rows.values[name, 0]):
         at, y = piece.rows, piece.response
-        if len(y) < LEAST_FREEDOM or y.min() == y.max():
+        if len(y) < LEAST_DF or y.min() == y.max():
             continue
         if outcome.trials:
             yield at, y / np.maximum(rows.values[outcome.trials], 1), "logit"
         elif piece.family.link == "logit":
             yield at, (y - y.min()) / np.ptp(y), "logit"
         elif piece.family.link == "log":
-            yield (at, y, "log") if piece.family.discrete else (at, np.log(y), None)
+            yield (at, y, "poisson") if piece.family.discrete else (at, np.log(y), "gaussian")
         else:
-            yield at, y, None
+            yield at, y, "gaussian"
 
 
 def score_tests(
-    rows: Rows, y: Floats, curve: Curve | None, design: Floats, added: list[Floats], within: bool
-) -> dict[int, Score]:
+    rows: SideRows, y: Floats, kind: Kind, design: Floats, added: list[Floats], within: bool
+) -> dict[int, ScoreTest]:
     """The test of each added variable that can be tested, by position."""
-    weights, every = rows.weights, np.hstack(added)
     if within:
-        working = np.log(y + 0.5) if curve == "log" else y
-        y, design, every, curve = rows.within(working[:, None])[:, 0], rows.within(design), rows.within(every), None
-    basis = regression.basis_of(design, weights)
-    if (freedom := len(y) - basis.shape[1] - rows.levels_spent(within)) < LEAST_FREEDOM:
+        y, kind = np.log(y + 0.5) if kind == "poisson" else y, "gaussian"
+    glm = fit_glm(design, Response(kind, y, rows.weights, groupings=rows.groupings(within), clusters=rows.clusters))
+    if (df := len(y) - glm.spent) < LEAST_DF or glm.noise**2 <= ROUNDING:
         return {}
-    if curve:
-        mean, variance = regression.mean_and_variance(regression.fit_curve(basis, y, weights, curve), curve)
-        residuals, variance = y - mean, variance + regression.TINY
-    else:
-        residuals, variance = regression.unexplained(y, basis, weights), np.ones(len(y))
-    working = weights * variance
-    scatter = weights @ residuals**2 / working.sum()
-    if scatter <= regression.TINY * y.var():
-        return {}
-    every = every - every[:1]
-    sizes, rest = every.std(axis=0), regression.unexplained(every, basis, working)
-    ends, found = np.cumsum([columns.shape[1] for columns in added]), {}
-    for i, at in enumerate(map(slice, [0, *ends], ends)):
-        new = regression.span(rest[:, at], working, sizes[at])
-        if not 0 < new.shape[1] < freedom:
-            continue
-        scores = new * (weights * residuals)[:, None]
-        total = scores.sum(axis=0)
-        plain = (new.T * (weights * working)) @ new * scatter * len(y) / freedom
-        robust = regression.robust_covariance(scores, rows.clusters, basis.shape[1])
-        statistic = min(regression.chi_square(total, plain), regression.chi_square(total, robust))
-        pull = float(np.linalg.norm(total) / np.sqrt(working.sum() * scatter))
-        strength, slope = min(pull / len(y) ** 0.5, 1.0), pull / working.sum() ** 0.5
-        found[i] = Score(float(special.chdtrc(len(total), statistic)), strength, max(strength, slope))
-    return found
+    shifted = (columns - columns[:1] for columns in added)
+    tests = glm.score_tests([columns - columns.mean(axis=0) for columns in shifted])
+    return {position: test for position, test in enumerate(tests) if 0 < test.df < df}

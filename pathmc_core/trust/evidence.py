@@ -15,8 +15,8 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
 from pathmc_core.trust.design_tests import mostly
 from pathmc_core.trust.diagram import Tested, diagram_tests
-from pathmc_core.trust.instruments import STRONG_FROM, WEAK_BELOW, pushes
-from pathmc_core.trust.overlap import Support, support
+from pathmc_core.trust.instruments import STRONG_FROM, WEAK_BELOW, first_stage_tests
+from pathmc_core.trust.overlap import Positivity, support
 from pathmc_core.trust.repeats import repeat_concerns
 from pathmc_core.trust.subgroups import subgroup_concerns
 from pathmc_core.trust.verdict import Concern
@@ -128,25 +128,25 @@ def _contradiction(test: Tested, decisive: bool) -> Concern:
 
 
 def _weak_instruments(model: Model, found: Identification) -> Iterator[Concern]:
-    for push in pushes(model, found.first_stages)[:1]:
-        moves = f"the push of {listed(push.instruments)} on {push.confounded} has a strength (F) of {push.f:.1f}"
-        if push.f < WEAK_BELOW:
+    for stage in first_stage_tests(model, found.first_stages)[:1]:
+        moves = f"the push of {listed(stage.instruments)} on {stage.confounded} has a strength (F) of {stage.f:.1f}"
+        if stage.f < WEAK_BELOW:
             yield Concern(
                 f"The instrument is weak: {moves}, where {WEAK_BELOW:.0f} is the least to rely on. The estimate may "
                 "lean towards the confounded one, and its interval may be too narrow.",
                 decisive=True,
             )
-        elif push.f < STRONG_FROM:
+        elif stage.f < STRONG_FROM:
             yield Concern(f"The instrument is only just strong enough: {moves}.")
 
 
-def overlap_is_poor(found: Support) -> bool:
+def overlap_is_poor(found: Positivity) -> bool:
     if found.outside:
         return True
     return found.share >= POOR_OVERLAP if found.has_levels else found.explained >= DETERMINED
 
 
-def overlap_is_thin(found: Support) -> bool:
+def overlap_is_thin(found: Positivity) -> bool:
     return found.share >= (THIN_OVERLAP if found.has_levels else THIN_FOR_A_NUMBER)
 
 

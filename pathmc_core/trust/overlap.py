@@ -12,12 +12,14 @@ from pathmc_core.engine.population import key_text
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
-from pathmc_core.stats import regression
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.dictionary import Dictionary
+from pathmc_core.stats.glm import ridge_logit
 from pathmc_core.stats.groups import changes_within
+from pathmc_core.stats.least_squares import ROUNDING, basis_of, unexplained
 from pathmc_core.stats.partialling import Controls
-from pathmc_core.trust.side_rows import MOST_ROWS, Rows, all_rows, keys_of
+from pathmc_core.stats.sandwich import effective_count
+from pathmc_core.trust.side_rows import MOST_ROWS, SideRows, all_rows, keys_of
 
 MOST_ARMS = 8
 MOST_COLUMNS = 300
@@ -26,7 +28,7 @@ WORK = 2e8
 
 
 @dataclass(frozen=True, eq=False)
-class Support:
+class Positivity:
     """Arrays are by row, of a sample if the table is large."""
 
     # The stored values that are compared.
@@ -52,40 +54,41 @@ class Support:
 @memoised
 def support(
     model: Model, treatment: str, alike_in: tuple[str, ...], values: tuple[float, ...] | None = None
-) -> Support | None:
+) -> Positivity | None:
     """By default for the commonest levels, or a number's quartiles. None if there are too many categories to tell."""
     rows, keys = all_rows(model), keys_of(model, alike_in)
     if (width := sum(map(rows.width, keys))) > MOST_COLUMNS:
         return None
     rows = rows.at_most(int(np.clip(WORK / (width + 3 * len(keys) + 1) ** 2, 2000, MOST_ROWS)))
-    basis = regression.basis_of(rows.stacked(rows.flexible(keys)), rows.weights)
+    basis = basis_of(rows.stacked(rows.flexible(keys)), rows.weights)
     received, has_levels = rows.values[treatment, 0], bool(rows.variables[treatment].levels)
     independent, explained = _independent_rows(rows, received), 0.0
     if has_levels:
         values = values or tuple(sorted(pd.Series(received).value_counts().index[:MOST_ARMS]))
         basis = _with_edges(basis, rows, keys, received == values[-1])
-        chances = [_chance(basis, received == values[-1], rows.weights, independent)]
+        propensities = [_propensity(basis, received == values[-1], rows.weights, independent)]
         two = len(rows.variables[treatment].levels) == 2
-        chances += [
-            1 - chances[0] if two else _chance(basis, received == v, rows.weights, independent) for v in values[:-1]
+        propensities += [
+            1 - propensities[0] if two else _propensity(basis, received == v, rows.weights, independent)
+            for v in values[:-1]
         ]
-        expected = chances[0]
-        lacking = np.any([chance <= RARE * np.average(chance, weights=rows.weights) for chance in chances], axis=0)
+        expected = propensities[0]
+        lacking = np.any([each <= RARE * np.average(each, weights=rows.weights) for each in propensities], axis=0)
     else:
         values = values or tuple(np.quantile(received, [0.25, 0.75], weights=rows.weights, method="inverted_cdf"))
         expected, lacking, explained = _for_a_number(basis, received, rows.weights, independent, values)
     outside = min(values) < rows.variables[treatment].low or max(values) > rows.variables[treatment].high
     lacking |= outside
     who = who_lacks({key_text(key): _as_known(rows, key) for key in keys}, lacking, rows.weights)
-    return Support(values, has_levels, received, rows.weights, expected, lacking, explained, who, bool(outside))
+    return Positivity(values, has_levels, received, rows.weights, expected, lacking, explained, who, bool(outside))
 
 
-def _as_known(rows: Rows, key: Key) -> pd.Series:
+def _as_known(rows: SideRows, key: Key) -> pd.Series:
     variable, stored = rows.variables[key[0]], rows.values[key]
     return pd.Series(variable.dates(stored) if variable.kind == "date" else variable.decode(stored))
 
 
-def _with_edges(basis: Floats, rows: Rows, keys: list[Key], is_value: np.ndarray) -> Floats:
+def _with_edges(basis: Floats, rows: SideRows, keys: list[Key], is_value: np.ndarray) -> Floats:
     """With the steps and products that foretell the value, since eligibility often has a sharp edge."""
     parts = [rows.columns(key) for key in keys]
     if not parts or not np.ptp(is_value * 1):
@@ -94,33 +97,31 @@ def _with_edges(basis: Floats, rows: Rows, keys: list[Key], is_value: np.ndarray
     dictionary = Dictionary(np.hstack(parts), sources)
     terms = dictionary.select(is_value * 1.0, Controls.of(dictionary.sample, rows.weights), rows.clusters, MOST_EDGES)
     return (
-        regression.basis_of(np.hstack([basis, dictionary.evaluator(dictionary.sample)(terms)]), rows.weights)
-        if terms
-        else basis
+        basis_of(np.hstack([basis, dictionary.evaluator(dictionary.sample)(terms)]), rows.weights) if terms else basis
     )
 
 
-def _independent_rows(rows: Rows, received: Floats) -> float:
+def _independent_rows(rows: SideRows, received: Floats) -> float:
     """How many separate assignments the rows are worth. A cluster that never changes is one."""
     weights = rows.weights
     if rows.clusters is not None:
         changes = changes_within(rows.clusters, received)
         whole = np.bincount(rows.clusters, weights)[~changes]
         weights = np.r_[whole, weights[changes[rows.clusters]]]
-    return float(weights.sum() ** 2 / (weights @ weights))
+    return float(effective_count(weights))
 
 
-def _chance(basis: Floats, is_value: np.ndarray, weights: Floats, independent: float) -> Floats:
+def _propensity(basis: Floats, is_value: np.ndarray, weights: Floats, independent: float) -> Floats:
     """A propensity score, shrunk by the share of its fit that chance alone would give."""
     y, weights = is_value.astype(float), weights * independent / len(weights)
     overall = np.average(y, weights=weights)
     if not is_value.any() or is_value.all():
         return y
-    eta, flat = regression.fit_curve(basis, y, weights, "logit", ridge=0.05), special.logit(overall)
+    eta, flat = basis @ ridge_logit(basis, y, weights, 0.05), special.logit(overall)
     # The score statistic, since the likelihood ratio runs high where few rows are separated by chance.
-    gain = independent - weights @ regression.unexplained(y, basis, weights) ** 2 / (overall * (1 - overall))
-    freedom = basis.shape[1] - 1
-    kept = max(1 - (freedom + np.sqrt(2 * freedom)) / max(gain, regression.TINY), 0)
+    gain = independent - weights @ unexplained(y, basis, weights) ** 2 / (overall * (1 - overall))
+    df = basis.shape[1] - 1
+    kept = max(1 - (df + np.sqrt(2 * df)) / max(gain, ROUNDING), 0)
     return special.expit(flat + kept * (eta - flat))
 
 
@@ -133,7 +134,7 @@ def _for_a_number(
     scale = special.ndtri(np.clip(np.cumsum(shares) - shares / 2, 1e-9, 1 - 1e-9))
     scale -= shares @ scale
     scale /= np.sqrt(shares @ scale**2) or 1.0
-    rest = regression.unexplained(scale[position], basis, weights)
+    rest = unexplained(scale[position], basis, weights)
     plain = np.average(rest**2, weights=weights)
     left = float(np.clip(plain * (independent - 1) / max(independent - basis.shape[1], 1e-9), 1e-9, 1))
     left = left if independent > basis.shape[1] + 2 else 1.0

@@ -8,7 +8,7 @@ import numpy as np
 
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.stats.intervals import arviz_arrays
+from pathmc_core.stats.posterior import arviz_arrays
 
 # Beyond so many times the largest value in the data, an estimate is a runaway.
 FAR = 10.0

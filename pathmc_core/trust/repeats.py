@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from itertools import permutations
 
-import numpy as np
 import pandas as pd
 
-from pathmc_core.designs.timing import MOSTLY, first_treated
+from pathmc_core.designs.timing import adoption
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
-from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import changes_within
 from pathmc_core.trust.designs import parallel_trends
 from pathmc_core.trust.side_rows import all_rows, compares_within
@@ -68,15 +66,17 @@ def _about_adoption(model: Model, treatment: str, outcome: str) -> Iterator[Conc
         units = pd.factorize(sample.values[unit, 0])[0]
         declared = model.recipe.panel and model.recipe.panel.time == time
         periods = sample.panel.period[sample.rows] if declared and sample.panel else sample.values[time, 0]
-        starts = _starts(units, periods, treated, 1 if declared else LEAST_ADOPTERS)
-        if starts > 1:
+        found = adoption(units, pd.factorize(periods, sort=True)[0], treated * 1.0)
+        if found is None or not (declared or found.adopters >= LEAST_ADOPTERS):
+            continue
+        if found.starts > 1:
             yield Concern(
                 f"{treatment} starts at different times, and with an effect for each {unit} and each {time}, those "
                 "already treated serve as controls for those treated later. If the effect grows or fades, this number "
                 "can be far off, even in sign. Find the effect by its design, as the page Ask a question does.",
                 decisive=True,
             )
-        elif starts:
+        else:
             yield Concern(parallel_trends(treatment, outcome, unit))
 
 
@@ -92,13 +92,3 @@ def _two_ways(model: Model, treatment: str, outcome: str) -> Iterator[tuple[str,
     for unit, period in permutations(list(dict.fromkeys(coded))[:MOST_GROUPINGS], 2):
         if period == time or (time is None and min(len(variables[name].levels) for name in (unit, period)) > 2):
             yield unit, period
-
-
-def _starts(units: Ints, periods: Floats | Ints, treated: np.ndarray, least: int) -> int:
-    """The number of different times at which units adopt; 0 if the treatment comes and goes instead."""
-    first = first_treated(units, periods, treated)
-    last_untreated = -first_treated(units, -periods, ~treated)
-    changes = np.isfinite(first) & np.isfinite(last_untreated)
-    if changes.sum() < least or np.mean(last_untreated[changes] < first[changes]) < MOSTLY:
-        return 0
-    return len(np.unique(first[np.isfinite(first)]))

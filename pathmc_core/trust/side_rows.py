@@ -12,7 +12,6 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
 from pathmc_core.model.variables import Variable
 from pathmc_core.stats.arrays import Floats, Ints
-from pathmc_core.stats.groups import group_sums
 
 # Checks that run for every answer look at a fixed sample of at most this many rows.
 MOST_ROWS = 20_000
@@ -21,28 +20,28 @@ LEAST_UNITS = 50
 ROWS_TO_BEND = 40
 
 # Columns of a design, with the values that they read.
-type Part = tuple[frozenset[Key], Floats]
+type Columns = tuple[frozenset[Key], Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class SideRows:
     values: dict[Key, Floats]
     variables: dict[str, Variable]
     # Scaled to average 1.
     weights: Floats
     units: Ints | None
-    # Rows that may be alike: the model's clusters, else its units, else stretches of a single series.
+    # SideRows that may be alike: the model's clusters, else its units, else stretches of a single series.
     clusters: Ints | None
 
     def __len__(self) -> int:
         return len(self.weights)
 
-    def take(self, at: Ints) -> "Rows":
+    def take(self, at: Ints) -> "SideRows":
         units, clusters = (None if c is None else pd.factorize(c[at])[0] for c in (self.units, self.clusters))
         values = {key: column[at] for key, column in self.values.items()}
-        return Rows(values, self.variables, self.weights[at] / self.weights[at].mean(), units, clusters)
+        return SideRows(values, self.variables, self.weights[at] / self.weights[at].mean(), units, clusters)
 
-    def at_most(self, count: int = MOST_ROWS) -> "Rows":
+    def at_most(self, count: int = MOST_ROWS) -> "SideRows":
         """The same sample every time, of whole units if there are enough of them."""
         if len(self) <= count:
             return self
@@ -68,25 +67,18 @@ class Rows:
         quartiles = np.sort(column, axis=0)[np.arange(1, 4) * len(column) // 4, 0]
         return np.hstack([column, np.maximum(column - quartiles, 0)])
 
-    def flexible(self, keys: Collection[Key]) -> list[Part]:
+    def flexible(self, keys: Collection[Key]) -> list[Columns]:
         return [(frozenset([key]), self.columns(key, len(self) >= ROWS_TO_BEND * len(keys))) for key in keys]
 
-    def stacked(self, parts: Iterable[Part]) -> Floats:
+    def stacked(self, parts: Iterable[Columns]) -> Floats:
         return np.hstack([np.zeros((len(self), 0)), *(columns for _, columns in parts)])
 
-    def within(self, columns: Floats) -> Floats:
-        """Less each unit's mean. A column that never changes within a unit becomes exactly zero."""
-        assert self.units is not None
-        weights = self.weights[:, None]
-        rest = columns - (group_sums(columns * weights, self.units) / group_sums(weights, self.units))[self.units]
-        return rest * (rest.std(axis=0) > 1e-8 * columns.std(axis=0))
-
-    def levels_spent(self, within: bool) -> int:
-        """The degrees of freedom that unit means take, beyond the intercept's."""
-        return int(self.units.max()) if within and self.units is not None else 0
+    def groupings(self, within: bool) -> list[Ints]:
+        """The units, if they are compared with themselves."""
+        return [self.units] if within and self.units is not None else []
 
 
-def all_rows(model: Model) -> Rows:
+def all_rows(model: Model) -> SideRows:
     sample, units = model.sample, None
     if model.unit and (model.unit, 0) in sample.values:
         units = sample.values[model.unit, 0].astype(np.intp)
@@ -96,7 +88,7 @@ def all_rows(model: Model) -> Rows:
     if sample.panel and (clusters is None or not clusters.any()):
         periods = sample.panel.period[sample.rows]
         clusters = pd.factorize(periods // int(np.sqrt(len(periods))))[0]
-    return Rows(sample.values, sample.variables, fitted_rows(model).weights, units, clusters)
+    return SideRows(sample.values, sample.variables, fitted_rows(model).weights, units, clusters)
 
 
 def keys_of(model: Model, names: Iterable[str]) -> list[Key]:
@@ -115,7 +107,7 @@ def period_keys(model: Model, outcome: str) -> list[Key]:
     return [(time, 0)] if pooling.periods or by_default else []
 
 
-def own_terms(model: Model, rows: Rows, outcome: str, keys: Collection[Key]) -> list[Part]:
+def own_terms(model: Model, rows: SideRows, outcome: str, keys: Collection[Key]) -> list[Columns]:
     """The terms of the outcome's equation that read nothing but these values."""
     predictors = model.nodes[outcome].predictors.values() if outcome in model.nodes else ()
     terms = {term.text: term for predictor in predictors for term in predictor.terms}
@@ -126,7 +118,7 @@ def own_terms(model: Model, rows: Rows, outcome: str, keys: Collection[Key]) -> 
     ]
 
 
-def as_written(model: Model, rows: Rows, outcome: str, keys: Collection[Key]) -> list[Part]:
+def as_written(model: Model, rows: SideRows, outcome: str, keys: Collection[Key]) -> list[Columns]:
     """The equation's own terms in these values, and a plain term for each value that has none to itself."""
     parts = own_terms(model, rows, outcome, keys)
     covered = {read for read, _ in parts}

@@ -17,9 +17,10 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.ops import Key
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.trust.diagram import DECISIVE_BELOW, MOST_COLUMNS, Score, additions_to, score_tests
+from pathmc_core.stats.glm import ScoreTest
+from pathmc_core.trust.diagram import DECISIVE_BELOW, MOST_COLUMNS, additions_to, score_tests
 from pathmc_core.trust.overlap import MOST_ARMS
-from pathmc_core.trust.side_rows import Rows, all_rows, compares_within, keys_of, period_keys
+from pathmc_core.trust.side_rows import SideRows, all_rows, compares_within, keys_of, period_keys
 from pathmc_core.trust.verdict import Concern
 
 # Partial correlations: with the treatment alone, and with each of the treatment and the outcome.
@@ -58,7 +59,7 @@ def _sign(
     values = label_codes(column)[0].astype(float) if has_labels else as_numbers(column)
     rows = replace(rows, values=rows.values | {(name, 0): values}).at_most(MOST_ROWS)
     if _is_function_of(rows.values[name, 0], rows.values[outcome, 0]):
-        return f"it seems to be worked out from {outcome}. Rows picked by their outcome show no effect on a group."
+        return f"it seems to be worked out from {outcome}. SideRows picked by their outcome show no effect on a group."
 
     added = _columns(rows.values[name, 0], has_labels)
     dag, moved = model.dag, model.dag.descendants(treatments)
@@ -98,16 +99,16 @@ def _columns(values: Floats, has_labels: bool) -> Floats:
     return np.column_stack([column.rank().fillna(0), column.isna()]).astype(float)
 
 
-def _with_treatment(rows: Rows, treatment: str, given: list[Key], added: Floats, within: bool) -> float:
+def _with_treatment(rows: SideRows, treatment: str, given: list[Key], added: Floats, within: bool) -> float:
     received, design = rows.values[treatment, 0], rows.stacked(rows.flexible(given))
     if rows.variables[treatment].levels:
         arms = pd.Series(received).value_counts().index[1:MOST_ARMS]
         results = [score_tests(rows, 1.0 * (received == arm), "logit", design, [added], within) for arm in arms]
     else:
-        results = [score_tests(rows, received, None, design, [added], within)]
+        results = [score_tests(rows, received, "gaussian", design, [added], within)]
     return _strength([each[0] for each in results if each])
 
 
-def _strength(tests: list[Score]) -> float:
+def _strength(tests: list[ScoreTest]) -> float:
     """The largest partial correlation that is beyond reasonable chance."""
-    return max((each.strength for each in tests if each.p * len(tests) < DECISIVE_BELOW), default=0.0)
+    return max((each.partial_correlation for each in tests if each.p_value * len(tests) < DECISIVE_BELOW), default=0.0)

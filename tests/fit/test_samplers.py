@@ -18,7 +18,7 @@ from pathmc_core.fit.laplace import Laplace
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.run import NeedsSlowSampler, fit_model, is_quick
 from pathmc_core.fit.settings import FitSettings
-from pathmc_core.stats.intervals import arviz_arrays
+from pathmc_core.stats.posterior import arviz_arrays
 from tests.simulated import PANEL, assert_matches, chain, fitted, flips, noise, panel_frame
 
 RNG = np.random.default_rng(2)
@@ -80,10 +80,10 @@ def test_proposals_go_unscored_only_where_the_posterior_is_normal(events, is_nor
         else np.where(data.group, data.index < 2 * events, data.x > rng.logistic(size=20_000))
     )
     (block,) = built("y ~ x + group", data, families={"y": "bernoulli"}).blocks
-    proposer = Laplace(block, rng)
-    proposer.propose(400, rng)
+    proposer = Laplace.of(block, rng)
+    proposer = proposer.after_pilot(proposer.propose(400, rng))
     positions, log_proposal, _ = proposer.draw(300, np.random.default_rng(1))
-    errors = proposer.propose(300, np.random.default_rng(1))[1] - (block.log_densities(positions) - log_proposal)
+    errors = proposer.propose(300, np.random.default_rng(1)).log_weights - (block.log_densities(positions) - log_proposal)
     assert errors.any() == is_normal
     assert np.sqrt(np.mean(errors**2)) < 0.05
 

@@ -22,7 +22,7 @@ from pathmc_core.decisions.policy.records import (
 )
 from pathmc_core.decisions.policy.scenario import lag_states
 from pathmc_core.decisions.policy.simulate import trajectories
-from pathmc_core.decisions.policy.support import Support
+from pathmc_core.decisions.policy.support import DecisionSupport
 from pathmc_core.decisions.policy.timeline import Timeline, shifted, timeline_of
 from pathmc_core.decisions.policy.trial import Trial, draws_used, scenario_for, try_policies, typical_error
 from pathmc_core.engine.round_values import rounded
@@ -54,7 +54,7 @@ class PolicyAnswer(Answer):
     paths: Floats
     # The Monte Carlo error within a draw, by entry and outcome or treatment.
     errors: Floats
-    supports: tuple[Support | None, ...]
+    supports: tuple[DecisionSupport | None, ...]
 
     @property
     def totals(self) -> Floats:

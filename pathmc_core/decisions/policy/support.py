@@ -20,6 +20,7 @@ from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.model.variables import Variable
 from pathmc_core.spec.expression import Reference, expression_words
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.least_squares import slopes_of
 
 DECISIONS = 4000
 MOST_OBSERVED = 20_000
@@ -31,7 +32,7 @@ MOST_LEVELS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Support:
+class DecisionSupport:
     treatment: str
     # Of the simulated decisions, in all and in each period.
     share: float
@@ -56,7 +57,7 @@ def sample_paths(scenario: Scenario) -> dict[str, Floats]:
     return {name: np.moveaxis(paths[:, 0], -1, 0) for name, paths in trajectories(few).items()}
 
 
-def support_of(scenario: Scenario, treatment: str) -> Support:
+def support_of(scenario: Scenario, treatment: str) -> DecisionSupport:
     timeline, paths = scenario.timeline, sample_paths(scenario)
     keys, rng = [*_history(scenario, treatment), (treatment, 0)], np.random.default_rng(scenario.seed)
     tables = {name: timeline.table(name) for name, _ in keys}
@@ -77,7 +78,7 @@ def support_of(scenario: Scenario, treatment: str) -> Support:
     variables = {
         column: timeline.model.sample.variables.get(name) for column, (name, _) in zip(decisions, keys, strict=True)
     }
-    return Support(treatment, share, by_period, examples, _where(decisions, rare, variables))
+    return DecisionSupport(treatment, share, by_period, examples, _where(decisions, rare, variables))
 
 
 def _history(scenario: Scenario, treatment: str) -> list[Key]:
@@ -103,7 +104,7 @@ def _hardly_seen(observed: Floats, visited: Floats) -> NDArray[np.bool_]:
     (seen, asked), (given, chosen) = (observed[:, :-1], visited[:, :-1]), (observed[:, -1], visited[:, -1])
     centre, spread = seen.mean(axis=0), np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), 1)
     seen, asked = (seen - centre) / spread, (asked - centre) / spread
-    slopes = np.linalg.lstsq(seen, given - given.mean())[0]
+    slopes = slopes_of(given - given.mean(), seen)
     leeway = np.max([np.std(given - seen @ slopes), 1e-6 * given.std(), 1e-300])
     if len(np.unique(given)) <= MOST_LEVELS:
         tolerance, usual = 1e-6 * np.ptp(given), np.zeros_like(slopes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from pathmc_core.data.panel import PanelIndex
 from pathmc_core.errors import QueryError, unknown
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.variables import as_numbers, level_text
 from pathmc_core.stats.arrays import Floats, Ints
@@ -117,7 +118,7 @@ class Timeline:
         return texts.index(text)
 
 
-@lru_cache(4)
+@memoised
 def timeline_of(model: Model) -> Timeline:
     panel = model.sample.panel
     if panel is None:

@@ -15,7 +15,7 @@ from pathmc_core.decisions.policy.labels import acting_label, has_two_labels
 from pathmc_core.decisions.policy.records import Policy, Setup
 from pathmc_core.decisions.policy.scenario import Conditions, Scenario, planning, policy_scenario, schedule_scenario
 from pathmc_core.decisions.policy.simulate import make_runner, monte_carlo_error, reduced
-from pathmc_core.decisions.policy.support import Support, support_of
+from pathmc_core.decisions.policy.support import DecisionSupport, support_of
 from pathmc_core.decisions.policy.timeline import timeline_of
 from pathmc_core.engine.workload import with_about
 from pathmc_core.errors import QueryError, SpecError, unknown
@@ -37,7 +37,7 @@ class Trial:
     totals: Floats
     # Then over simulations: how far each one's total is from `totals`.
     departures: np.ndarray
-    support: Support | None
+    support: DecisionSupport | None
     notices: tuple[Notice, ...]
 
 

@@ -138,7 +138,7 @@ def _pieces(treatment: Basis, moderators: Sequence[_Moderator], smooth: bool, se
         yield from (_Piece(basis, "bends", len(curves) ** -0.5) for basis in moderator.baseline(detail))
     if screen and smooth and len(leaders) > 1:
         # A curve in the leaders' summed effect lets them act jointly: only together, or up to a ceiling.
-        for basis in waves(screen.score(leaders), "leaders", LEADING_DETAIL, 1.0, setting.sample):
+        for basis in waves(screen.index(leaders), "leaders", LEADING_DETAIL, 1.0, setting.sample):
             yield _Piece(basis, "leading", 1.0)
             yield _Piece(basis, "bends", 0.5)
 

@@ -15,17 +15,18 @@ from pathmc_core.model.ops import Array, Params, Values
 from pathmc_core.model.terms.base import Basis, Factor, Setting
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import membership
+from pathmc_core.stats.least_squares import basis_of, chi_square, unexplained
 
 MOST_LEADING = 5
 # The chance that noise alone makes any moderator stand out.
 LEVEL = 0.01
 MOST_ROWS = 20_000
-LEAST_FREEDOM = 10
+LEAST_DF = 10
 LEAST_RIDGE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Score(Factor):
+class Index(Factor):
     """A weighted sum of some bases' columns."""
 
     bases: tuple[Basis, ...]
@@ -53,11 +54,11 @@ class Screen:
     def leading(self) -> list[int]:
         everyone = range(len(self.moderators))
         design = self._design(everyone)
-        if (freedom := len(self.y) - design.shape[1]) < LEAST_FREEDOM:
+        if (df := len(self.y) - design.shape[1]) < LEAST_DF:
             return []
         inverse = np.linalg.inv(_gram(design))
         slopes = inverse @ (design.T @ self.y)
-        noise, chances, start = np.sum((self.y - design @ slopes) ** 2) / freedom + 1e-300, [], 0
+        noise, p_values, start = np.sum((self.y - design @ slopes) ** 2) / df + 1e-300, [], 0
         scores = self._scores(design)
         for i in everyone:
             at = slice(start, start := start + self.columns[i].shape[1] * self.arms.shape[1])
@@ -69,18 +70,19 @@ class Screen:
             )
             # A straight line is tested alone as well, since the waves would water it down.
             widths = (len(self.moderators[i][0].labels) * self.arms.shape[1], len(information))
-            chances.append(max(min(_chance(pull, spread, k, freedom) for k in widths) for pull, spread in tests))
-        best = sorted(everyone, key=chances.__getitem__)[:MOST_LEADING]
-        return sorted(i for i in best if 2 * len(chances) * chances[i] < LEVEL)
+            p_values.append(max(min(_p_value(score, covariance, k, df) for k in widths) for score, covariance in tests))
+        best = sorted(everyone, key=p_values.__getitem__)[:MOST_LEADING]
+        return sorted(i for i in best if 2 * len(p_values) * p_values[i] < LEVEL)
 
     def _scores(self, design: Floats) -> Floats:
         """Each cluster's interactions times its residuals, both less what the rest of the design explains."""
         rest = self._design([])
         both = np.column_stack([self.y, design[:, : -rest.shape[1]]])
-        both -= rest @ np.linalg.solve(_gram(rest), rest.T @ both)
+        ones = np.ones(len(both))
+        both = unexplained(both, basis_of(rest, ones), ones)
         return membership(self.clusters, int(self.clusters.max()) + 1, both[:, 0]) @ both[:, 1:]
 
-    def score(self, leaders: Sequence[int]) -> Score:
+    def index(self, leaders: Sequence[int]) -> Index:
         """The leaders' rough effect, added up. With several arms, the pattern that they share most."""
         design, bases = self._design(leaders), tuple(basis for i in leaders for basis in self.moderators[i])
         ends = np.cumsum([len(basis.labels) for basis in bases])
@@ -89,7 +91,7 @@ class Screen:
         ridge = np.where(np.arange(design.shape[1]) < crossed, 50.0, LEAST_RIDGE)
         slopes = np.linalg.solve(_gram(design, ridge), design.T @ self.y)
         pattern = np.linalg.svd(slopes[:crossed].reshape(ends[-1], -1), full_matrices=False)[0][:, 0]
-        return Score(bases, tuple(np.split(pattern * np.sign(pattern[np.abs(pattern).argmax()]), ends[:-1])))
+        return Index(bases, tuple(np.split(pattern * np.sign(pattern[np.abs(pattern).argmax()]), ends[:-1])))
 
     def _design(self, chosen: Sequence[int]) -> Floats:
         crossed = ((self.columns[i][:, :, None] * self.arms[:, None, :]).reshape(len(self.y), -1) for i in chosen)
@@ -100,10 +102,9 @@ def _gram(design: Floats, ridge: Floats | float = LEAST_RIDGE) -> Floats:
     return design.T @ design + ridge * np.eye(design.shape[1])
 
 
-def _chance(scores: Floats, covariance: Floats, width: int, freedom: int) -> float:
-    """That noise gives the first `width` scores a size like this."""
-    size = scores[:width] @ np.linalg.pinv(covariance[:width, :width], hermitian=True) @ scores[:width]
-    return float(special.fdtrc(width, freedom, max(float(size), 0.0) / width))
+def _p_value(scores: Floats, covariance: Floats, width: int, df: int) -> float:
+    """Of the F test that the first `width` scores are noise."""
+    return float(special.fdtrc(width, df, chi_square(scores[:width], covariance[:width, :width]) / width))
 
 
 def make_screen(

@@ -16,7 +16,7 @@ from pathmc_core.questions.credibility import InstrumentAnswer, InstrumentStreng
 from pathmc_core.trust.design_tests import mostly
 from pathmc_core.trust.evidence import overlap_is_poor, overlap_is_thin
 from pathmc_core.trust.instruments import STRONG_FROM, WEAK_BELOW
-from pathmc_core.trust.overlap import Support
+from pathmc_core.trust.overlap import Positivity
 
 BINS = 20
 
@@ -57,7 +57,7 @@ def present_overlap(answer: OverlapAnswer, threshold: float | None) -> Presentat
     )
 
 
-def _by_chance(found: Support, low: str, high: str) -> tuple[pd.DataFrame, go.Figure]:
+def _by_chance(found: Positivity, low: str, high: str) -> tuple[pd.DataFrame, go.Figure]:
     """Each group's spread of propensities, one drawn upwards and one downwards."""
     edges = np.linspace(0, min(1.0, 1.05 * found.expected.max()), BINS + 1)
     table = pd.DataFrame({"Chance from": edges[:-1], "Chance to": edges[1:]})
@@ -81,7 +81,7 @@ def _by_chance(found: Support, low: str, high: str) -> tuple[pd.DataFrame, go.Fi
     return table, figure.update_layout(barmode="relative", bargap=0.05, xaxis_tickformat=theme.PERCENT_FORMAT)
 
 
-def _by_usual_value(found: Support, treatment: str, low: str, high: str) -> tuple[pd.DataFrame, go.Figure]:
+def _by_usual_value(found: Positivity, treatment: str, low: str, high: str) -> tuple[pd.DataFrame, go.Figure]:
     """The range of values seen in each tenth of the rows, against the two that are compared."""
     table = []
     for place, rows in enumerate(np.array_split(np.argsort(found.expected), min(10, len(found.expected))), 1):
@@ -105,7 +105,7 @@ def _by_usual_value(found: Support, treatment: str, low: str, high: str) -> tupl
 
 @presents(InstrumentStrength)
 def present_instruments(answer: InstrumentAnswer, threshold: float | None) -> Presentation:
-    weakest = answer.pushes[0]
+    weakest = answer.first_stages[0]
     grade = "weak" if weakest.f < WEAK_BELOW else "only just strong enough" if weakest.f < STRONG_FROM else "strong"
     sentences = (
         f"The push of {listed(weakest.instruments)} on {weakest.confounded} is {grade}: F is {number(weakest.f)}.",
@@ -116,7 +116,9 @@ def present_instruments(answer: InstrumentAnswer, threshold: float | None) -> Pr
         ),
         f"No test can show that an instrument reaches {answer.question.outcome} only along the arrows drawn.",
     )
-    rows = [(push.confounded, ", ".join(push.instruments), push.f, push.partial_r2) for push in answer.pushes]
+    rows = [
+        (stage.confounded, ", ".join(stage.instruments), stage.f, stage.partial_r2) for stage in answer.first_stages
+    ]
     return Presentation(
         title="Is the instrument strong enough?",
         sentences=sentences,

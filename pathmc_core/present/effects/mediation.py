@@ -18,7 +18,7 @@ from pathmc_core.present.spread import ALIKE
 from pathmc_core.present.words import estimate, percent
 from pathmc_core.questions.effects.mediation import PARTS, Mediation, PathEffect, Routed, RoutedAnswer
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 from pathmc_core.trust.judge import STANDING_ASSUMPTIONS
 
 

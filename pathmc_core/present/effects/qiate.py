@@ -16,7 +16,7 @@ from pathmc_core.present.scales import Scale, scale_of
 from pathmc_core.present.words import LEVEL, number, percent
 from pathmc_core.questions.contrast import Contrast
 from pathmc_core.questions.effects.qiate import Qiate, QiateAnswer
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 
 MOST_TRAITS_TOLD = 3
 # In standard deviations. A smaller gap between the groups is not worth a sentence.

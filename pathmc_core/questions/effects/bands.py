@@ -5,7 +5,7 @@ if the truth is as rough as the prior expects, and too steep where many rows sha
 about as much noise again, so this gap counts twice.
 
 Shrinkage: how hard a moderator is shrunk hangs on whether it was picked as leading, from the same data. To first order,
-the prior has taken from each effect its posterior covariance with the prior's pull (Tukey's twicing).
+the prior has taken from each effect its posterior covariance with the prior's score (Tukey's twicing).
 
 Each gives a gap between two curves. As in a bias-aware interval, a gap counts as one standard deviation of an error of
 either sign, so the estimate stays where it was.
@@ -25,13 +25,13 @@ LEAST_KEPT = 0.25
 
 def shrinkage_weights(fit: Fit, change: Change) -> Floats:
     """What multiplies the draws of an effect to give the part of it that the priors of moderations took away."""
-    pull, typical = np.zeros(fit.n_draws), at_the_mean(fit)[1]
+    prior_score, typical = np.zeros(fit.n_draws), at_the_mean(fit)[1]
     for predictor in change.predictors(fit.model):
         for term, at in predictor.placed():
             for factor in (each for each in term.factors if isinstance(each, Moderation)):
                 draws, prior = fit.params[predictor.name][:, at], np.ravel(factor.scales(typical, np.asarray)) ** 2
-                pull += draws @ (draws.mean(axis=0) / prior / _kept_shares(draws, prior, factor))
-    return (pull - pull.mean()) / fit.n_draws
+                prior_score += draws @ (draws.mean(axis=0) / prior / _kept_shares(draws, prior, factor))
+    return (prior_score - prior_score.mean()) / fit.n_draws
 
 
 def _kept_shares(draws: Floats, prior: Floats, term: Moderation) -> Floats:

@@ -1,7 +1,17 @@
-"""Whether noise could have made an equation's interactions, without trusting the model's account of that noise.
+"""Whether noise could have made an equation's interactions, and how much of their spread is real if so.
 
 A model takes rows to be independent and equally noisy. Where they come in clusters, or the treated scatter more, it
-mistakes that scatter for differences in the effect. A score test with random signs for whole clusters does not.
+mistakes that scatter for differences in the effect. The wild score bootstrap (Kline and Santos) does not:
+
+1. One Newton step refits the equation without the tested coefficients.
+2. A cluster's score is its residuals times the tested columns, less what the other columns account for.
+3. With no interaction a score is as likely to have either sign, so random signs show what noise gives their sum.
+
+Where the test finds nothing, the fitted interactions are shrunk, much as by James and Stein. Scaled to match the
+flips' mean and variance, the sum of squared scores S is a chi-square on `df` under noise alone, and that over 1 - B
+where a share B of it is signal. So B = 1 - chi-square / S, with the chi-square drawn from below S. The fitted spread
+squared stands for signal and noise together. The true one is B of that, and the part that the ranking can find is B²;
+`real_shares` takes the root of their mean.
 """
 
 from dataclasses import dataclass
@@ -17,6 +27,7 @@ from pathmc_core.model.ops import Params, Values
 from pathmc_core.model.walk import Visit, with_latents
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.groups import membership
+from pathmc_core.stats.least_squares import inverse_root
 
 LEVEL = 0.05
 FLIPS = 1000
@@ -28,9 +39,9 @@ STEP = 1e-5
 @dataclass(frozen=True)
 class NoiseTest:
     p_value: float
-    # The scores' sum of squares, which noise alone makes a chi-square with this freedom.
+    # The scores' sum of squares, which noise alone makes a chi-square with `df` degrees of freedom.
     statistic: float
-    freedom: float
+    df: float
 
     @property
     def beyond_noise(self) -> bool:
@@ -38,8 +49,8 @@ class NoiseTest:
 
     def real_shares(self, count: int, rng: np.random.Generator) -> Floats:
         """Draws of how much of a fitted spread is real, from the share of the statistic that noise leaves over."""
-        below = special.gammainc(self.freedom / 2, self.statistic / 2) * rng.random(count)
-        signal = np.clip(1 - 2 * special.gammaincinv(self.freedom / 2, below) / (self.statistic + 1e-300), 0, 1)
+        below = special.gammainc(self.df / 2, self.statistic / 2) * rng.random(count)
+        signal = np.clip(1 - 2 * special.gammaincinv(self.df / 2, below) / (self.statistic + 1e-300), 0, 1)
         return np.sqrt(signal * (1 + signal) / 2)
 
 
@@ -80,7 +91,8 @@ def _scores(fit: Fit, outcome: Node, role: str, tested: NDArray[np.bool_]) -> tu
 
     residuals = values[outcome.name, 0] - mean + slope * (design @ (params[predictor.name][0] * sizes * tested))
     information = (design.T * (weights * slope)) @ design
-    inverse = np.linalg.pinv(information * np.outer(~tested, ~tested), rcond=1e-12, hermitian=True)
+    root = inverse_root(information * np.outer(~tested, ~tested))
+    inverse = root @ root.T
     residuals -= slope * (design @ (inverse @ ((weights * residuals) @ design)))
     groups = (np.arange(model.n_used) if sample.clusters is None else sample.clusters) % MOST_GROUPS
     scores, sums = (membership(groups, int(groups.max()) + 1, weights * each) @ design for each in (residuals, slope))

@@ -31,7 +31,7 @@ from pathmc_core.questions.interpret import LEAST_DRAWS, subject_for
 from pathmc_core.questions.question import Answer, Question
 from pathmc_core.questions.registry import answers
 from pathmc_core.stats.arrays import Floats, Ints
-from pathmc_core.stats.intervals import hdi
+from pathmc_core.stats.posterior import hdi
 from pathmc_core.trust.judge import Reach, judge
 
 # Past this many effects, rows times draws, fewer draws are ranked.

@@ -17,6 +17,7 @@ from pathmc_core.model.variables import kind_of
 from pathmc_core.questions.effects.mediation import settled_before
 from pathmc_core.questions.effects.noise import at_the_mean, noise_test
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.stats.least_squares import inverse_root
 
 # How sure the model must be of a difference between rows, before it is claimed.
 SURE = 0.99
@@ -128,10 +129,7 @@ def _patterns(fit: Fit, change: Change, predictor: Predictor, *, plain_only: boo
         for term, at in terms:
             moved[:, at] = term.columns(after, typical) - term.columns(before, typical)
         covariance += np.cov((moved - moved[0]).T, aweights=weights)
-    sizes = np.sqrt(np.diag(covariance))
-    scale = np.where(sizes > 0, sizes, np.inf)
-    values, vectors = np.linalg.eigh(covariance / np.outer(scale, scale))
-    return (vectors[:, values > 1e-9] * np.sqrt(values[values > 1e-9])).T * sizes
+    return (covariance @ inverse_root(covariance)).T
 
 
 def _steps(model: Model, change: Change, values: Values) -> Iterator[tuple[Values, Values]]:
@@ -155,11 +153,13 @@ def _shrunk(params: Params, sizes: Floats, rng: np.random.Generator) -> dict[str
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(sizes.T)))
     spreads = _SPREADS * np.sqrt(np.median(variances))
     sizes, totals = sizes @ axes, variances + spreads[:, None] ** 2
-    log_chance = np.log(_SPREADS / (1 + _SPREADS**2)) - 0.5 * (np.log(totals) + sizes.mean(axis=0) ** 2 / totals).sum(1)
-    chosen = rng.choice(len(spreads), len(sizes), p=special.softmax(log_chance))
-    pulls = (sizes + spreads[chosen, None] * rng.standard_normal(sizes.shape)) / totals[chosen]
+    log_evidence = np.log(_SPREADS / (1 + _SPREADS**2)) - 0.5 * (np.log(totals) + sizes.mean(axis=0) ** 2 / totals).sum(
+        1
+    )
+    chosen = rng.choice(len(spreads), len(sizes), p=special.softmax(log_evidence))
+    steps = (sizes + spreads[chosen, None] * rng.standard_normal(sizes.shape)) / totals[chosen]
     centred = (sizes - sizes.mean(axis=0)) / (len(sizes) - 1)
-    return {name: draws - pulls @ (centred.T @ draws) for name, draws in params.items()}
+    return {name: draws - steps @ (centred.T @ draws) for name, draws in params.items()}
 
 
 def _scaled(params: Params, sizes: Floats, shares: Floats) -> dict[str, Floats]:

@@ -1,4 +1,4 @@
-"""Highest-density intervals of draws, by ArviZ."""
+"""What we take from ArviZ: highest-density intervals, and Pareto-smoothed importance weights."""
 
 from typing import Any
 
@@ -21,3 +21,8 @@ def arviz_arrays() -> Any:
     from arviz_stats.base import array_stats
 
     return array_stats
+
+
+def pareto_smoothed(log_weights: Floats) -> tuple[Floats, Floats]:
+    """The smoothed log weights and their Pareto k, along the last axis. ArviZ takes them negated, as for LOO."""
+    return arviz_arrays().psislw(np.ascontiguousarray(-log_weights))
