@@ -13,7 +13,7 @@ from scipy.special import expit
 import pathmc_core as pathmc
 from pathmc_core.trust.diagram import diagram_tests
 from pathmc_core.trust.judge import judge
-from tests.credibility.made_up import TWO_WAY, fitted, rollout
+from tests.trust.made_up import TWO_WAY, fitted, rollout
 
 SPEC = "x ~ z + g\nm ~ x\ny ~ m + z"
 

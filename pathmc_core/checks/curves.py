@@ -14,11 +14,8 @@ from pathmc_core.engine.population import key_text
 from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import averaging
+from pathmc_core.thresholds import CURVE_FALSE_ALARM, CURVE_SIZE
 
-# The chance of a false alarm over all of an outcome's causes.
-FALSE_ALARM = 0.005
-# The least pattern that matters, in standard deviations of the noise.
-LEAST_SIZE = 0.07
 LEAST_GROUPS = 4
 MOST_FINDINGS = 3
 
@@ -29,7 +26,7 @@ class Pattern:
     size: float
 
     def matters(self, tests: int) -> bool:
-        return self.p_value < FALSE_ALARM / tests and self.size >= LEAST_SIZE
+        return self.p_value < CURVE_FALSE_ALARM / tests and self.size >= CURVE_SIZE
 
 
 def curve_findings(data: Replicates) -> tuple[list[Finding], list[View]]:

@@ -17,14 +17,7 @@ from pathmc_core.checks.views import cumulative, has_levels, has_spike
 from pathmc_core.model.families.gaussian import GAUSSIAN
 from pathmc_core.model.suggest import family_for
 from pathmc_core.stats.arrays import Floats
-
-# The least that matters: shares of rows, a ratio of variances, a skewness, and a ratio of tail weights.
-NEGATIVE_SHARE = 0.02
-ZERO_SHARE = 0.03
-SHAPE_SHARE = 0.06
-DISPERSION = 1.25
-SKEW = 0.75
-TAILS = 1.05
+from pathmc_core.thresholds import DISPERSION_RATIO, NEGATIVE_SHARE, RESIDUAL_SKEW, SHAPE_SHARE, TAIL_RATIO, ZERO_SHARE
 
 type Kind = Literal["negatives", "zeros", "overdispersion", "skew", "tails", "shape", "curve", "calibration"]
 
@@ -98,7 +91,7 @@ def _overdispersion(data: Replicates) -> Iterator[Finding]:
     if "overdispersion" not in data.family.remedies:
         return
     seen, made = ((each**2 / (data.means + 0.5)) @ data.weights for each in _residuals(data))
-    if (ratio := seen.mean() / made.mean()) >= DISPERSION and _stands_out(seen - made):
+    if (ratio := seen.mean() / made.mean()) >= DISPERSION_RATIO and _stands_out(seen - made):
         text = (
             f"{data.outcome} varies {ratio:.1f} times as much as this family allows (overdispersion), so the "
             "intervals may be too narrow."
@@ -116,7 +109,11 @@ def _skew(data: Replicates) -> Iterator[Finding]:
     side = np.sign(seen.mean())
     # A few wild values are outliers, which these quantiles do not feel.
     low, middle, high = np.quantile(side * (data.y - data.means.mean(axis=0)), [0.05, 0.5, 0.95])
-    if side * seen.mean() < SKEW or high - middle < 1.3 * (middle - low) or not _stands_out(side * (seen - made)):
+    if (
+        side * seen.mean() < RESIDUAL_SKEW
+        or high - middle < 1.3 * (middle - low)
+        or not _stands_out(side * (seen - made))
+    ):
         return
     which = "high" if side > 0 else "low"
     text = f"{data.outcome} has a long tail of {which} values, but the model's noise is the same on both sides."
@@ -134,7 +131,7 @@ def _tails(data: Replicates) -> Iterator[Finding]:
     scale = data.means if data.family.link == "log" else 1.0
     relative = (each / scale for each in _residuals(data))
     seen, made = (np.sqrt(r**2 @ data.weights) / (np.abs(r) @ data.weights) for r in relative)
-    if seen.mean() >= TAILS * made.mean() and _stands_out(seen - made):
+    if seen.mean() >= TAIL_RATIO * made.mean() and _stands_out(seen - made):
         text = f"{data.outcome} has more extreme values than the model expects (heavy tails), and they pull on the fit."
         yield Finding("tails", text, _change(data, better))
 

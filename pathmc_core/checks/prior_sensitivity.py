@@ -8,10 +8,8 @@ from pathmc_core.fit.result import Fit
 from pathmc_core.model.notice import Notice
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.posterior import arviz_arrays
+from pathmc_core.thresholds import PRIOR_DECIDING, PRIOR_LEANING
 
-# ArviZ's threshold. Priors twice as firm then move the answer by about a third of its standard deviation.
-LEANING = 0.05
-DECIDING = 0.2
 POWER = 1.01
 MOST_CELLS = 3
 
@@ -33,10 +31,10 @@ def prior_notices(fit: Fit, draws: Floats) -> list[Notice]:
     worst = max((prior_sensitivity(cell, log_prior) for cell in cells), default=0.0)
     # The priors of unrelated parameters add Monte Carlo noise, which must not pass for sensitivity.
     worst -= 0.7 * log_prior.std() / np.sqrt(log_prior.size)
-    if not worst > LEANING:
+    if not worst > PRIOR_LEANING:
         return []
     advice = "Check on the Model page that they say what you believe, or use more data."
-    if worst > DECIDING:
+    if worst > PRIOR_DECIDING:
         return [Notice(f"This answer leans heavily on the priors, which pull against the data. {advice}", "warning")]
     return [Notice(f"This answer leans on the priors: firmer or looser ones would change it. {advice}")]
 

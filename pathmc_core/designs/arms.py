@@ -14,7 +14,7 @@ from scipy import special
 
 from pathmc_core.designs.cases import SAMPLE_ROWS, Cases
 from pathmc_core.designs.counterparts import who_lacks
-from pathmc_core.designs.findings import RARE, Found, Plot, Response, Test, points
+from pathmc_core.designs.findings import Found, Plot, Response, Test, points
 from pathmc_core.designs.shapes import Shapes, require_answerable, require_noise
 from pathmc_core.errors import DataError
 from pathmc_core.model.variables import level_text
@@ -24,9 +24,8 @@ from pathmc_core.stats.groups import changes_within, group_sums
 from pathmc_core.stats.learners import boosted, propensity
 from pathmc_core.stats.least_squares import span
 from pathmc_core.stats.partialling import Controls, Regression
+from pathmc_core.thresholds import LEAST_TO_WEIGHT, NO_COUNTERPART
 
-# With fewer independent assignments, estimated weights add more noise than they remove bias.
-LEAST_TO_WEIGHT = 200
 BINS = 20
 
 
@@ -69,7 +68,7 @@ def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Fl
 
     wanted = _wanted_arms(cases)
     target = cases.weights * wanted[cases.t.astype(np.intp)]
-    floors = RARE * (cases.weights @ propensities) / cases.weights.sum()
+    floors = NO_COUNTERPART * (cases.weights @ propensities) / cases.weights.sum()
     odds = (propensities @ wanted)[:, None] / np.maximum(propensities, floors)
     # Rows of the wanted arms need no counterpart in their own arm, if there is only one such.
     lacking = (propensities < floors)[:, ~wanted if wanted.sum() == 1 else slice(None)].any(axis=1)

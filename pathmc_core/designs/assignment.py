@@ -18,11 +18,8 @@ from pathmc_core.model.recipe import Study
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes, level_text
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import changes_within
+from pathmc_core.thresholds import LEAST_CASES_A_SIDE, LEAST_SCORES_A_SIDE
 
-# With fewer rows or units, a score could divide the treated from the untreated by chance.
-LEAST_CASES_A_SIDE = 10
-# A dose that is zero in every untreated row is a result of the treatment, and no score.
-LEAST_SCORES_A_SIDE = 4
 MOST_GROUPS = 100
 GLANCE_ROWS = 2000
 _BEFORE_OR_AFTER = re.compile(r"post|after|^af|^[dy] ?\d{2,4}$")

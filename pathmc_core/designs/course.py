@@ -8,13 +8,12 @@ import numpy as np
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.autocorrelation import fit_series
 from pathmc_core.stats.least_squares import basis_of, span, unexplained
+from pathmc_core.thresholds import SERIES_BLOCK_PRICE, SERIES_COLUMN_PRICE
 
 # In periods: quarters, working days, weekdays, months, hours, weeks of the year, hours of the week, days of the year.
 SEASONS = (4, 5, 6, 7, 12, 24, 365.25 / 7, 168, 365.25)
 HARMONICS = (1, 2, 3, 6, 12)
 LEAST_CYCLES = 1.5
-# The chi-square that an optional block must bring: so much to begin with, and so much for each column.
-BLOCK_PRICE, COLUMN_PRICE = 6.0, 2.5
 PERIODS_PER_COLUMN = 3
 # Beside a column's own spread, less than this is too little of it to learn from.
 LEAST_LEFT = 1e-3
@@ -65,7 +64,9 @@ def _gains(series: Series, base: Floats, blocks: list[Floats]) -> Floats:
         added = span(unexplained(block, basis, ones), ones, block.std(axis=0) * 100)
         left, width = unexplained(rest, added, ones), added.shape[1]
         ratio = (rest @ rest + 1e-300) / (left @ left + 1e-12 * rest @ rest + 1e-300)
-        gains.append((len(ones) - basis.shape[1] - width / 2) * np.log(ratio) - BLOCK_PRICE - COLUMN_PRICE * width)
+        gains.append(
+            (len(ones) - basis.shape[1] - width / 2) * np.log(ratio) - SERIES_BLOCK_PRICE - SERIES_COLUMN_PRICE * width
+        )
     return np.array(gains)
 
 

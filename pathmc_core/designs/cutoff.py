@@ -19,6 +19,7 @@ from pathmc_core.stats.arrays import Floats, Ints, Mask
 from pathmc_core.stats.estimate import HDI_PROB, Estimate
 from pathmc_core.stats.groups import group_sums
 from pathmc_core.stats.partialling import Controls, Regression
+from pathmc_core.thresholds import LEAST_HEAP
 
 LEAST_ROWS, LEAST_VALUES = 10, 2
 # The share of each side's rows, nearest first, that the quartic sees: a long tail says nothing of the cut-off.
@@ -26,8 +27,6 @@ NEAR_SHARE = 0.95
 BANDWIDTHS = 30
 ROWS_PER_COVARIATE = 20
 MOST_TESTED = 20
-# A smaller jump in the density of the score is no sign of sorting, however many rows show it.
-LEAST_HEAP = 0.05
 BINS = 20
 
 

@@ -34,8 +34,6 @@ type TestKind = Literal[
 type PlotKind = Literal["overlap", "balance", "curve", "events", "course", "cutoff", "instrument"]
 
 
-# A row has no counterpart if a value is this much rarer among rows like it than among all rows.
-RARE = 1 / 20
 # The step over which a slope is taken, in standard deviations of the amount.
 STEP = 1e-4
 

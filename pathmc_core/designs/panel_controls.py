@@ -17,8 +17,8 @@ from pathmc_core.stats.arrays import Floats, Ints, Mask
 from pathmc_core.stats.curves import spline
 from pathmc_core.stats.groups import changes_within, demeaned
 from pathmc_core.stats.partialling import Controls, Regression
+from pathmc_core.thresholds import PANEL_CONTROL_P
 
-KEPT_BELOW = 0.1
 MOST_LAGS = 3
 # Units' courses are told apart by their traits only if there are so many to learn that from.
 LEAST_UNITS = 20
@@ -50,7 +50,7 @@ def with_carry_over(cases: Cases, groupings: Mapping[str, Ints]) -> Cases:
         before = neighbours(cases, -lag)
         known = before >= 0
         p_value = p_value_of(treatment[before], cases, groupings, known, treatment) if known.mean() > 0.5 else None
-        if p_value is None or p_value > KEPT_BELOW:
+        if p_value is None or p_value > PANEL_CONTROL_P:
             break
         # A first row gets the value to expect from its own, so that what remains unknown is unrelated to that.
         own = demeaned(treatment, list(groupings.values()), cases.weights)
@@ -79,7 +79,7 @@ def with_courses(timing: Timing) -> Timing:
     for block in _courses(cases, untreated) if units >= LEAST_UNITS else ():
         if block.shape[1] * ROWS_PER_TERM <= units:
             p_value = p_value_of(block, cases, groupings, untreated, block[:, :0])
-            cases = cases.holding(block) if p_value is not None and p_value < KEPT_BELOW else cases
+            cases = cases.holding(block) if p_value is not None and p_value < PANEL_CONTROL_P else cases
     return replace(timing, cases=cases)
 
 

@@ -11,9 +11,7 @@ from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import changes_within, demeaned
-
-# The share of a column's variance below which what is new in it is rounding.
-LEAST_NEW = 1e-10
+from pathmc_core.stats.least_squares import ROUNDING
 
 
 def redundant(cases: Cases, groupings: Sequence[Ints]) -> tuple[list[str], list[str]]:
@@ -39,7 +37,7 @@ def redundant(cases: Cases, groupings: Sequence[Ints]) -> tuple[list[str], list[
 def _spanned(gram: Floats) -> Iterator[int]:
     """The columns that earlier ones span, by the steps of a Cholesky factorisation."""
     for j in range(len(gram)):
-        if gram[j, j] < LEAST_NEW:
+        if gram[j, j] < ROUNDING:
             yield j
         else:
             gram[j + 1 :, j + 1 :] -= np.outer(gram[j + 1 :, j], gram[j + 1 :, j]) / gram[j, j]

@@ -24,9 +24,7 @@ from pathmc_core.model.counts import a_row_a_person
 from pathmc_core.model.recipe import Study
 from pathmc_core.model.variables import label_codes
 from pathmc_core.stats.groups import changes_within
-
-# So few treated units get synthetic controls, given this many untreated units and earlier periods to build them from.
-FEW_TREATED, ENOUGH_DONORS, ENOUGH_BEFORE = 4, 10, 5
+from pathmc_core.thresholds import ENOUGH_BEFORE, ENOUGH_DONORS, FEW_TREATED
 
 
 def cases_of(study: Study, frame: pd.DataFrame) -> Cases:

@@ -21,13 +21,10 @@ from pathmc_core.stats.curves import curve_shares, spline
 from pathmc_core.stats.estimate import Mixture
 from pathmc_core.stats.groups import crossed_effects, group_means
 from pathmc_core.stats.least_squares import span, unexplained
+from pathmc_core.thresholds import BEND_PRICE, USUAL_ROUGHNESS
 
 LEAST_PERIODS, LEAST_DF = 8, 3
 PLACEBOS, LEAST_PLACEBOS = 40, 5
-# Made-up dates overlap, so their z-scores have a root mean square of up to this by chance alone.
-USUAL_ROUGHNESS = 1.15
-# The chi-square, beyond what made-up dates give, at which a change of trend at the start has even odds.
-BEND_PRICE = 8.0
 PERIODS_PER_BEND = 15
 MOST_POINTS = 400
 

@@ -13,11 +13,10 @@ from pathmc_core.stats.dictionary import Dictionary, Term
 from pathmc_core.stats.groups import changes_within
 from pathmc_core.stats.learners import Folds, boosted
 from pathmc_core.stats.partialling import Controls, Regression
+from pathmc_core.thresholds import LEAST_CLUSTERS_TO_BEND
 
 ROWS_PER_TERM = 10
 MOST_TERMS = 60
-# Among fewer, some curve in a trait of whole clusters would fit their luck, and leave too small an error.
-LEAST_CLUSTERS_TO_BEND = 20
 # The treatment's own search is made for so many of its columns.
 MOST_SEARCHES = 4
 

@@ -11,9 +11,7 @@ from pathmc_core.model.notice import Notice
 from pathmc_core.model.variables import level_text
 from pathmc_core.stats.arrays import Floats, Ints, Mask
 from pathmc_core.stats.groups import changes_within
-
-# A treatment is taken up for good if at least this share of the units that change only ever switch it on.
-MOSTLY = 0.8
+from pathmc_core.thresholds import ADOPTED_SHARE
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +52,7 @@ def adoption(units: Ints, periods: Ints, arms: Floats) -> Adoption | None:
     first, last = ([sign * first_treated(units, sign * periods, arms == arm) for arm in (0, 1)] for sign in (1, -1))
     changes = np.isfinite(first[0]) & np.isfinite(first[1])
     for arm in (1, 0):
-        if changes.any() and np.mean(last[1 - arm][changes] < first[arm][changes]) >= MOSTLY:
+        if changes.any() and np.mean(last[1 - arm][changes] < first[arm][changes]) >= ADOPTED_SHARE:
             return Adoption(arm, int(changes.sum()), len(np.unique(first[arm][np.isfinite(first[arm])])))
     return None
 

@@ -29,8 +29,7 @@ from pathmc_core.model.variables import level_text
 from pathmc_core.spec.check import check_spec
 from pathmc_core.spec.nodes import Spec
 from pathmc_core.spec.parser import parse_spec
-
-FEW_CLUSTERS = 15
+from pathmc_core.thresholds import FEW_CLUSTERS
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,12 +21,11 @@ from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import crossed_effects
 from pathmc_core.stats.least_squares import ROUNDING, basis_of, independent, unexplained
 from pathmc_core.stats.tiles import triangle_of
+from pathmc_core.thresholds import LEAST_EVENTS
 
 MOST_PERIODS = 120
 # Rows x periods. Levels are dense columns, which past this cost more than all the rest of a fit.
 MOST_CELLS = 5_000_000
-# A free level in a logit needs this many rows on each side, or it inflates the slopes.
-LEAST_EVENTS = 5
 
 
 def add_periods(

@@ -20,14 +20,9 @@ from pathmc_core.model.sketch import Sketch, Trial
 from pathmc_core.spec.inspect import term_key
 from pathmc_core.spec.nodes import Call, Factor, Spec, Term
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.thresholds import ROWS_PER_COLUMN, STILL_NEEDED_P, TERM_LEVELS
 
-# The chance that straight lines get a term of each kind, shared among its candidates (Bonferroni). A product with the
-# treatment gets most: leaving one out biases the average effect.
-LEVELS = {"treatment": 0.02, "log": 0.005, "square": 0.005, "curve": 0.005, "product": 0.005, "bend": 0.05}
-# The p-value below which a term stays, given those that came after it.
-STILL_NEEDED = 0.02
 MOST_STEPS = 12
-ROWS_PER_COLUMN = 10
 # An outcome with no noise left cannot be fitted, and a curve with next to none needs NUTS.
 LEAST_NOISE, LEAST_NOISE_ROUND_A_CURVE = 1e-5, 0.01
 # So many products of two causes are tested in full at each step, after a rough look at them all.
@@ -145,7 +140,7 @@ class Selection:
             rest = [each for each in self.monomials if each != monomial]
             if any(all(dict(other).get(cause, 0) >= power for cause, power in monomial) for other in rest):
                 continue
-            if p_values(self._trial(rest, self.curves), [self._columns(monomial)])[0] > STILL_NEEDED:
+            if p_values(self._trial(rest, self.curves), [self._columns(monomial)])[0] > STILL_NEEDED_P:
                 self.monomials = rest
 
     def _has(self, monomial: Monomial) -> bool:
@@ -181,7 +176,7 @@ class Selection:
             ],
         }
         for kind, monomials in kinds.items():
-            level = LEVELS[kind] / max(len(others if kind == "product" else monomials), 1)
+            level = TERM_LEVELS[kind] / max(len(others if kind == "product" else monomials), 1)
             for monomial in monomials:
                 is_new = not self._has(monomial) and monomial not in self._refused
                 if is_new and prod(cause.spread**k for cause, k in monomial) > LEAST_SPREAD:
@@ -204,7 +199,7 @@ class Selection:
         if not causes or self._curve_columns(causes[0]).shape[1] > room:
             return []
         found = p_values(trial, list(map(self._curve_columns, causes)), whole=False)
-        return [causes[found.argmin()]] if found.min() < LEVELS["curve"] / len(causes) else []
+        return [causes[found.argmin()]] if found.min() < TERM_LEVELS["curve"] / len(causes) else []
 
 
 def _is_separated(trial: Trial) -> bool:

@@ -18,17 +18,7 @@ from pathmc_core.model.families.gaussian import GAUSSIAN
 from pathmc_core.model.plan import make_plan
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.model.sample import take_sample
-from pathmc_core.model.selection import (
-    LEAST_NOISE,
-    LEVELS,
-    STILL_NEEDED,
-    Cause,
-    Selection,
-    curve_of,
-    p_values,
-    room_in,
-    term_of,
-)
+from pathmc_core.model.selection import LEAST_NOISE, Cause, Selection, curve_of, p_values, room_in, term_of
 from pathmc_core.model.sketch import Sketch
 from pathmc_core.model.straight_line import can_be_a_line, rivals_a_line
 from pathmc_core.model.terms.hsgp import DEFAULT_WAVES
@@ -36,12 +26,11 @@ from pathmc_core.spec.edit import add_term, make_curve, wrap_cause
 from pathmc_core.spec.inspect import bare_uses, calls, term_text, unsquared, variables
 from pathmc_core.spec.nodes import Call, Factor, Name, Spec, Term
 from pathmc_core.spec.parser import parse_spec
+from pathmc_core.thresholds import SKEW_FOR_A_LOG, STILL_NEEDED_P, TERM_LEVELS
 
 ROWS = 5000
 # In a Gaussian equation. In any other, one curve may send the fit to NUTS.
 MOST_CURVES = 2
-# A logarithm is tried for a cause at least this skewed.
-LEAST_SKEW = 0.75
 
 
 def shaped(recipe: Recipe, frame: pd.DataFrame, outcomes: Sequence[str], treatment: str | None = None) -> Recipe:
@@ -154,9 +143,9 @@ class _Shaper:
             if cause.may_curve
             and cause.factor in raw
             and tails.has_a_log(cause.factor, sketch.sample, self.families)
-            and tails.skewness(cause.columns[:, 0]) > LEAST_SKEW
+            and tails.skewness(cause.columns[:, 0]) > SKEW_FOR_A_LOG
         ]
-        level = LEVELS["log"] / max(len(left), 1)
+        level = TERM_LEVELS["log"] / max(len(left), 1)
         while left and room_in(trial := sketch.trial(self.family, spec)) > 0:
             found = p_values(trial, [_standard(np.log(tails.values_of(sketch.sample, each))) for each in left])
             if found.min() >= level:
@@ -167,7 +156,7 @@ class _Shaper:
                 continue
             if self._is_free(spec, factor):
                 swapped, line = self._wrapped(spec, factor, "log"), _standard(tails.values_of(sketch.sample, factor))
-                both = both if p_values(sketch.trial(self.family, swapped), [line])[0] < STILL_NEEDED else swapped
+                both = both if p_values(sketch.trial(self.family, swapped), [line])[0] < STILL_NEEDED_P else swapped
             spec = both
         return spec
 

@@ -10,10 +10,9 @@ from pathmc_core.model.families.gaussian import GAUSSIAN
 from pathmc_core.model.sketch import Sketch
 from pathmc_core.spec.inspect import calls
 from pathmc_core.spec.nodes import Name, Spec
+from pathmc_core.thresholds import EXCESS_ERROR, EXCESS_PER_LEVERAGE
 
 ROWS = 2000
-# The family may have this share more squared error, and this many times what least squares gains by fitting noise.
-NEGLIGIBLE, CHANCE = 0.01, 3.0
 
 
 def worse_than_a_line(model: Model, outcomes: Iterable[str]) -> list[str]:
@@ -53,4 +52,7 @@ def rivals_a_line(sketch: Sketch, family: Family, spec: Spec, earlier: Sequence[
         error = sketch.weights @ (sketch.y - sketch.trial(family, spec, as_fitted=True).mean) ** 2
     trials = (sketch.trial(GAUSSIAN, each, as_fitted=True) for each in dict.fromkeys([spec, *earlier]))
     lines = (trial.regressions[0][1] for trial in trials)
-    return all(error <= sketch.weights @ (line.score**2 * (1 + NEGLIGIBLE + CHANCE * line.leverage)) for line in lines)
+    return all(
+        error <= sketch.weights @ (line.score**2 * (1 + EXCESS_ERROR + EXCESS_PER_LEVERAGE * line.leverage))
+        for line in lines
+    )

@@ -11,9 +11,8 @@ from pathmc_core.model.sample import Sample
 from pathmc_core.spec.inspect import bare_uses, variables
 from pathmc_core.spec.nodes import Factor, Spec, Term
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.thresholds import LONG_REACH, LONG_SKEW
 
-# The skewness of an exponential distribution; and standard deviations that no bell-shaped column reaches.
-LONG_SKEW, LONG_REACH = 2.0, 8.0
 LEAST_VALUES = 8
 
 

@@ -17,7 +17,7 @@ from pathmc_core.questions.registry import answers
 MOST_ARMS = 60
 
 
-class Arms(Question, frozen=True, kw_only=True):
+class Arms(Question, tag="arms", frozen=True, kw_only=True):
     """The contrast's first value is the control. Each other level takes the place of its second value in turn."""
 
     contrast: Contrast

@@ -30,7 +30,7 @@ from pathmc_core.stats.arrays import Floats
 from pathmc_core.trust.side_rows import all_rows, as_written
 
 
-class BeforeAndAfter(Question, frozen=True, kw_only=True):
+class BeforeAndAfter(Question, tag="beforeandafter", frozen=True, kw_only=True):
     outcome: str
     treatment: str
 

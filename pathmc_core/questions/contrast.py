@@ -80,7 +80,7 @@ class Varying(Interpretation, frozen=True, kw_only=True):
         return [Notice(words)] if held else []
 
 
-class Contrast(Varying, frozen=True, kw_only=True):
+class Contrast(Varying, tag="contrast", frozen=True, kw_only=True):
     values: tuple[Value, Value]
     comparison: str = "diff"
 

@@ -17,11 +17,11 @@ from pathmc_core.trust.judge import descriptive
 MOST_PARAMETERS = 150
 
 
-class Convergence(Question, frozen=True, kw_only=True):
+class Convergence(Question, tag="convergence", frozen=True, kw_only=True):
     pass
 
 
-class Chains(Question, frozen=True, kw_only=True):
+class Chains(Question, tag="chains", frozen=True, kw_only=True):
     name: str
 
 

@@ -40,26 +40,26 @@ class AboutEffect(Question, frozen=True, kw_only=True):
     treatment: str
 
 
-class Identifiability(AboutEffect, frozen=True, kw_only=True):
+class Identifiability(AboutEffect, tag="identifiability", frozen=True, kw_only=True):
     # Variables that the analyst thinks of holding equal; None explains those of the outcome's equation.
     controls: tuple[str, ...] | None = None
 
 
-class DiagramCheck(Question, frozen=True, kw_only=True):
+class DiagramCheck(Question, tag="diagramcheck", frozen=True, kw_only=True):
     # With both, each failure says whether it bears on that effect.
     outcome: str | None = None
     treatment: str | None = None
 
 
-class Overlap(AboutEffect, frozen=True, kw_only=True):
+class Overlap(AboutEffect, tag="overlap", frozen=True, kw_only=True):
     values: Pair | None = None
 
 
-class InstrumentStrength(AboutEffect, frozen=True, kw_only=True):
+class InstrumentStrength(AboutEffect, tag="instrumentstrength", frozen=True, kw_only=True):
     pass
 
 
-class Sensitivity(AboutEffect, frozen=True, kw_only=True):
+class Sensitivity(AboutEffect, tag="sensitivity", frozen=True, kw_only=True):
     values: Pair | None = None
 
 

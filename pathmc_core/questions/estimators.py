@@ -18,7 +18,7 @@ from pathmc_core.trust.verdict import Verdict
 NAMES = ("Structural model", "Regression adjustment")
 
 
-class BothEstimators(Question, frozen=True, kw_only=True):
+class BothEstimators(Question, tag="bothestimators", frozen=True, kw_only=True):
     of: Contrast | Slope
 
 

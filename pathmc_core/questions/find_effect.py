@@ -23,18 +23,18 @@ from pathmc_core.questions.described import Described
 from pathmc_core.questions.observed import Observed
 from pathmc_core.questions.question import Question
 from pathmc_core.questions.slope import Slope
+from pathmc_core.thresholds import FEW_CLUSTERS
 from pathmc_core.trust.designs import judge_design, overlooked
 from pathmc_core.trust.extrapolation import beyond_the_data
 from pathmc_core.trust.verdict import Concern
 
 # The same on every page, whatever a model's own settings.
 CHAINS, DRAWS = 4, 1000
-FEW_CLUSTERS = 15
 
 type Comparison = Literal["diff", "ratio_of_means", "lift_of_means"]
 
 
-class FindEffect(Question, frozen=True, kw_only=True):
+class FindEffect(Question, tag="findeffect", frozen=True, kw_only=True):
     study: Study
     # By default each arm against the control, or the slope of an amount.
     values: tuple[Value, Value] | None = None

@@ -14,7 +14,7 @@ from pathmc_core.questions.registry import answers
 from pathmc_core.trust.judge import descriptive, standing_notices
 
 
-class Parameter(Question, frozen=True, kw_only=True):
+class Parameter(Question, tag="parameter", frozen=True, kw_only=True):
     name: str
 
 

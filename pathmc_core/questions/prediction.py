@@ -11,7 +11,7 @@ from pathmc_core.questions.interpret import Interpretation
 from pathmc_core.stats.arrays import Floats
 
 
-class Prediction(Interpretation, frozen=True, kw_only=True):
+class Prediction(Interpretation, tag="prediction", frozen=True, kw_only=True):
     # Whether the grid's variables are set, so that what they cause follows, or only read by the outcome's equation.
     intervene: bool = False
 

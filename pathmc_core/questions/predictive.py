@@ -23,7 +23,7 @@ from pathmc_core.stats.estimate import HDI_PROB
 from pathmc_core.trust.judge import descriptive, standing_notices
 
 
-class PredictiveCheck(Question, frozen=True, kw_only=True):
+class PredictiveCheck(Question, tag="predictivecheck", frozen=True, kw_only=True):
     outcome: str
 
 

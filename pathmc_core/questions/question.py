@@ -11,8 +11,8 @@ from pathmc_core.model.notice import Notice
 from pathmc_core.trust.verdict import Verdict
 
 
-class Question(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
-    """A small record that JSON can hold. Each kind registers the function that answers it."""
+class Question(Struct, frozen=True, kw_only=True, tag_field="kind"):
+    """A small record that JSON can hold. Each kind states the tag that it is saved under, and registers its answer."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

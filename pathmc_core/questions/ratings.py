@@ -15,7 +15,7 @@ from pathmc_core.questions.registry import answers
 from pathmc_core.questions.slope import Slope
 
 
-class Ratings(Question, frozen=True, kw_only=True):
+class Ratings(Question, tag="ratings", frozen=True, kw_only=True):
     of: Prediction | Contrast | Slope
     or_higher: bool = False
 

@@ -25,7 +25,7 @@ STEP = 1e-4
 WIDE_STEP, WIDE_SHARE = 0.2, 0.05
 
 
-class Slope(Varying, frozen=True, kw_only=True):
+class Slope(Varying, tag="slope", frozen=True, kw_only=True):
     slope: str = "dydx"
     eps: float | None = None
 

@@ -7,10 +7,8 @@ from scipy import special
 
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import Estimates
+from pathmc_core.thresholds import CURVE_COLUMN_PRICE, CURVE_VARIANCE_PRICE
 
-# The chi-square at which a curve has even odds against the line: so much for each of its columns, and so much times
-# the logarithm of the factor by which it raises the variance of the average slope.
-COLUMN_PRICE, VARIANCE_PRICE = 2.0, 2.5
 # A long tail is taken in logarithms from this quantile up.
 KNEE = 0.05
 LONG_TAIL = 2.0
@@ -49,5 +47,5 @@ def curve_shares(
     """
     variances = np.array([slope @ fit.covariance @ slope for fit in fits])
     inflations = np.maximum(variances / (variances[0] + 1e-300), 1.0)
-    profits = np.array(chi_squares) - COLUMN_PRICE * np.array(added) - VARIANCE_PRICE * np.log(inflations)
+    profits = np.array(chi_squares) - CURVE_COLUMN_PRICE * np.array(added) - CURVE_VARIANCE_PRICE * np.log(inflations)
     return special.softmax(profits / 2)

@@ -19,15 +19,13 @@ from scipy import sparse, special
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.partialling import Controls
 from pathmc_core.stats.sandwich import jackknife_chi_squares
+from pathmc_core.thresholds import LEAST_TERM_CHI_SQUARE, STEP_PRICE
 
 KNOTS = 256
 ROWS_PER_WAVE, MOST_WAVES = 40, 8
 MOST_FACTORS, MOST_PARENTS = 3, 60
 # Products and steps are screened by their plain correlation with the residuals. So many of each kind go on to the test.
 SCREENED, ROUNDS = 20, 8
-LEAST_CHI_SQUARE = 4.0
-# A step's place is chosen too, which noise alone makes worth this much more.
-STEP_PRICE = 5.0
 LEAST_ROWS_A_STEP = 10
 
 
@@ -105,7 +103,7 @@ class Dictionary:
         """At most `most` terms that explain what `controls` leave of the target, in the sample's rows."""
         curves = [term for j in self._knots for term in self._curves(j)]
         pairs = np.nonzero(self.sources[:, None] < self.sources)
-        threshold = max(2 * np.log(1 + 3 * len(self._knots) + len(pairs[0])), LEAST_CHI_SQUARE)
+        threshold = max(2 * np.log(1 + 3 * len(self._knots) + len(pairs[0])), LEAST_TERM_CHI_SQUARE)
         chosen: list[Term] = []
         for _ in range(ROUNDS if len(self.sources) else 0):
             rest = controls.residuals(target) * controls.weights

@@ -12,16 +12,14 @@ from threadpoolctl import ThreadpoolController
 from pathmc_core.stats.arrays import Floats, Ints, Mask
 from pathmc_core.stats.glm import ridge_logit
 from pathmc_core.stats.tiles import in_parallel
+from pathmc_core.thresholds import LEAST_ROWS_FOR_TREES, LEAST_TREE_GAIN
 
 FOLDS = 5
 # Past this many rows, half of them teach a learner enough, and no learner reads more.
 MOST_TRAINING_ROWS = 40_000
-LEAST_ROWS_FOR_TREES = 200
 TREES = {"max_leaf_nodes": 8, "learning_rate": 0.1, "max_iter": 300, "n_iter_no_change": 8}
 # On columns of mean square 1, this is a prior sd of about 0.5 for each coefficient of a logit.
 LOGIT_RIDGE = 4.0
-# The share of the scatter that trees must explain in rows they have not seen, to be worth their noise.
-LEAST_GAIN = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +88,7 @@ def boosted(
 
     def helps(rows: Mask) -> bool:
         w, seen, predicted = weights[rows], residuals[rows], found[0, rows]
-        return bool(w @ (seen * predicted) > np.sqrt(LEAST_GAIN * (w @ seen**2) * (w @ predicted**2)))
+        return bool(w @ (seen * predicted) > np.sqrt(LEAST_TREE_GAIN * (w @ seen**2) * (w @ predicted**2)))
 
     pieces = list(folds)
     list(in_parallel(learn, pieces[:2]))

@@ -10,13 +10,8 @@ from scipy import special
 from pathmc_core.designs.findings import Found, TestKind
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import HDI_PROB, Estimate
+from pathmc_core.thresholds import CLEAR_GAP, FAR_TOO_NARROW, TOO_NARROW
 
-# In standard errors of the gap: one sound model in a hundred passes this by chance.
-CLEAR = 2.6
-# An interval that is this much narrower than the design's has left out a source of error.
-TOO_NARROW = 1.4
-# The same for a panel that may be none, where a handful of groups gives the design an unsteady standard error.
-FAR_TOO_NARROW = 1.7
 # The tests of what a model assumes too. Overlap is not among them: a typed model vouches for its own extrapolation.
 SHARED_TESTS: frozenset[TestKind] = frozenset({"pre_trend", "fit_before", "placebo_dates", "no_comparison", "lead"})
 
@@ -38,7 +33,7 @@ def disagrees(gap: Estimate, model_sd: float) -> bool:
     As in Hausman's test, its variance is the difference of the two estimates' own.
     """
     design_sd = sd_of(gap.interval())
-    bar = np.hypot(CLEAR * np.sqrt(abs(design_sd**2 - model_sd**2)), min(design_sd, model_sd))
+    bar = np.hypot(CLEAR_GAP * np.sqrt(abs(design_sd**2 - model_sd**2)), min(design_sd, model_sd))
     # A sharper estimate that lies outside the model's interval is reason enough.
     return bool(abs(gap.value) > (min(bar, _Z * model_sd) if model_sd > design_sd else bar))
 

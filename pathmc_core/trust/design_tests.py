@@ -7,25 +7,19 @@ from typing import Literal
 from pathmc_core.designs.findings import Test, TestKind
 from pathmc_core.errors import listed
 from pathmc_core.model.recipe import Study
+from pathmc_core.thresholds import (
+    ASSUMPTION_P,
+    EXPLAINED_SHARE,
+    FIRST_STAGE_F,
+    LACKING_SHARE,
+    ROUGHNESS,
+    STRICT_P,
+    UNCHANGING_SHARE,
+    Bars,
+)
 from pathmc_core.trust.verdict import Concern
 
 type Grade = Literal["passed", "untested", "caution", "doubt"]
-
-# Each pair is the bar for a caution, then the bar for doubt.
-# A test of the design's main assumption. Doubt costs one sound study in a hundred its badge.
-P_VALUE = (0.05, 0.01)
-# A test that many harmless things also fail, once there are enough rows.
-STRICT_P_VALUE = (0.01, 0.001)
-# Shares of rows with no counterpart. Past a tenth, too much of the average is extrapolated.
-LACKING = (0.03, 0.1)
-# Shares of an amount's variation that the confounders explain.
-EXPLAINED = (0.9, 0.98)
-# Montiel Olea and Pflueger's bar for one instrument, and Staiger and Stock's rule.
-FIRST_STAGE_F = (23.1, 10.0)
-# The root mean square of made-up dates' z-scores, which is 1 where the model of the series is right.
-ROUGHNESS = (1.4, 2.0)
-# The share of rows in groups whose treatment never changes, from which the answer is about the others.
-UNCHANGING = 0.2
 
 
 @dataclass(frozen=True)
@@ -43,10 +37,10 @@ def graded(test: Test, study: Study) -> Graded:
     return Graded(test, *_GRADERS[test.kind](test, study))
 
 
-def _grade(value: float | None, bars: tuple[float, float]) -> Grade:
+def _grade(value: float | None, bars: Bars) -> Grade:
     if value is None:
         return "untested"
-    caution, doubt = (value * (bars[1] - bars[0]) >= bar * (bars[1] - bars[0]) for bar in bars)
+    caution, doubt = ((value - bar) * (bars.doubt - bars.caution) >= 0 for bar in bars)
     return "doubt" if doubt else "caution" if caution else "passed"
 
 
@@ -63,7 +57,7 @@ type _Said = tuple[Grade, str]
 
 
 def _overlap(test: Test, study: Study) -> _Said:
-    grade, alike = _grade(test.value, LACKING), listed(test.names, 4)
+    grade, alike = _grade(test.value, LACKING_SHARE), listed(test.names, 4)
     if grade == "passed":
         return grade, f"Overlap is good: rows alike in {alike} are seen under each value of {study.treatment}."
     lacking = (
@@ -79,7 +73,7 @@ def _overlap(test: Test, study: Study) -> _Said:
 
 
 def _explained(test: Test, study: Study) -> _Said:
-    grade, alike = _grade(test.value, EXPLAINED), listed(test.names, 4)
+    grade, alike = _grade(test.value, EXPLAINED_SHARE), listed(test.names, 4)
     if grade == "passed":
         return grade, f"Overlap is good: {study.treatment} still varies among rows alike in {alike}."
     return grade, (
@@ -89,7 +83,7 @@ def _explained(test: Test, study: Study) -> _Said:
 
 
 def _balance(test: Test, study: Study) -> _Said:
-    if (grade := _grade(test.value, STRICT_P_VALUE)) == "passed":
+    if (grade := _grade(test.value, STRICT_P)) == "passed":
         return grade, "The groups are as alike in the other columns as chance would leave them."
     # What differs is held equal, so only the claim of chance is lost, not the comparison.
     return "caution", (
@@ -99,7 +93,7 @@ def _balance(test: Test, study: Study) -> _Said:
 
 
 def _unchanging(test: Test, study: Study) -> _Said:
-    if (test.value or 0) < UNCHANGING:
+    if (test.value or 0) < UNCHANGING_SHARE:
         return "passed", ""
     return "caution", (
         f"{test.value:.0%} of the rows are in a {test.names[0]} where {study.treatment} never changes, so the effect "
@@ -123,7 +117,7 @@ def _no_comparison(test: Test, study: Study) -> _Said:
 
 
 def _lead(test: Test, study: Study) -> _Said:
-    if (grade := _grade(test.value, STRICT_P_VALUE)) == "passed":
+    if (grade := _grade(test.value, STRICT_P)) == "passed":
         return grade, f"As it should, {study.outcome} does not foretell the next period's {study.treatment}."
     return grade, (
         f"{study.outcome} foretells the next period's {study.treatment} ({_p(test.value)}). So {study.treatment} "
@@ -133,7 +127,7 @@ def _lead(test: Test, study: Study) -> _Said:
 
 
 def _pre_trend(test: Test, study: Study) -> _Said:
-    grade, p = _grade(test.value, P_VALUE), _p(test.value)
+    grade, p = _grade(test.value, ASSUMPTION_P), _p(test.value)
     return grade, {
         "untested": "There are too few periods before the start to check that the groups moved in parallel.",
         "passed": f"Before the start there is no clear sign of the groups drifting apart ({p}). That is no proof.",
@@ -151,7 +145,7 @@ def _on_and_off(test: Test, study: Study) -> _Said:
 
 
 def _fit_before(test: Test, study: Study) -> _Said:
-    grade, p = _grade(test.value, P_VALUE), _p(test.value)
+    grade, p = _grade(test.value, ASSUMPTION_P), _p(test.value)
     return grade, {
         "untested": "There are too few periods before the start to try the synthetic control on them.",
         "passed": f"As it should, the synthetic control finds no effect just before the start ({p}).",
@@ -171,7 +165,7 @@ def _placebo_dates(test: Test, study: Study) -> _Said:
 
 
 def _heaping(test: Test, study: Study) -> _Said:
-    if (grade := _grade(test.value, P_VALUE)) == "untested":
+    if (grade := _grade(test.value, ASSUMPTION_P)) == "untested":
         return grade, "There are too few rows near the cut-off to check whether they heap up on one side."
     if grade == "passed":
         return grade, "Rows do not heap up on one side of the cut-off."
@@ -182,7 +176,7 @@ def _heaping(test: Test, study: Study) -> _Said:
 
 
 def _covariate_jump(test: Test, study: Study) -> _Said:
-    if (grade := _grade(test.value, P_VALUE)) == "passed":
+    if (grade := _grade(test.value, ASSUMPTION_P)) == "passed":
         return grade, "None of the other columns jumps at the cut-off."
     return grade, (
         f"{test.names[0]} {'jumps' if grade == 'doubt' else 'may jump'} at the cut-off too ({_p(test.value)}), so the "
@@ -197,13 +191,13 @@ def _first_stage(test: Test, study: Study) -> _Said:
     return grade, {
         "passed": f"The nudge is strong: {moves}.",
         "caution": f"The nudge is only just strong enough: {moves}.",
-        "doubt": f"The nudge is weak: {moves}, where {FIRST_STAGE_F[1]:.0f} is the least to rely on. The estimate may "
+        "doubt": f"The nudge is weak: {moves}, where {FIRST_STAGE_F.doubt:.0f} is the least to rely on. The estimate may "
         "lean towards the confounded one, and its interval may be too narrow.",
     }[grade]
 
 
 def _overidentified(test: Test, study: Study) -> _Said:
-    if (grade := _grade(test.value, STRICT_P_VALUE)) == "passed":
+    if (grade := _grade(test.value, STRICT_P)) == "passed":
         return grade, f"{listed(test.names)} point to the same effect."
     return grade, (
         f"{listed(test.names)} point to different effects ({_p(test.value)}). One of them may reach {study.outcome} "

@@ -18,12 +18,8 @@ from pathmc_core.model.ops import Key
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.glm import Kind, Response, ScoreTest, fit_glm
 from pathmc_core.stats.least_squares import ROUNDING
+from pathmc_core.thresholds import CLAIM_FAILS_P, DECISIVE_P, DECISIVE_SIZE
 from pathmc_core.trust.side_rows import MOST_ROWS, SideRows, all_rows, compares_within, keys_of, own_terms, period_keys
-
-FAILS_BELOW = 0.05
-# A failure takes a badge away only if it is beyond reasonable chance, and more than a large table's fine grain.
-DECISIVE_BELOW = 0.001
-LEAST_SIZE = 0.05
 
 MOST_REGRESSIONS = 150
 MOST_COLUMNS = 300
@@ -50,11 +46,11 @@ class Tested:
 
     @property
     def fails(self) -> bool:
-        return self.corrected_p < FAILS_BELOW
+        return self.corrected_p < CLAIM_FAILS_P
 
     @property
     def decisive(self) -> bool:
-        return self.corrected_p < DECISIVE_BELOW and self.size >= LEAST_SIZE and not self.rough
+        return self.corrected_p < DECISIVE_P and self.size >= DECISIVE_SIZE and not self.rough
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ from pathmc_core.graph.independence import Claim, bears_on, bears_on_set
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
+from pathmc_core.thresholds import EXPLAINED_SHARE, FIRST_STAGE_F, POOR_OVERLAP, THIN_FOR_A_NUMBER, THIN_OVERLAP
 from pathmc_core.trust.design_tests import mostly
 from pathmc_core.trust.diagram import Tested, diagram_tests
-from pathmc_core.trust.instruments import STRONG_FROM, WEAK_BELOW, first_stage_tests
+from pathmc_core.trust.instruments import first_stage_tests
 from pathmc_core.trust.overlap import Positivity, support
 from pathmc_core.trust.repeats import repeat_concerns
 from pathmc_core.trust.subgroups import subgroup_concerns
@@ -23,12 +24,6 @@ from pathmc_core.trust.verdict import Concern
 
 # Judging whether a failure matters takes several passes over the graph.
 MOST_FAILURES_JUDGED = 12
-# Shares of rows that have no counterpart.
-THIN_OVERLAP = 0.1
-THIN_FOR_A_NUMBER = 0.25
-POOR_OVERLAP = 0.5
-# The share of a number's variation, past which next to none is left to learn from.
-DETERMINED = 0.98
 
 
 @dataclass(frozen=True)
@@ -130,20 +125,20 @@ def _contradiction(test: Tested, decisive: bool) -> Concern:
 def _weak_instruments(model: Model, found: Identification) -> Iterator[Concern]:
     for stage in first_stage_tests(model, found.first_stages)[:1]:
         moves = f"the push of {listed(stage.instruments)} on {stage.confounded} has a strength (F) of {stage.f:.1f}"
-        if stage.f < WEAK_BELOW:
+        if stage.f < FIRST_STAGE_F.doubt:
             yield Concern(
-                f"The instrument is weak: {moves}, where {WEAK_BELOW:.0f} is the least to rely on. The estimate may "
+                f"The instrument is weak: {moves}, where {FIRST_STAGE_F.doubt:.0f} is the least to rely on. The estimate may "
                 "lean towards the confounded one, and its interval may be too narrow.",
                 decisive=True,
             )
-        elif stage.f < STRONG_FROM:
+        elif stage.f < FIRST_STAGE_F.caution:
             yield Concern(f"The instrument is only just strong enough: {moves}.")
 
 
 def overlap_is_poor(found: Positivity) -> bool:
     if found.outside:
         return True
-    return found.share >= POOR_OVERLAP if found.has_levels else found.explained >= DETERMINED
+    return found.share >= POOR_OVERLAP if found.has_levels else found.explained >= EXPLAINED_SHARE.doubt
 
 
 def overlap_is_thin(found: Positivity) -> bool:

@@ -6,17 +6,13 @@ import numpy as np
 
 from pathmc_core.model.variables import Variable, short_text
 from pathmc_core.stats.arrays import Floats
+from pathmc_core.thresholds import MOST_BEYOND, NEAR_THE_DATA
 from pathmc_core.trust.verdict import Concern
-
-# In standard deviations, how far past the data's ends a value still counts as near them.
-MARGIN = 0.25
-# Where each row has a value of its own, so large a share of them may go further.
-MOST_BEYOND = 0.1
 
 
 def beyond_the_data(variable: Variable, settings: Iterable[Floats]) -> Iterator[Concern]:
     """Each setting is a stored value for all rows, or one for each."""
-    low, high = variable.low - MARGIN * variable.sd, variable.high + MARGIN * variable.sd
+    low, high = variable.low - NEAR_THE_DATA * variable.sd, variable.high + NEAR_THE_DATA * variable.sd
     if any(np.mean((values < low) | (values > high)) > MOST_BEYOND for values in settings):
         seen = "" if variable.kind == "date" else f" ({short_text(variable.low)} to {short_text(variable.high)})"
         words = f"This takes {variable.name} beyond the data{seen}, where no row can show what would happen."

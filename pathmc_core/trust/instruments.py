@@ -12,10 +12,6 @@ from pathmc_core.stats.partialling import Controls
 from pathmc_core.stats.sandwich import cr1_covariance
 from pathmc_core.trust.side_rows import all_rows, as_written, compares_within, keys_of, period_keys
 
-# Staiger and Stock's rule, and Montiel Olea and Pflueger's bar for one instrument.
-WEAK_BELOW = 10.0
-STRONG_FROM = 23.1
-
 
 @dataclass(frozen=True)
 class FirstStageTest:

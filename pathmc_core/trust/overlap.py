@@ -7,7 +7,6 @@ import pandas as pd
 from scipy import special
 
 from pathmc_core.designs.counterparts import who_lacks
-from pathmc_core.designs.findings import RARE
 from pathmc_core.engine.population import key_text
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
@@ -19,6 +18,7 @@ from pathmc_core.stats.groups import changes_within
 from pathmc_core.stats.least_squares import ROUNDING, basis_of, unexplained
 from pathmc_core.stats.partialling import Controls
 from pathmc_core.stats.sandwich import effective_count
+from pathmc_core.thresholds import NO_COUNTERPART
 from pathmc_core.trust.side_rows import MOST_ROWS, SideRows, all_rows, keys_of
 
 MOST_ARMS = 8
@@ -73,7 +73,9 @@ def support(
             for v in values[:-1]
         ]
         expected = propensities[0]
-        lacking = np.any([each <= RARE * np.average(each, weights=rows.weights) for each in propensities], axis=0)
+        lacking = np.any(
+            [each <= NO_COUNTERPART * np.average(each, weights=rows.weights) for each in propensities], axis=0
+        )
     else:
         values = values or tuple(np.quantile(received, [0.25, 0.75], weights=rows.weights, method="inverted_cdf"))
         expected, lacking, explained = _for_a_number(basis, received, rows.weights, independent, values)
@@ -141,4 +143,4 @@ def _for_a_number(
     usual = (scale[position] - rest) * np.sqrt((1 - left) / max(1 - plain, 1e-9))
     wanted = np.interp(values, distinct, scale)[:, None]
     log_ratio = (wanted**2 - (wanted - usual) ** 2 / left - np.log(left)) / 2
-    return np.interp(usual, scale, distinct), (log_ratio < np.log(RARE)).any(axis=0), 1 - left
+    return np.interp(usual, scale, distinct), (log_ratio < np.log(NO_COUNTERPART)).any(axis=0), 1 - left

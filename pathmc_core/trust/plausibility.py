@@ -9,12 +9,7 @@ import numpy as np
 from pathmc_core.errors import QueryError, listed
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.posterior import arviz_arrays
-
-# Beyond so many times the largest value in the data, an estimate is a runaway.
-FAR = 10.0
-# In the outcome's standard deviations, how far outside its interval an estimate may lie. The mean of a tiny chance
-# often does, and misleads nobody.
-NEGLIGIBLE = 0.01
+from pathmc_core.thresholds import OUTSIDE_ITS_INTERVAL, RUNAWAY
 
 type Fault = Literal["far", "outside"]
 
@@ -45,7 +40,7 @@ def fault_of(draws: Floats, yardstick: Yardstick, prob: float) -> Fault | None:
     draws = draws.reshape(len(draws), -1)
     with np.errstate(over="ignore", invalid="ignore"):
         means = draws.mean(axis=0)
-    if not (np.abs(means) < FAR * yardstick.largest).all():
+    if not (np.abs(means) < RUNAWAY * yardstick.largest).all():
         return "far"
     # Only a mean with a whole interval's draws on one side can lie outside it, so the rest need no sorting.
     above = np.count_nonzero(draws > means, axis=0) / len(draws)
@@ -53,7 +48,11 @@ def fault_of(draws: Floats, yardstick: Yardstick, prob: float) -> Fault | None:
         return None
     lower, upper = arviz_arrays().hdi(np.ascontiguousarray(draws[:, lopsided].T), prob).T
     gaps = np.maximum(lower - means[lopsided], means[lopsided] - upper)
-    return "outside" if gaps.max() > NEGLIGIBLE * yardstick.spread + 1e-9 * np.abs(means[lopsided]).max() else None
+    return (
+        "outside"
+        if gaps.max() > OUTSIDE_ITS_INTERVAL * yardstick.spread + 1e-9 * np.abs(means[lopsided]).max()
+        else None
+    )
 
 
 def require_plausible(

@@ -9,12 +9,11 @@ from pathmc_core.designs.timing import adoption
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.stats.groups import changes_within
+from pathmc_core.thresholds import LEAST_ADOPTERS
 from pathmc_core.trust.designs import parallel_trends
 from pathmc_core.trust.side_rows import all_rows, compares_within
 from pathmc_core.trust.verdict import Concern
 
-# Where no period column is named, fewer could line up by chance.
-LEAST_ADOPTERS = 4
 MOST_GROUPINGS = 4
 
 

@@ -18,16 +18,12 @@ from pathmc_core.model.ops import Key
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.glm import ScoreTest
-from pathmc_core.trust.diagram import DECISIVE_BELOW, MOST_COLUMNS, additions_to, score_tests
+from pathmc_core.thresholds import DECISIVE_P, FROM_THE_OUTCOME, SUBGROUP_WITH_BOTH, SUBGROUP_WITH_TREATMENT
+from pathmc_core.trust.diagram import MOST_COLUMNS, additions_to, score_tests
 from pathmc_core.trust.overlap import MOST_ARMS
 from pathmc_core.trust.side_rows import SideRows, all_rows, compares_within, keys_of, period_keys
 from pathmc_core.trust.verdict import Concern
 
-# Partial correlations: with the treatment alone, and with each of the treatment and the outcome.
-STRONG = 0.3
-CLEAR = 0.1
-# Chatterjee's correlation. A mere predictor of the outcome would need a correlation of 0.98 to reach it.
-DERIVED = 0.8
 MOST_LEVELS = 20
 MOST_ROWS = 10_000
 
@@ -73,8 +69,8 @@ def _sign(
         later = dag.descendants([treatment])
         before = [key for key in keys if key[1] or key[0] not in later]
         strength = _with_treatment(rows, treatment, before, added, compares_within(model, outcome))
-        both = unconfounded and min(strength, with_outcome) >= CLEAR
-        if both or strength >= STRONG:
+        both = unconfounded and min(strength, with_outcome) >= SUBGROUP_WITH_BOTH
+        if both or strength >= SUBGROUP_WITH_TREATMENT:
             return (
                 f"it goes {f'with both {treatment} and {outcome}' if both else f'closely with {treatment}'} among rows "
                 f"that are otherwise alike. If {treatment} affects it, its subgroups cannot be compared. If it comes "
@@ -88,7 +84,9 @@ def _is_function_of(values: Floats, y: Floats) -> bool:
 
     # Shuffled, or the table's own order would break the outcome's ties.
     rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(values)))
-    return len(np.unique(values[rows])) > 1 and bool(stats.chatterjeexi(y[rows], values[rows]).statistic >= DERIVED)
+    return len(np.unique(values[rows])) > 1 and bool(
+        stats.chatterjeexi(y[rows], values[rows]).statistic >= FROM_THE_OUTCOME
+    )
 
 
 def _columns(values: Floats, has_labels: bool) -> Floats:
@@ -111,4 +109,4 @@ def _with_treatment(rows: SideRows, treatment: str, given: list[Key], added: Flo
 
 def _strength(tests: list[ScoreTest]) -> float:
     """The largest partial correlation that is beyond reasonable chance."""
-    return max((each.partial_correlation for each in tests if each.p_value * len(tests) < DECISIVE_BELOW), default=0.0)
+    return max((each.partial_correlation for each in tests if each.p_value * len(tests) < DECISIVE_P), default=0.0)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.project.records import MainQuestion
-from tests.credibility.made_up import normals
+from tests.trust.made_up import normals
 
 
 def test_a_contradicted_diagram_is_mended_with_one_click(app):

@@ -83,7 +83,9 @@ def test_proposals_go_unscored_only_where_the_posterior_is_normal(events, is_nor
     proposer = Laplace.of(block, rng)
     proposer = proposer.after_pilot(proposer.propose(400, rng))
     positions, log_proposal, _ = proposer.draw(300, np.random.default_rng(1))
-    errors = proposer.propose(300, np.random.default_rng(1)).log_weights - (block.log_densities(positions) - log_proposal)
+    errors = proposer.propose(300, np.random.default_rng(1)).log_weights - (
+        block.log_densities(positions) - log_proposal
+    )
     assert errors.any() == is_normal
     assert np.sqrt(np.mean(errors**2)) < 0.05
 

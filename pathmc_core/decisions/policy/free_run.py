@@ -26,7 +26,7 @@ REPLICATES = 500
 TILE_VALUES = 1 << 22
 
 
-class FreeRun(Question, frozen=True, kw_only=True):
+class FreeRun(Question, tag="freerun", frozen=True, kw_only=True):
     outcome: str
 
 

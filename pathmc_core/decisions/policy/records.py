@@ -59,7 +59,7 @@ class PolicyQuestion(Question, frozen=True, kw_only=True):
     def asked(self) -> tuple[Policy, ...]: ...
 
 
-class PolicyRuns(PolicyQuestion, frozen=True, kw_only=True):
+class PolicyRuns(PolicyQuestion, tag="policyruns", frozen=True, kw_only=True):
     policies: tuple[Policy, ...]
 
     @property
@@ -75,7 +75,7 @@ class OfOnePolicy(PolicyQuestion, frozen=True, kw_only=True):
         return (self.policy,)
 
 
-class PolicyContrast(PolicyQuestion, frozen=True, kw_only=True):
+class PolicyContrast(PolicyQuestion, tag="policycontrast", frozen=True, kw_only=True):
     """The policy minus the baseline, on the same random numbers."""
 
     policy: Policy
@@ -86,12 +86,12 @@ class PolicyContrast(PolicyQuestion, frozen=True, kw_only=True):
         return self.policy, self.baseline
 
 
-class PolicyTrajectories(OfOnePolicy, frozen=True, kw_only=True):
+class PolicyTrajectories(OfOnePolicy, tag="policytrajectories", frozen=True, kw_only=True):
     """A few single simulations of one unit."""
 
     unit: str
 
 
-class ThresholdSweep(OfOnePolicy, frozen=True, kw_only=True):
+class ThresholdSweep(OfOnePolicy, tag="thresholdsweep", frozen=True, kw_only=True):
     # Which of the rule's thresholds, in the order written.
     position: int = 0

@@ -21,13 +21,11 @@ from pathmc_core.model.variables import Variable
 from pathmc_core.spec.expression import Reference, expression_words
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.least_squares import slopes_of
+from pathmc_core.thresholds import HARDLY_SEEN, HARDLY_SEEN_WARNING
 
 DECISIONS = 4000
 MOST_OBSERVED = 20_000
 NEIGHBOURS = 50
-# A decision is hardly seen if fewer than this share of the most similar rows got a like treatment.
-RARE = 0.05
-WARNING_SHARE = 0.05
 MOST_LEVELS = 5
 
 
@@ -45,7 +43,7 @@ class DecisionSupport:
         if self.share < 0.005:
             return Notice(f"The data has seen nearly all decisions of {whose} in similar situations.")
         text = f"The data has hardly seen {self.share:.0%} of the decisions of {whose}, {self.where}."
-        if self.share < WARNING_SHARE:
+        if self.share < HARDLY_SEEN_WARNING:
             return Notice(text)
         return Notice(f"{text} There the answer rests on the model's shape alone.", "warning")
 
@@ -120,7 +118,7 @@ def _hardly_seen(observed: Floats, visited: Floats) -> NDArray[np.bool_]:
     distances, neighbours = tree.query(asked, min(NEIGHBOURS, max(len(seen) // 5, 3)))
     alike = (np.abs(given[neighbours] - chosen[:, None]) <= tolerance).mean(axis=1)
     loneliest = np.quantile(tree.query(seen[:DECISIONS], 2)[0][:, 1], 0.99)
-    return (alike < RARE) | (distances[:, 0] > max(1.5 * loneliest, 0.5))
+    return (alike < HARDLY_SEEN) | (distances[:, 0] > max(1.5 * loneliest, 0.5))
 
 
 def _where(decisions: pd.DataFrame, rare: NDArray[np.bool_], variables: Mapping[str, Variable | None]) -> str:

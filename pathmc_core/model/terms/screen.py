@@ -16,10 +16,9 @@ from pathmc_core.model.terms.base import Basis, Factor, Setting
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import membership
 from pathmc_core.stats.least_squares import basis_of, chi_square, unexplained
+from pathmc_core.thresholds import LEADING_LEVEL
 
 MOST_LEADING = 5
-# The chance that noise alone makes any moderator stand out.
-LEVEL = 0.01
 MOST_ROWS = 20_000
 LEAST_DF = 10
 LEAST_RIDGE = 1e-6
@@ -72,7 +71,7 @@ class Screen:
             widths = (len(self.moderators[i][0].labels) * self.arms.shape[1], len(information))
             p_values.append(max(min(_p_value(score, covariance, k, df) for k in widths) for score, covariance in tests))
         best = sorted(everyone, key=p_values.__getitem__)[:MOST_LEADING]
-        return sorted(i for i in best if 2 * len(p_values) * p_values[i] < LEVEL)
+        return sorted(i for i in best if 2 * len(p_values) * p_values[i] < LEADING_LEVEL)
 
     def _scores(self, design: Floats) -> Floats:
         """Each cluster's interactions times its residuals, both less what the rest of the design explains."""

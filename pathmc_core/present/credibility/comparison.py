@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from pathmc_core.designs.findings import RARE
 from pathmc_core.errors import listed
 from pathmc_core.model.notice import Notice
 from pathmc_core.present import theme
@@ -13,9 +12,9 @@ from pathmc_core.present.figures import add_reference
 from pathmc_core.present.presentation import Presentation, presents
 from pathmc_core.present.words import number, percent, value_text
 from pathmc_core.questions.credibility import InstrumentAnswer, InstrumentStrength, Overlap, OverlapAnswer
+from pathmc_core.thresholds import FIRST_STAGE_F, NO_COUNTERPART
 from pathmc_core.trust.design_tests import mostly
 from pathmc_core.trust.evidence import overlap_is_poor, overlap_is_thin
-from pathmc_core.trust.instruments import STRONG_FROM, WEAK_BELOW
 from pathmc_core.trust.overlap import Positivity
 
 BINS = 20
@@ -49,7 +48,7 @@ def present_overlap(answer: OverlapAnswer, threshold: float | None) -> Presentat
         sentences.append("To be safer, keep only the kinds of row that occur at both, or compare closer values.")
     table, figure = _by_chance(found, low, high) if found.has_levels else _by_usual_value(found, treatment, low, high)
     method = Notice(
-        f"A row has no counterpart if one of the values is {1 / RARE:.0f} times rarer among rows like it than among "
+        f"A row has no counterpart if one of the values is {1 / NO_COUNTERPART:.0f} times rarer among rows like it than among "
         f"all rows. Worked out on {len(found.weights):,} rows."
     )
     return Presentation(
@@ -106,12 +105,18 @@ def _by_usual_value(found: Positivity, treatment: str, low: str, high: str) -> t
 @presents(InstrumentStrength)
 def present_instruments(answer: InstrumentAnswer, threshold: float | None) -> Presentation:
     weakest = answer.first_stages[0]
-    grade = "weak" if weakest.f < WEAK_BELOW else "only just strong enough" if weakest.f < STRONG_FROM else "strong"
+    grade = (
+        "weak"
+        if weakest.f < FIRST_STAGE_F.doubt
+        else "only just strong enough"
+        if weakest.f < FIRST_STAGE_F.caution
+        else "strong"
+    )
     sentences = (
         f"The push of {listed(weakest.instruments)} on {weakest.confounded} is {grade}: F is {number(weakest.f)}.",
         (
             f"It accounts for {percent(weakest.partial_r2)} of what is otherwise unexplained in "
-            f"{weakest.confounded}. F sets that against chance. Below {WEAK_BELOW:.0f}, the estimate leans towards "
+            f"{weakest.confounded}. F sets that against chance. Below {FIRST_STAGE_F.doubt:.0f}, the estimate leans towards "
             "the confounded one and its interval can be too narrow."
         ),
         f"No test can show that an instrument reaches {answer.question.outcome} only along the arrows drawn.",

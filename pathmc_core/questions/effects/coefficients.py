@@ -31,7 +31,7 @@ COLUMNS = ("name", "kind", "equation", "term", "label", "scale", "note")
 _REASON = "Nothing is set: these are the model's own numbers. For an effect, ask about a path or a contrast."
 
 
-class PathCoefficients(Question, frozen=True, kw_only=True):
+class PathCoefficients(Question, tag="pathcoefficients", frozen=True, kw_only=True):
     standardised: bool = False
     # Only this outcome's equations.
     outcome: str | None = None

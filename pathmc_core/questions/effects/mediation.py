@@ -76,7 +76,7 @@ class Routed(Varying, frozen=True, kw_only=True):
         return whole if self.treatments[1:] and split.causal.holds and not whole.causal.holds else split
 
 
-class Mediation(Routed, frozen=True, kw_only=True):
+class Mediation(Routed, tag="mediation", frozen=True, kw_only=True):
     """The total effect, the natural direct effect with the mediators as under the first value, and the rest."""
 
     mediators: tuple[str, ...]
@@ -110,7 +110,7 @@ def _parts(before: Floats, crossed: Floats, after: Floats) -> Floats:
     return np.stack([after - before, crossed - before, after - crossed], axis=-1).reshape(len(before), -1)
 
 
-class PathEffect(Routed, frozen=True, kw_only=True):
+class PathEffect(Routed, tag="patheffect", frozen=True, kw_only=True):
     """Along variable -> via... -> outcome. With one mediator, the two paths give the two parts of its Mediation."""
 
     via: tuple[str, ...] = ()

@@ -28,8 +28,8 @@ from pathmc_core.model.walk import Visit, with_latents
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.groups import membership
 from pathmc_core.stats.least_squares import inverse_root
+from pathmc_core.thresholds import INTERACTION_P
 
-LEVEL = 0.05
 FLIPS = 1000
 # Independent rows or clusters are pooled into at most this many groups.
 MOST_GROUPS = 1000
@@ -45,7 +45,7 @@ class NoiseTest:
 
     @property
     def beyond_noise(self) -> bool:
-        return self.p_value < LEVEL
+        return self.p_value < INTERACTION_P
 
     def real_shares(self, count: int, rng: np.random.Generator) -> Floats:
         """Draws of how much of a fitted spread is real, from the share of the statistic that noise leaves over."""

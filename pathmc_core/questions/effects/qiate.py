@@ -26,12 +26,13 @@ from pathmc_core.questions.effects.bands import shrinkage_weights, widened
 from pathmc_core.questions.effects.groups import end_groups, profile
 from pathmc_core.questions.effects.ranks import MOST_QUANTILES, quantile_finder, quantile_levels
 from pathmc_core.questions.effects.traits import alike_in, telling_variables
-from pathmc_core.questions.effects.variation import SURE, Change, without_noise
+from pathmc_core.questions.effects.variation import Change, without_noise
 from pathmc_core.questions.interpret import LEAST_DRAWS, subject_for
 from pathmc_core.questions.question import Answer, Question
 from pathmc_core.questions.registry import answers
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.posterior import hdi
+from pathmc_core.thresholds import SURE
 from pathmc_core.trust.judge import Reach, judge
 
 # Past this many effects, rows times draws, fewer draws are ranked.
@@ -41,7 +42,7 @@ RANKED_EFFECTS = 50_000_000
 type Source = Literal["none", "shape", "moderators"]
 
 
-class Qiate(Question, frozen=True, kw_only=True):
+class Qiate(Question, tag="qiate", frozen=True, kw_only=True):
     outcome: str
     variable: str
     values: tuple[float | str, float | str]

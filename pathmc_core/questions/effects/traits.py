@@ -12,8 +12,8 @@ from scipy import sparse, special
 
 from pathmc_core.engine.jobs import Job
 from pathmc_core.engine.population import Population, typical_values
-from pathmc_core.questions.effects.variation import SURE
 from pathmc_core.stats.arrays import Floats, Ints
+from pathmc_core.thresholds import SURE
 
 PAIRS = 100
 

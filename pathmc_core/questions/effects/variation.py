@@ -18,9 +18,8 @@ from pathmc_core.questions.effects.mediation import settled_before
 from pathmc_core.questions.effects.noise import at_the_mean, noise_test
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.least_squares import inverse_root
+from pathmc_core.thresholds import SURE
 
-# How sure the model must be of a difference between rows, before it is claimed.
-SURE = 0.99
 MEASURED_ROWS = 20_000
 MOST_USUAL_LEVELS = 20
 # The patterns' common scale has a half-Cauchy prior, one standard error wide. These are the multiples of

@@ -8,7 +8,18 @@ from numpy.testing import assert_allclose
 import pathmc_core as pathmc
 from pathmc_core.decisions.policy.free_run import FreeRun
 from pathmc_core.present.presentation import present
-from tests.policy.panels import NOTHING_ADDED, PERIODS, START, UNITS, brute_force, fit, fitted, frame, posterior, wide
+from tests.decisions.panels import (
+    NOTHING_ADDED,
+    PERIODS,
+    START,
+    UNITS,
+    brute_force,
+    fit,
+    fitted,
+    frame,
+    posterior,
+    wide,
+)
 
 
 def path(model, **options):

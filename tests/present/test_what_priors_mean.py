@@ -14,7 +14,7 @@ from pathmc_core.model.recipe import Recipe
 from pathmc_core.present.methods import priors_table
 from pathmc_core.present.prior_curve import prior_figure, prior_sentence
 from pathmc_core.present.prior_scale import prior_scale
-from tests.modelling.test_choices_in_step import typed
+from tests.project.test_choices_in_step import typed
 from tests.simulated import chain, fitted, flips
 
 RNG = np.random.default_rng(0)

@@ -5,7 +5,7 @@ import statsmodels.formula.api as smf
 
 import pathmc_core as pathmc
 from pathmc_core.present.presentation import present
-from tests.credibility.made_up import PANEL, TWO_WAY, fitted, normals, rollout
+from tests.trust.made_up import PANEL, TWO_WAY, fitted, normals, rollout
 
 
 def did(data, spec="sales ~ loyalty", **options):

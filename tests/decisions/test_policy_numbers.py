@@ -12,7 +12,7 @@ from pathmc_core.decisions.policy.scenario import Conditions, policy_scenario
 from pathmc_core.decisions.policy.simulate import Runner, tiles_of
 from pathmc_core.decisions.policy.step import make_step
 from pathmc_core.spec.expression_parser import parse_expression
-from tests.policy.panels import (
+from tests.decisions.panels import (
     PERIODS,
     RESPONSIVE,
     START,

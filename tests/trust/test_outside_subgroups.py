@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pathmc_core import current
-from tests.credibility.made_up import TWO_WAY, fitted, normals, rollout
+from tests.trust.made_up import TWO_WAY, fitted, normals, rollout
 
 
 @cache

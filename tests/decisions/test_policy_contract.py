@@ -9,7 +9,7 @@ import pathmc_core as pathmc
 from pathmc_core import PathError, TimeSchedule, TreatmentPolicy, current, previous, where
 from pathmc_core.decisions.policy.contract import obstacle
 from pathmc_core.decisions.policy.timeline import timeline_of
-from tests.policy.panels import PANEL, PERIODS, RESPONSIVE, START, UNITS, fit, fitted, frame, run
+from tests.decisions.panels import PANEL, PERIODS, RESPONSIVE, START, UNITS, fit, fitted, frame, run
 
 EVERY_UNIT = dict.fromkeys(range(1, UNITS + 1), 0.0)
 

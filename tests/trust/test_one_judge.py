@@ -14,7 +14,7 @@ from pathmc_core.present.badges import causal_badge
 from pathmc_core.present.presentation import present
 from pathmc_core.questions.credibility import Overlap
 from pathmc_core.questions.prediction import Prediction
-from tests.credibility.made_up import normals
+from tests.trust.made_up import normals
 
 
 def fitted(spec, data, **options):

@@ -22,7 +22,7 @@ from pathmc_core.decisions.policy.step import make_step
 from pathmc_core.decisions.policy.timeline import timeline_of
 from pathmc_core.model.variables import Variable
 from pathmc_core.present.presentation import present
-from tests.policy.panels import PERIODS, SPEC, fit, frame, run
+from tests.decisions.panels import PERIODS, SPEC, fit, frame, run
 
 WITH_SHADE = SPEC + " + shade\nwater ~ lag(stress)"
 DRY = previous("stress") > 0.5

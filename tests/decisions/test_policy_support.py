@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from pathmc_core import TimeSchedule, current, previous, where
-from tests.policy.panels import SPEC, fit, frame, run
+from tests.decisions.panels import SPEC, fit, frame, run
 
 
 def watered_by(decide, units=60, periods=10):

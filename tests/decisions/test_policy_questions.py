@@ -24,7 +24,7 @@ from pathmc_core.present.policy.words import policy_sentence
 from pathmc_core.present.presentation import present
 from pathmc_core.questions.registry import question_from_json, question_to_json
 from pathmc_core.spec.expression_parser import parse_expression
-from tests.policy.panels import NOTHING_ADDED, RESPONSIVE, START, fit, fitted, frame, run, with_practice
+from tests.decisions.panels import NOTHING_ADDED, RESPONSIVE, START, fit, fitted, frame, run, with_practice
 
 SETUP = Setup(treatment="water", outcome="growth", initial=START, simulations=64, seed=7, window=("2", "9"))
 RULE, SCHEDULE = Policy(name="Rule", rule=str(RESPONSIVE)), Policy(name="Schedule", schedule=(1.0, 0.0) * 5)

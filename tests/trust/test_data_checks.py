@@ -18,7 +18,7 @@ from pathmc_core.questions import credibility as questions
 from pathmc_core.questions.registry import question_from_json, question_to_json
 from pathmc_core.trust.confounding import e_value
 from pathmc_core.trust.diagram import diagram_tests
-from tests.credibility.made_up import fitted, normals
+from tests.trust.made_up import fitted, normals
 
 CHAIN = "m ~ x\ny ~ m"
 

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from pathmc_core.data.examples.generated import greenhouse
 from pathmc_core.trust.judge import judge
-from tests.credibility.made_up import PANEL, TWO_WAY, fitted, normals, rollout
+from tests.trust.made_up import PANEL, TWO_WAY, fitted, normals, rollout
 
 
 def badge(model, outcome="y", treatment="x", given=()):
