@@ -70,10 +70,7 @@ def _find_separator(start: str) -> str:
         usual = max(Counter(map(len, split)).values(), default=0)
         if not usual:
             return 0
-        # Titles can outnumber the rows of a short table, which then shows itself by its numbers.
-        numbered = sum(any(re.fullmatch(r"-?[\d.,]+", cell) for cell in row[1:]) for row in split)
-        table_below = usual > 2 and 2 * numbered > len(rows) - rows.index(split[0])
-        return usual / len(rows) if len(rows[0]) > 1 or 2 * usual >= len(rows) or table_below else 0
+        return usual / len(rows) if len(rows[0]) > 1 or 2 * usual >= len(rows) or _hold_a_table(rows) else 0
 
     best = max(_SEPARATORS, key=agreement)
     if lines and "," not in lines[0] and all(re.fullmatch(r"[-\d. ]*(,\d+)?", line) for line in lines[1:]):
@@ -82,6 +79,16 @@ def _find_separator(start: str) -> str:
         return best
     aligned = agreement(" ") == 1 and all(re.search(r" -?[\d.,]+( |$)", line) for line in lines[1:])
     return " " if aligned and len(lines) > 1 else _NO_SEPARATOR
+
+
+def _hold_a_table(rows: list[list[str]]) -> bool:
+    """Titles and notes can outnumber a short table, which shows itself by words over equally long rows of numbers."""
+    numbered = [any(re.fullmatch(r"-?[\d.,]+", cell) for cell in row[1:]) for row in rows]
+    return any(
+        len(row) == len(rows[at + 1]) == len(rows[at + 2]) and any(map(str.isalpha, "".join(row)))
+        for at, row in enumerate(rows[:-2])
+        if numbered[at + 1] and numbered[at + 2]
+    )
 
 
 def _body(data: bytes, start: str, separator: str, first: int) -> Body:

@@ -1,13 +1,14 @@
 """Which row holds the column names, and what they are."""
 
+import re
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, takewhile
 
 import numpy as np
 from msgspec.structs import replace
 
 from pathmc_core.data.descriptions import find_descriptions
-from pathmc_core.data.grid import HEAD_ROWS, Grid
+from pathmc_core.data.grid import COMMENT, HEAD_ROWS, Grid
 from pathmc_core.data.head import Head
 from pathmc_core.data.limits import MAX_ROWS
 from pathmc_core.data.options import AmbiguousRowsError, Choice, ReadOptions
@@ -27,7 +28,9 @@ def find_header(grid: Grid, options: ReadOptions) -> Header:
     rows, head, offset = grid.head, Head(grid.head), 0
     if not head.fill.any():
         raise DataError("The file is empty. Choose a file with a row of column names and rows of data below it.")
-    number = _first_names(head, _names_row(head, options)) + 1 if options.header_row is None else options.header_row
+    if (number := options.header_row) is None:
+        head = _without_comments(rows) or head
+        number = _first_names(head, _names_row(head, options)) + 1
     if number == 0:
         return Header(0, [], [])
     if HEAD_ROWS // 2 < number <= MAX_ROWS:
@@ -44,6 +47,16 @@ def find_header(grid: Grid, options: ReadOptions) -> Header:
     if number + 1 in descriptions and number + 1 not in options.keep_rows:
         cells = _joined(cells, head.text[names + 1].tolist())
     return Header(number, cells, descriptions)
+
+
+def _without_comments(rows: list[list[str]]) -> Head | None:
+    """The head with its opening comments blank, unless the names can only be among them, as "# of visits" is."""
+    opening = list(takewhile(lambda row: not any(row) or re.match(COMMENT, row[0]), rows))
+    if not (comments := sum(map(any, opening))) or len(opening) == len(rows):
+        return None
+    head, first = Head([*([""] * len(row) for row in opening), *rows[len(opening) :]]), len(opening)
+    has_names = head.is_periods(first) or not head.is_data(first)
+    return head if head.fill.any() and has_names and (comments > 1 or head.valued.any()) else None
 
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
@@ -84,9 +97,12 @@ def _names_row(head: Head, options: ReadOptions) -> int:
 
 
 def _is_lower_half(head: Head, row: int) -> bool:
-    """Whether the row above names the columns that this one leaves out."""
+    """Whether the row above names the columns that this one leaves out, or tells apart those that it names alike."""
     if row == 0 or head.fill[row - 1] < 2 or head.remark[row - 1, 0]:
         return False
+    upper, lower = head.text[row - 1].tolist(), head.text[row].tolist()
+    if len(set(lower)) < len(set(_joined(upper, lower))) == len(lower) and head.word[row].all():
+        return True
     nameless = ~head.filled[row] & head.filled[row + 1 :].any(axis=0)
     return bool(nameless.any() and head.word[row - 1, nameless].all())
 

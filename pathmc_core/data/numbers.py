@@ -75,7 +75,7 @@ def parse_numbers(texts: pa.Array) -> Numbers:
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         # Only full-width forms are folded, since the same folding would turn a footnoted 5² into 52.
         texts = pc.if_else(matching(texts, "^[＄-ｅ -~]+$"), pc.utf8_normalize(texts, "NFKC"), texts)
-        texts = pc.replace_substring_regex(pc.replace_substring_regex(texts, "[−–‐‑﹣]", "-"), "[’ʼ]", "'")
+        texts = pc.replace_substring_regex(pc.replace_substring_regex(texts, "[−–—‐‑﹣]", "-"), "[’ʼ]", "'")
     parts = pc.extract_regex(texts, _NUMBER)
 
     def joined(*names: str) -> pa.Array:

@@ -66,8 +66,11 @@ def _footnotes(columns: list[Cells], fill: np.ndarray, lone: np.ndarray) -> np.n
     notes = np.zeros(len(fill), dtype=bool)
     marked = columns[0].rows_matching(_NOTE) & (fill <= 2)
     worded = words_among_values(columns[0])
-    wordy = columns[0].rows_matching(r"\pL")
-    body = np.flatnonzero((fill > 0) & ~(lone & wordy) & ~marked)
+    prose = lone & columns[0].rows_matching(r"\pL")
+    if any(cells.plain is not None or cells.numbers for cells in columns[2:]):
+        # A key to flags has a sign and its meaning, and none of the table's numbers.
+        prose |= (fill == 2) & columns[0].rows_matching(r"^\D") & columns[1].rows_matching(r"\pL")
+    body = np.flatnonzero((fill > 0) & ~prose & ~marked)
     if len(body):
         foot = slice(body[-1] + 1, None)
         notes[foot] = np.logical_or.accumulate((marked | worded | (fill == 0))[foot]) & (fill[foot] > 0)

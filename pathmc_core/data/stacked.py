@@ -16,8 +16,10 @@ _MOST_OFFERED = 30
 def ask_which_table(
     columns: list[Cells], fill: np.ndarray, numbers: np.ndarray, header: Header, given: ReadOptions
 ) -> None:
-    """Another table starts where a blank row or a comment, and perhaps a title, is followed by a row of names."""
+    """Another table starts where a blank row, a comment or a title is followed by a row of names."""
     gap = (fill == 0) | columns[0].rows_matching(COMMENT)
+    if (lone := fill == 1).any():
+        gap |= lone & columns[0].rows_matching(r"\pL")
     if not gap.any():
         return
     wide = np.flatnonzero((fill > 1) & ~gap & ~np.isin(numbers, header.descriptions))
@@ -25,7 +27,7 @@ def ask_which_table(
     if not len(after_gap) or 2 * len(after_gap) > len(wide):  # gaps mean nothing in a double-spaced file
         return
     after_gap = after_gap[:_MOST_GAPS]
-    near = wide[(after_gap[:, None] + [-1, 0, 1]).ravel()]
+    near = wide[(after_gap[:, None] + np.arange(-1, 2)).ravel()]
     rows = [list(row) for row in zip(*(c.text.take(near).fill_null("").to_pylist() for c in columns), strict=True)]
     head = Head(rows)
     titled = np.diff(np.cumsum(fill > 0)[wide])[after_gap - 1] > 1

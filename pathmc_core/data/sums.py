@@ -4,8 +4,10 @@ In one column, that chance is the width of the match over the spread of what a r
 of 3,417 below thirty that add up to 3,417 has a chance near one in a million; 12 below 5 and 7 has one in twenty.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from math import comb
+from typing import Any
 
 import numpy as np
 
@@ -39,10 +41,26 @@ def sum_chance(stated: np.ndarray, body: np.ndarray) -> float:
     return chance if 2 * len(stated) >= compared or chance <= DOUBTFUL else NO_MATCH
 
 
-def mean_chance(stated: np.ndarray, body: np.ndarray, share: float) -> float:
+def statistic_chance(stated: np.ndarray, body: np.ndarray) -> float:
+    """Of the other figures that spreadsheets put below a table."""
+    if len(body) < 3 or not (known := (~np.isnan(body)).sum(axis=0) > 2).any():
+        return NO_MATCH
+    statistics: tuple[Callable[..., Any], ...] = (
+        np.nanmedian,
+        np.nanmin,
+        np.nanmax,
+        np.nanstd,
+        partial(np.nanstd, ddof=1),
+    )
+    return min(mean_chance(stated[known], body[:, known], 0.6, statistic) for statistic in statistics)
+
+
+def mean_chance(
+    stated: np.ndarray, body: np.ndarray, share: float, of: Callable[..., np.ndarray] = np.nanmean
+) -> float:
     """`share` of the columns must agree, to the digits that the row shows."""
     stated, body = _comparable(stated, body)
-    gap, step, spread = np.abs(stated - np.nanmean(body, axis=0)), _step(stated[None]), np.nanstd(body, axis=0)
+    gap, step, spread = np.abs(stated - of(body, axis=0)), _step(stated[None]), np.nanstd(body, axis=0)
     agrees = gap <= 0.501 * step + 1e-9 * np.abs(stated)
     if not (agrees & (spread > 0)).any() or agrees.mean() < share:
         return NO_MATCH

@@ -12,13 +12,16 @@ import numpy as np
 from pathmc_core.data.cells import Cells
 from pathmc_core.data.options import ReadOptions, ask_if_data
 from pathmc_core.data.other_rows import words_among_values
-from pathmc_core.data.sums import CERTAIN, DOUBTFUL, NO_MATCH, mean_chance, subtotal_rows, sum_chance
+from pathmc_core.data.sums import CERTAIN, DOUBTFUL, NO_MATCH, mean_chance, statistic_chance, subtotal_rows, sum_chance
 
 _TOTAL = r"(grand |sub-? ?|overall )?(totals?|totaal|totale|sum|summe|gesamt\pL*|insgesamt|zwischensumme|合計|合计)"
 _TOTAL_LABEL = rf"(?i)^{_TOTAL}($|[ :(])| totals?:?$"
-_SUMMARY_LABEL = r"(?i)^(average|avg|mean|median|mittelwert|durchschnitt|overall|all|count|min|max|sd|std\.? ?dev):?$"
+_SUMMARY_LABEL = (
+    r"(?i)^(average|avg|mean|median|mittelwert|durchschnitt|overall|all|count|(min|max)(imum)?"
+    r"|sd|(std?\.?|standard) ?dev(iation)?)[.:]?$"
+)
 _LABEL_COLUMNS = 4
-_MOST_AT_FOOT = 6
+_MOST_AT_TOP, _MOST_AT_FOOT = 2, 6
 _MOST_GROUPS_TRIED = 50
 _SAMPLE = 5_000
 # Among fewer rows, Average may well be a rating with a middling value.
@@ -93,22 +96,22 @@ class _Table:
         return []
 
     def ends(self, rows: np.ndarray) -> dict[int, _Verdict]:
-        """The first row and the last few, held against the rest: the cut that explains the most of them is taken."""
+        """The first rows and the last few, held against the rest: the cut that explains the most of them is taken."""
         if len(rows) < 3:
             return {}
-        ends = rows[[0, *range(-1, -min(_MOST_AT_FOOT, len(rows) - 2) - 1, -1)]]
+        ends = rows[[*range(_MOST_AT_TOP), *range(-1, -min(_MOST_AT_FOOT, len(rows) - 2) - 1, -1)]]
         unlike = self._unlike(ends, rows)
         suspect = unlike | self.labelled[ends] | self._stand_out(ends, rows)
         if not suspect.any():
             return {}
         values, best = self._values(rows), dict[int, _Verdict]()
-        for top, foot in product(range(1 + suspect[0]), [0, *np.flatnonzero(suspect[1:]) + 1]):
+        for top, foot in product(*([0, *np.flatnonzero(end) + 1] for end in np.split(suspect, [_MOST_AT_TOP]))):
             body = rows[top : len(rows) - foot]
             if len(body) < 2:
                 continue
             verdicts = {
                 int(ends[end]): self._judge(ends[end], body, values[top : len(rows) - foot], unlike[end])
-                for end in [*range(top), *range(foot, 0, -1)]
+                for end in [*range(top), *reversed(range(_MOST_AT_TOP, _MOST_AT_TOP + foot))]
             }
             verdicts = self._as_block(verdicts, top)
             best = max(best, verdicts, key=lambda each: ([*each.values()].count("summary"), bool(each)))
@@ -127,7 +130,8 @@ class _Table:
     def _judge(self, row: int, body: np.ndarray, values: np.ndarray, unlike: bool) -> _Verdict:
         stated, labelled = self._values(np.array([row]))[0], self.labelled[row]
         as_sum, as_mean = sum_chance(stated, values), mean_chance(stated, values, 0.5 if labelled else 1)
-        chance = min(as_sum, as_mean * _MEANS_ARE_LIKELIER)
+        as_other = statistic_chance(stated, values) if labelled else NO_MATCH
+        chance = min(as_sum, as_mean * _MEANS_ARE_LIKELIER, as_other)
         if labelled and (as_sum < NO_MATCH or as_mean < (NO_MATCH if len(body) >= _SCALE_POINTS else 1)):
             return "summary"
         if chance <= (_TELLING if unlike else CERTAIN) and (unlike or self._has_own_name(row)):
@@ -135,7 +139,7 @@ class _Table:
         if labelled and self.total[row] and row > body[-1]:
             lacks = any(not cells.filled[row] and cells.filled[body].all() for cells in self._columns)
             return "summary" if lacks else "doubtful"
-        if chance <= DOUBTFUL or (labelled and as_mean < NO_MATCH) or (unlike and as_sum < NO_MATCH):
+        if chance <= DOUBTFUL or (labelled and min(as_mean, as_other) < NO_MATCH) or (unlike and as_sum < NO_MATCH):
             return "doubtful"
         # Visitors who are counted once make a total that is less than the sum, yet far beyond any row.
         towers = (stated > 1.5 * np.nan_to_num(values).max(axis=0)) & (2 * stated > np.nansum(values, axis=0))
@@ -149,6 +153,7 @@ class _Table:
             if cells.plain is None and (cells.numbers or cells.dates):
                 unlike |= words_among_values(cells)[ends]
             if (position == 0 or cells.plain is None) and (blank := ~cells.filled[ends]).any():
+                blank[:_MOST_AT_TOP] = np.logical_and.accumulate(blank[:_MOST_AT_TOP])
                 unlike |= blank & (np.count_nonzero(~cells.filled[rows]) == blank.sum() <= 2)
         return unlike
 

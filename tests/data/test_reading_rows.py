@@ -49,6 +49,10 @@ UNASKED = {
     "rounded average": NAMES + BODY + means("Average"),
     "average under any label": NAMES + BODY + means("Moyenne"),
     "average, then total": NAMES + BODY + means("Media") + sums("Suma"),
+    "average and total at the top": NAMES + means("Average") + sums("Total") + BODY,
+    "median": NAMES + BODY + f"Median,,{SHOPS.visits.median()},{SHOPS.sales.median():.2f},\n",
+    "comments as wide as the table": "# made by a, b, c, d, e\n# site: v, w, x, y, z\n#\n" + NAMES + BODY,
+    "key to flags": NAMES + BODY + "\nFlags:\n:,not available\nb,break in series\np,provisional\n",
     "subtotals above their groups": "".join(
         [NAMES, sums("Total 1", SHOPS[:6]), *ROWS[:6], sums("Total 2", SHOPS[6:]), *ROWS[6:]]
     ),
@@ -69,6 +73,7 @@ def test_the_table_is_found_without_a_question(name):
 DOUBTFUL = {
     "subtotals": "".join([NAMES, *ROWS[:5], sums("Nord", SHOPS[:5]), *ROWS[5:], sums("Sud", SHOPS[5:]), sums("Tout")]),
     "a top row that is nearly the sum": NAMES + sums("", SHOPS[2:]) + BODY,
+    "the least values": NAMES + BODY + f"Minimum,,{SHOPS.visits.min()},{SHOPS.sales.min()},{SHOPS.rate.min()}\n",
     "a row below the total": NAMES + BODY + sums("Razem") + "Plan,,2500,30000,5\n",
 }
 
@@ -156,3 +161,30 @@ def test_the_first_and_last_row_can_be_given():
     assert "Left out rows 2 and 3: above the first row." in table.receipt.lines()
     with pytest.raises(DataError, match="rows 2 to 13"):
         read(NAMES + BODY, first_row=14)
+
+
+def test_a_short_table_is_found_among_more_lines_of_notes():
+    above, below = (
+        "Extracted today\nData set:,Rents\nUnit:,Euro\n\n",
+        "\nFlags:\n:,not available\nb,break\np,provisional\ne,estimate\n",
+    )
+    assert read(above + "town,flats,rent\nAlk,4,7.5\nBro,9,8.1\nCor,2,6\n" + below).frame.rent.tolist() == [7.5, 8.1, 6]
+
+
+def test_names_that_look_like_a_comment_are_kept():
+    assert read("# of visits,a,b\n3,5,1\n4,9,0\n1,2,8\n").frame.columns.tolist() == ["# of visits", "a", "b"]
+
+
+def test_a_title_alone_starts_another_table():
+    january, february, _ = choices(f"January\n{NAMES}{BODY}February\n{NAMES}{''.join(ROWS[:5])}")
+    assert (len(january), len(february)) == (12, 5)
+
+
+def test_years_over_repeated_names_tell_them_apart():
+    frame = read(",2022,,2023,\nshop,sales,cost,sales,cost\nA,1,2,3,4\nB,9,7,5,6\nC,4,4,1,8\n").frame
+    assert frame.columns.tolist() == ["shop", "2022: sales", "2022: cost", "2023: sales", "2023: cost"]
+    assert frame["2023: sales"].tolist() == [3, 5, 1]
+
+
+def test_a_long_dash_stands_for_no_cents():
+    assert read("item;price\na;Fr. 12.—\nb;Fr. 7.50\n").frame.price.tolist() == [12, 7.5]
