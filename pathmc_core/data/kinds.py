@@ -27,7 +27,9 @@ _UNITS = (
 )
 # As often years of schooling, or a size, as the number of a group.
 _GROUPS = "school|class|household|family|group"
-_MAYBE_GROUP = rf"^({_GROUPS})( ?id ?\w)?$"
+# Older programs allowed eight letters, so a school's number in kindergarten is `schidkn`.
+_CLIPPED = "|".join(sorted({word[:end] for word in f"{_UNITS}|{_GROUPS}".split("|") for end in (3, 4, 5, None)}))
+_MAYBE_GROUP = rf"^({_GROUPS})$|^({_CLIPPED}|hh) ?id ?\w{{0,2}}$"
 _NUMBERED = f"{_UNITS}|{_GROUPS}|item|order|case"
 _ID = rf"^id\b|\b(id|identifier|uuid)$|^([spu]id|seqn|nr|{_UNITS})$|^({_NUMBERED}) ?(id|no|nr|num|number|code|key)$"
 _CODE = (
@@ -131,7 +133,7 @@ def _suggests_code(series: pd.Series) -> bool:
     if not (name_suggests_code(series.name) and _could_be_code(series)):
         return False
     words = name_words(series.name)
-    if re.search(_MAYBE_GROUP, words):
+    if re.search(_MAYBE_GROUP, words) and not re.search(_ID, words):
         return not has_earlier_rules(series) and _numbered_like_groups(series.value_counts().sort_index())
     return not (re.fullmatch(_UNITS, words) and _spread_like_amounts(series.value_counts().sort_index()))
 

@@ -7,12 +7,13 @@ from itertools import groupby
 from pathmc_core.errors import DataError
 
 MOST_ROWS_LISTED = 10_000
-_NUMBER = r"-?(?:\d+\.?\d*|\.\d+)"
+_NUMBER = r"-?(?:\d+(?:\.(?!\.)\d*)?|\.\d+)"
 _ITEM = rf"({_NUMBER})(?:\s*(?:-|\.\.|to|thru)\s*({_NUMBER}))?"
 
 
 def number_ranges(text: str) -> list[tuple[float, float]] | None:
     """Each item's lowest and highest number; None unless the text is all numbers and ranges. -99 -98 is two numbers."""
+    text = re.sub(r" (and|or) ", ",", text)
     text = re.sub(r"\s+(?=-\d)", " ,", re.sub(r"(-|\.\.|to|thru)\s+(?=-\d)", r"\1", re.sub("[−–—]", "-", text)))
     if not re.fullmatch(rf"[,;\s]*(?>{_ITEM}(?:[,;\s]+|$))+", text):
         return None

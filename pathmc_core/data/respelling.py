@@ -1,6 +1,7 @@
-"""Numbers in a notation of their own, respelled as plain ones: durations and flagged values."""
+"""Numbers in a notation of their own, respelled as plain ones: durations, flagged values and ratings."""
 
 import datetime
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +11,15 @@ from msgspec.structs import replace
 from pathmc_core.data.cells import Cells
 from pathmc_core.data.numbers import FLAG, matching
 from pathmc_core.data.options import AmbiguousFileError, Choice, ReadOptions
+from pathmc_core.data.scales import is_no_answer
 
 AS_SECONDS = "durations read as seconds"
 _DURATION = r"^(?P<sign>[-+]?)(?P<hours>\d+):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?)$"
 # What no time of day has: a sign, or more than 24 hours.
 _NO_CLOCK = r"^([-+]\d+|2[5-9]|[3-9]\d|\d{3,}):|^24:.*[1-9]"
 _FLAGGED = rf"^(?:(-?[\d.,' ]*\d%?|:|\.\.+)(?:{FLAG})|(-?\d+[.,]\d+)[a-zA-Z]|[(\[][a-z][)\]])$"
-_SAMPLE = 200
+_ANCHORED = re.compile(r"(\d\d?)(?: ?[-–=:.] ?| \()([^\W\d]\D{2,})|([^\W\d]\D{2,}) \((\d\d?)\)")
+_SAMPLE, _MOST_POINTS = 200, 15
 
 
 def respelled(
@@ -29,6 +32,9 @@ def respelled(
             continue
         if (seconds := _seconds(cells, name in given.types)) is not None:
             columns[name], remarks[name] = _with_values(cells, seconds), [AS_SECONDS]
+        elif not given.earlier_rules and (points := _points(cells)):
+            changes = (f"'{old}' read as {new or 'blank'}" for old, new in points.items() if old != new)
+            columns[name], remarks[name] = _with_values(cells, pa.array(points.values(), pa.string())), [*changes]
         elif (bare := _without_flags(name, cells, numbers, given)) is not None:
             columns[name], remarks[name] = _with_values(cells, bare), ["read without the flags after its numbers"]
     return columns, remarks
@@ -58,6 +64,17 @@ def _seconds(cells: Cells, is_number: bool) -> pa.Array | None:
     # A fourth decimal keeps 1.234 from looking like a thousand and more.
     written = pc.replace_substring_regex(pa.array(total.round(6)).cast(pa.string()), r"(\.\d{3})$", r"\10")
     return pc.if_else(found, written, cells.values)
+
+
+def _points(cells: Cells) -> dict[str, str | None]:
+    """Each answer's number, in a rating such as "1 - Not at all", 2, 3, 4, "5 - Very much"."""
+    answers = cells.values.to_pylist() if len(cells.values) <= _MOST_POINTS else []
+    anchored = {answer: match for answer in answers if (match := _ANCHORED.fullmatch(answer))}
+    points = {answer: answer for answer in answers if re.fullmatch(r"[1-9]?\d", answer)}
+    if not (anchored and points and all(a in anchored or a in points or is_no_answer(a) for a in answers)):
+        return {}
+    points |= {a: match[1] or match[4] for a, match in anchored.items() if not is_no_answer(match[2] or match[3])}
+    return {answer: points.get(answer) for answer in answers} if len(set(points.values())) == len(points) else {}
 
 
 def _without_flags(name: str, cells: Cells, numbers: np.ndarray, given: ReadOptions) -> pa.Array | None:

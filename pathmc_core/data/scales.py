@@ -14,7 +14,7 @@ from pathmc_core.data.cells import MISSING
 from pathmc_core.data.kinds import declared_kind, has_earlier_rules, is_rating, with_earlier_rules
 from pathmc_core.data.levels import MOST_SCALE_POINTS, POLES, YES_NO_RANKS, bipolar, folded, ranks_of, scale_ranks
 from pathmc_core.data.options import ReadOptions
-from pathmc_core.data.table import Table, counted
+from pathmc_core.data.table import Table, counted, kind_of
 from pathmc_core.errors import listed
 
 type Form = dict[str, int]
@@ -54,11 +54,17 @@ _CUSTOMARY = (
 )
 _FORMS = [[ranks_of(form) for form in forms] for forms in _CUSTOMARY]
 _WORDS = [set().union(*forms) for forms in _FORMS]
-_NO_OPINION = r"(do not|don['’]?t) know\b.*|dk|no opinion|can(not|['’]?t) (say|choose)|does( not|n['’]t) apply"
+_NO_OPINION = (
+    r"(i )?((do not|don['’]?t) know\b.*|can(not|['’]?t) (say|choose)|(prefer|would rather) not to .*)"
+    r"|dk|no opinion|does( not|n['’]t) apply"
+    r"|weiss nicht|keine angabe|(je )?ne sai[st] pas|no sabe\b.*|non so|não sabe|weet (ik )?niet"
+)
+# The codes that surveys keep for what is no answer, whatever their language.
+_SPARE_CODE = r"-\d+|[89]|9+[6-9]|77+|88+"
 _UNSURE = ("not sure", "unsure")
 
 
-def _is_no_answer(label: str) -> bool:
+def is_no_answer(label: str) -> bool:
     word = folded(label)
     return word not in ("none", "nil") and bool(re.match(MISSING, label) or re.fullmatch(_NO_OPINION, word))
 
@@ -106,11 +112,27 @@ def with_scales(frame: pd.DataFrame, names: Iterable[str]) -> tuple[pd.DataFrame
 
 def without_no_answers(codes: pd.Series, labels: dict[Any, str], ordinal: bool) -> tuple[pd.Series, list[str]]:
     """The codes of a file with value labels, with a blank for Don't know and the like if the rest are a rating."""
-    answers = [label for label in labels.values() if not _is_no_answer(label)]
-    lost = codes.isin([code for code, label in labels.items() if label not in answers])
-    if not (lost.any() and len(answers) > 2 and (ordinal or scale_ranks(answers))):
-        return codes, []
-    return codes.mask(lost), [_blanked(codes[lost].map(labels))]
+    if kind_of(codes) == "number" and not codes.dropna().isin(labels).all():
+        # A scale that labels only its ends stays numbers, among which 0 is an amount whatever it is called.
+        is_scale, answers = True, {code: label for code, label in labels.items() if not (code and is_no_answer(label))}
+    else:
+        answers = on_the_scale(labels)
+        is_scale = len(answers) > 2 and bool(ordinal or scale_ranks(list(answers.values())))
+    lost = codes.isin(labels.keys() - answers.keys())
+    return (codes.mask(lost), [_blanked(codes[lost].map(labels))]) if is_scale and lost.any() else (codes, [])
+
+
+def on_the_scale(labels: dict[Any, str]) -> dict[Any, str]:
+    """Without Don't know and the like, or codes such as 8 or 99 that stand apart from an unbroken run of the rest."""
+    labels = {code: label for code, label in labels.items() if not is_no_answer(label)}
+    if not all(isinstance(code, int | float) for code in labels):
+        return labels
+    spare = {c for c, label in labels.items() if re.fullmatch(_SPARE_CODE, f"{c:g}") and not re.search(r"\d", label)}
+    run = labels.keys() - spare
+    while beside := {code for code in spare - run if {code - 1, code + 1} & run}:
+        run |= beside
+    is_unbroken = len(run) > 2 and max(run) - min(run) == len(run) - 1
+    return {code: label for code, label in labels.items() if code in run} if is_unbroken else labels
 
 
 def _blanked(answers: pd.Series) -> str:
@@ -123,7 +145,7 @@ def _is_short(dtype: object) -> bool:
 
 def _answers(labels: Sequence[str]) -> list[str]:
     """Not sure is the middle of a scale that has no other, and otherwise no answer."""
-    answers = [label for label in labels if not _is_no_answer(label)]
+    answers = [label for label in labels if not is_no_answer(label)]
     sure = [label for label in answers if folded(label) not in _UNSURE]
     ranks = scale_ranks(answers)
     return answers if ranks and len(set(ranks)) == len({folded(label) for label in answers}) else sure
@@ -148,7 +170,9 @@ def _whole(own: Sequence[str], shared: Collection[str], forms: list[Form]) -> li
     complete = (form for form in fitting if len(own) == max(form.values()) + 1)
     form = next(complete, None) or next((form for form in fitting if _fits(shared, form)), fitting[0])
     style = str.capitalize if own[0][0].isupper() else str.lower
-    candidates = [*own, *(label for label in shared if folded(label) in form), *map(style, form)]
+    degrees = tuple(f"{folded(label).split()[0]} " for label in own if " " in folded(label))
+    unused = sorted(form, key=lambda word: not word.startswith(degrees))
+    candidates = [*own, *(label for label in shared if folded(label) in form), *map(style, unused)]
     by_place = {form[folded(label)]: label for label in reversed(candidates)}
     return [by_place[place] for place in sorted(by_place)]
 
@@ -169,6 +193,9 @@ def level_scores(series: pd.Series, table: pd.DataFrame) -> dict[str, int] | Non
         return dict(zip(levels, ranks, strict=True))
     if not (labels.ordered or len(levels) <= 2) or labels.categories.str.contains(r"\d").any():
         return None
+    answers = [level for level in levels if not is_no_answer(level)]
+    if len(answers) == 1 and _scale_of(answers) is not None and not has_earlier_rules(table):
+        return None  # Agree and Don't know are not two ends
     points = [folded(level) for level in levels]
     for dtype in filter(is_rating, table.dtypes if has_earlier_rules(table) else ()):
         points = _joined(points, [folded(str(level)) for level in dtype.categories])

@@ -24,7 +24,7 @@ from pathmc_core.data.numbers import number_text, tidy_numbers
 from pathmc_core.data.options import ReadOptions
 from pathmc_core.data.parquet import read_parquet
 from pathmc_core.data.respelling import AS_SECONDS
-from pathmc_core.data.scales import without_no_answers
+from pathmc_core.data.scales import on_the_scale, without_no_answers
 from pathmc_core.data.table import ColumnNote, LeftOut, Receipt, Table, kind_of
 from pathmc_core.errors import DataError, listed
 
@@ -74,13 +74,14 @@ def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataF
         remarks[name].append(f"{listed(codes)} declared missing in the file")
     for name in about["singles"]:
         frame[name] = as_typed_in(frame[name].to_numpy(dtype=float))
-    for name, labels in about["labels"].items():
+    for name, pairs in about["labels"].items():
+        labels, ordinal, scale = dict(pairs), about["measures"].get(name) == "ordinal", list[str]()
         if not options.earlier_rules and name not in options.types:
-            frame[name], remark = without_no_answers(
-                frame[name], dict(labels), about["measures"].get(name) == "ordinal"
-            )
+            frame[name], remark = without_no_answers(frame[name], labels, ordinal)
             remarks[name] += remark
-        frame[name], remark = _with_labels(frame[name], dict(labels), about["measures"].get(name) == "ordinal")
+            if ordinal and kind_of(frame[name]) == "number":
+                scale = _whole_scale(labels, about["missing"].get(name, []))
+        frame[name], remark = _with_labels(frame[name], labels, ordinal, scale)
         remarks[name] += remark
     for name, display in about["displays"].items():
         if timed := as_declared_time(frame[name], display or ""):
@@ -89,12 +90,20 @@ def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataF
     return declared(frame, {name: "rating" for name in about["labels"] if is_rating(frame[name].dtype)}), remarks
 
 
-def _with_labels(codes: pd.Series, labels: dict[Any, str], ordinal: bool) -> tuple[Any, list[str]]:
+def _whole_scale(labels: dict[Any, str], missing: list[dict[str, float]]) -> list[str]:
+    """Every answer that an ordinal column could have, whoever gave it."""
+    codes = (c for c in labels if isinstance(c, int | float) and not any(r["lo"] <= c <= r["hi"] for r in missing))
+    return list(dict.fromkeys(on_the_scale({code: labels[code] for code in sorted(codes)}).values()))
+
+
+def _with_labels(codes: pd.Series, labels: dict[Any, str], ordinal: bool, scale: list[str]) -> tuple[Any, list[str]]:
     """Categories if every code has a label. Otherwise numbers, as in a scale that labels only its ends."""
     used = sorted(code for code in codes.dropna().unique() if code != "")
     if used and all(code in labels for code in used):
         levels = list(dict.fromkeys(labels[code] for code in used))
-        if kind_of(codes) == "number" and len(levels) > 2 and (ordinal or scale_ranks(levels)):
+        if len(scale) > 2 and set(levels) <= set(scale):
+            levels = scale
+        elif kind_of(codes) == "number" and len(levels) > 2 and (ordinal or scale_ranks(levels)):
             levels = _declared_scale(labels, used)
         ranks = scale_ranks(levels)
         levels = [level for _, level in sorted(zip(ranks, levels, strict=True))] if ranks else levels

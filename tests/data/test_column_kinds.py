@@ -140,3 +140,44 @@ def test_a_newer_file_cannot_shift_scores_or_kinds_unseen():
     assert held(five, survey("Agree", "Strongly agree", "Neither agree nor disagree")).receipt.steps == ()
     many, few = (Table(pd.DataFrame({"school": values})) for values in (np.arange(90) % 30, [1] * 9 + [2, 3]))
     assert (column_kind(few.frame.school), column_kind(held(many, few).frame.school)) == ("amount", "code")
+
+
+@pytest.mark.parametrize(
+    ("labels", "codes", "expected"),
+    [
+        ({1: "nigdy", 2: "rzadko", 3: "często", 9: "trudno powiedzieć"}, [1, 3, 9], [1, 3, 0]),
+        ({1: "nie", 2: "selten", 3: "oft", 4: "Weiß nicht"}, [1, 3, 4], [1, 3, 0]),
+        ({-1: "mal", 0: "regular", 1: "bien", 2: "excelente"}, [-1, 0, 2], [1, 2, 4]),
+        ({1: "nie", 2: "selten", 3: "oft", 4: "immer"}, [2, 3, 4], [2, 3, 4]),
+        ({1: "left", 7: "right", 8: "No opinion"}, [1, 4, 8], [1, 4, 0]),
+    ],
+)
+def test_a_code_beside_the_scale_is_not_its_top(tmp_path, labels, codes, expected):
+    options = {"variable_value_labels": {"q1": labels}, "variable_measure": {"q1": "ordinal"}}
+    pyreadstat.write_sav(pd.DataFrame({"q1": codes}, dtype=float), tmp_path / "a.sav", **options)
+    assert scores(read_table(tmp_path / "a.sav")) == expected
+
+
+def test_a_rating_with_words_at_its_ends_is_its_numbers():
+    assert scores(survey("1 - Not at all", "2", "4", "Very much (5)", "9 - I don't know")) == [1, 2, 4, 5, 0]
+
+
+def test_dont_know_is_not_the_other_end_of_a_single_answer():
+    with pytest.raises(StepError, match="q1 is text"):
+        scores(survey("Agree", "Don't know"))
+
+
+def test_answers_that_nobody_gave_are_worded_like_the_others():
+    assert survey("Very satisfied", "Dissatisfied").frame.q1.cat.categories[0] == "Very dissatisfied"
+
+
+def test_a_clipped_name_is_a_code_over_numbered_groups():
+    groups = np.arange(400) % 80 + 1
+    codes = [name for name in ("schidkn", "hhid", "humidity", "kids") if is_code(pd.Series(groups, name=name))]
+    assert codes == ["schidkn", "hhid"]
+
+
+def test_missing_codes_are_listed_with_words_or_dots():
+    assert scores(
+        apply_steps(survey("-99", "-98", "31", "33", "5"), [MissingCodes((), ("-99 and -98", "31..33"))])
+    ) == [0, 0, 0, 0, 5]
