@@ -75,7 +75,7 @@ class Join(BaseStep, frozen=True, tag="join"):
 
     def _refuse_bad_keys(self, keys: pd.DataFrame, others: pd.DataFrame, mine: np.ndarray, theirs: np.ndarray) -> None:
         """`mine` and `theirs` count, for each row here, the rows with its key on each side."""
-        if not theirs.any():
+        if self.keep == "matched" and not theirs.any():
             raise DataError(
                 f"No row has a match. This table has {keys_text(keys, 3)}, and {self.file_name} has "
                 f"{keys_text(others, 3)}. Check the columns to match."

@@ -35,6 +35,14 @@ def report(arguments: list[str]) -> None:
     )
     parser.add_argument("project", help="a .pathmc file, or the id in a saved project's link")
     parser.add_argument("--data", type=Path, help="a newer data file, to which the steps and models are applied")
+    parser.add_argument(
+        "--join",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("OLD", "NEW"),
+        help="a newer file in place of the one that a step joins; once for each",
+    )
     parser.add_argument("-o", "--output", type=Path, default=Path("report.html"), help="default: report.html")
     parser.add_argument("--title", help="in place of the report's own")
     add_reading_flags(parser)
@@ -43,7 +51,8 @@ def report(arguments: list[str]) -> None:
     if answers != ReadOptions() and not given.data:
         parser.error("the flags on how to read a file need --data")
     try:
-        _write_report(given.project, given.data, answers, given.title, given.output)
+        joined = {old: Path(new) for old, new in given.join}
+        _write_report(given.project, given.data, answers, joined, given.title, given.output)
     except AmbiguousFileError as error:
         choices = (f"\n- {choice.label}\n    {as_flags(choice.options)}" for choice in error.choices)
         sys.exit(f"{error.question} Run the command again with the flags of your answer.{''.join(choices)}")
@@ -53,7 +62,9 @@ def report(arguments: list[str]) -> None:
         sys.exit(f"{error.filename}: {error.strerror}.")
 
 
-def _write_report(source: str, data: Path | None, answers: ReadOptions, title: str | None, output: Path) -> None:
+def _write_report(
+    source: str, data: Path | None, answers: ReadOptions, joined: dict[str, Path], title: str | None, output: Path
+) -> None:
     # Imported here so that starting the app does not load the core twice.
     from pathmc_core.project.archive import pack
     from pathmc_core.project.edits import update_report
@@ -63,12 +74,12 @@ def _write_report(source: str, data: Path | None, answers: ReadOptions, title: s
     from pathmc_core.project.store import Store, default_home
     from pathmc_core.project.workspace import Workspace
 
-    if output.resolve() in (Path(source).resolve(), data and data.resolve()):
+    if output.resolve() in (file.resolve() for file in (Path(source), data, *joined.values()) if file):
         raise ProjectError(f"The report would overwrite {output}. Give it another name.")
     content = pack(Store(default_home()), source) if re.match(TOKEN_PATTERN, source) else Path(source).read_bytes()
     with TemporaryDirectory() as scratch:
         workspace = Workspace(Store(Path(scratch)))
-        project = repeat(workspace, content, data, answers)
+        project = repeat(workspace, content, data, answers, joined)
         if title is not None:
             project = update_report(project, title=title)
         output.write_text(project_report(workspace, project), encoding="utf-8")

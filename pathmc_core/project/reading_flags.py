@@ -8,7 +8,9 @@ from typing import Any, get_args
 
 import msgspec
 
+from pathmc_core.data.number_lists import row_numbers
 from pathmc_core.data.options import DateOrder, DecimalMark, Kind, ReadOptions, chosen
+from pathmc_core.errors import DataError
 
 
 def _column_and_kind(text: str) -> tuple[str, str]:
@@ -19,13 +21,14 @@ def _column_and_kind(text: str) -> tuple[str, str]:
 
 
 def _row_numbers(text: str) -> list[int]:
-    if not re.fullmatch(r"\d+(,\d+)*", text):
-        raise ArgumentTypeError("write row numbers with commas between them, such as 5,12")
-    return list(map(int, text.split(",")))
+    try:
+        return list(row_numbers(text))
+    except DataError as error:
+        raise ArgumentTypeError(str(error)) from error
 
 
 _ROW: dict[str, Any] = {"type": int, "metavar": "ROW"}
-_ROWS: dict[str, Any] = {"type": _row_numbers, "action": "extend", "metavar": "ROW,ROW"}
+_ROWS: dict[str, Any] = {"type": _row_numbers, "action": "extend", "metavar": "5,31-33"}
 # By the option that each flag is named after.
 _FLAGS: dict[str, dict[str, Any]] = {
     "encoding": {"help": "such as utf-8 or cp1250"},

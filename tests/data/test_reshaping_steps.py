@@ -164,7 +164,7 @@ IDS = pd.DataFrame({"id": np.arange(100_000), "same": 1, "t": np.arange(100_000)
     ("source", "step", "message"),
     [
         (IDS, Join("f", ("same",)), "Both tables have several rows for 1"),
-        (IDS, Join("f", ("y",), ("id",)), "No row has a match"),
+        (IDS, Join("f", ("y",), ("id",), "matched"), "No row has a match"),
         (IDS, Join("f", ("id",), ("idd",)), "In f: .* Did you mean 'id'"),
         (IDS, Widen(("t",), "id", ("y",)), "100,001 columns"),
         (IDS, Widen(("t",), "same", ("y",)), "more than one row for 0 / 1"),
@@ -180,3 +180,9 @@ IDS = pd.DataFrame({"id": np.arange(100_000), "same": 1, "t": np.arange(100_000)
 def test_what_cannot_be_done_or_would_be_too_large_is_refused(source, step, message):
     with pytest.raises(StepError, match=message):
         done(source, step, other=IDS)
+
+
+def test_a_join_that_matches_nothing_says_so():
+    joined = done("week,y | 6,1 | 7,4", Join("f", ("week",)), other="week,holiday | 1,1 | 52,1")
+    assert csv(joined.frame) == "week,y,holiday | 6,1, | 7,4,"
+    assert "0 of 2 rows matched" in joined.receipt.steps[0]

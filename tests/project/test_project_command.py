@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from pathmc_core.data.options import ReadOptions
-from pathmc_core.data.steps import AddColumn
+from pathmc_core.data.steps import AddColumn, Join
 from pathmc_core.fit.run import fit_model
 from pathmc_core.project import cli, edits
 from pathmc_core.project.archive import pack
@@ -53,6 +53,7 @@ def test_steps_are_replayed_and_a_half_typed_model_is_ignored(store, workspace, 
         (["missing.pathmc"], "missing.pathmc"),
         (["new.csv"], "not a whole project file"),
         (["saved.pathmc", "--data", "other.csv"], "no column 'region'"),
+        (["saved.pathmc", "--join", "areas.csv", "new.csv"], "areas.csv"),
         (["saved.pathmc", "--decimal", "comma"], "2"),
         (["saved.pathmc", "-o", "saved.pathmc"], "would overwrite"),
     ],
@@ -110,3 +111,17 @@ def test_variants_are_compared_on_the_new_file(store, workspace, project, tmp_pa
 def test_a_question_with_no_answer_fails_the_command(workspace, project):
     with pytest.raises(SystemExit, match="1 of its questions"):
         cli.report([seed_project(workspace, pins=[Parameter(name="gone")]).id])
+
+
+def test_a_joined_file_is_replaced_too(store, workspace, project, tmp_path):
+    join = Join("areas.csv", ("region",), source=store.put_source(project.id, b"region,rent\nNorth,5\nSouth,7\n"))
+    store.change(project.id, partial(edits.update_data, steps=(join,)))
+    (newer := tmp_path / "areas2.csv").write_text("Rents\nregion,rent\nNorth,6\nSouth,9\n")
+    again = repeat(workspace, pack(store, project.id), tmp_path / "new.csv", joined={"areas.csv": newer})
+    assert set(workspace.table(again.id, again.data).frame.rent) == {6, 9}
+    assert workspace.fitted(again).stale is None
+
+
+def test_rows_are_given_as_ranges():
+    add_reading_flags(parser := ArgumentParser())
+    assert reading_options(parser.parse_args(["--drop-rows=7,31-33"])).drop_rows == (7, 31, 32, 33)
