@@ -103,7 +103,8 @@ def _body(data: bytes, start: str, separator: str, first: int) -> Body:
     check_shape(lines, width)
     if width and separator != " " and f'{separator} "' not in start:
         names = [str(i) for i in range(width)]
-        with suppress(pa.ArrowInvalid):
+        # Besides refusing ragged rows, its threads now and then lose a block on a busy machine.
+        with suppress(pa.ArrowException):
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
                 pyarrow.csv.ReadOptions(column_names=names, skip_rows=skipped),

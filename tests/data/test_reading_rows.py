@@ -1,7 +1,10 @@
 """Rows that are unlike the others, under labels that the reader cannot know."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from pathmc_core.data.options import AmbiguousRowsError, ReadOptions
@@ -184,6 +187,11 @@ def test_years_over_repeated_names_tell_them_apart():
     frame = read(",2022,,2023,\nshop,sales,cost,sales,cost\nA,1,2,3,4\nB,9,7,5,6\nC,4,4,1,8\n").frame
     assert frame.columns.tolist() == ["shop", "2022: sales", "2022: cost", "2023: sales", "2023: cost"]
     assert frame["2023: sales"].tolist() == [3, 5, 1]
+
+
+def test_a_file_is_read_when_pyarrow_loses_a_block(monkeypatch):
+    monkeypatch.setattr("pyarrow.csv.read_csv", Mock(side_effect=pa.ArrowException("a chunk failed converting")))
+    assert read(NAMES + BODY).frame.sales.tolist() == SHOPS.sales.tolist()
 
 
 def test_a_long_dash_stands_for_no_cents():
