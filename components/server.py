@@ -43,7 +43,7 @@ def require_readable_secrets() -> None:
     present = [path for path in st.get_option("secrets.files") if Path(path).exists()]
     if present and not st.secrets.load_if_toml_exists():
         raise RuntimeError(
-            f"{' or '.join(present)} cannot be read, so the app will not start without its login. Save it as UTF-8 "
+            f"{' or '.join(present)} cannot be read, so the app will not run without its login. Save it as UTF-8 "
             "without a byte-order mark, and put any value that has a backslash in single quotes."
         )
 

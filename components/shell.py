@@ -10,7 +10,7 @@ from components.faults import show_toasts
 from components.fields import saved
 from components.fit_status import draw_status, reserve_status, wait_for_saving
 from components.news import news_of, show_news
-from components.server import needs_login, person, workspace
+from components.server import needs_login, person, require_readable_secrets, workspace
 from components.undo import undo_buttons
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project import edits
@@ -39,6 +39,8 @@ def run_page(sections: dict[str, list[st.Page]]) -> None:
     # Streamlit's own menu would drop the project from the URL.
     page = st.navigation([page for pages in sections.values() for page in pages], position="hidden")
     st.html(_STYLE)
+    # Streamlit reads the secrets again whenever they are edited.
+    require_readable_secrets()
     if needs_login():
         st.title("PathMC Workbench")
         st.button("Log in", type="primary", on_click=st.login)

@@ -12,6 +12,7 @@ from joserfc.jwk import RSAKey
 from playwright.sync_api import expect
 
 from tests.app.harness import Server
+from tests.project.seeding import eventually
 
 SECRETS = """
 [auth]
@@ -77,3 +78,9 @@ def test_each_person_reaches_only_their_own_projects(new_tab, probe_script, prov
         app.open("projects", theirs).sees("There is no project at this link")
         app.sees("Plans of one")
         assert "Plans of two" not in app.page.content()
+
+        (tmp_path / ".streamlit" / "secrets.toml").write_text('[auth]\nclient_secret = "a\\q"')
+        eventually(lambda: "Could not reload secrets" in server.log.read_text())
+        (stranger := new_tab(server)).page.goto(f"{server.url}/data")
+        stranger.sees("the log has the details")
+        expect(stranger.sidebar).to_have_count(0)

@@ -19,4 +19,4 @@ def test_secrets_that_cannot_be_read_stop_the_server(tmp_path, text):
     environment = os.environ | {"PATHMC_HOME": str(tmp_path)}
     ended = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=60, check=False)
     assert ended.returncode != 0
-    assert "will not start without its login" in ended.stdout + ended.stderr
+    assert "will not run without its login" in ended.stdout + ended.stderr
