@@ -1,7 +1,7 @@
 // What the server cannot do for a page: keep stray clicks from it, and tell it what the page shows after a restart.
 const LONGEST_HOLD_MS = 2000;
-const BUTTONS = '[data-testid="stButton"] button, [data-testid="stFormSubmitButton"] button';
-const LINKS = '[data-testid="stPageLink"] a';
+const BUTTONS = '[data-testid^="stBaseButton"], [data-testid="stPopoverButton"], .spec-problem button';
+const NEED_SAVED_TEXT = '[data-testid="stPageLink"] a, [data-testid="stDownloadButton"] button';
 const SAVED_TEXT = '[class*="st-key-saved-"] :is(textarea, input[type="number"], input[type="text"]:not([role]))';
 
 const shownVersion = () => document.querySelector("[data-project-version]")?.dataset.projectVersion;
@@ -11,14 +11,19 @@ function swallow(event) {
   event.stopPropagation();
 }
 
-// By the second click of a double click, another row's button may lie under the pointer.
+// By the second click of a double click, another row's button or a dialog's backdrop may lie under the pointer.
 function ignoreSecondClicks() {
-  const ignore = (event) =>
-    event.detail > 1 && event.target.closest?.(BUTTONS) && !event.target.closest(".st-key-history") && swallow(event);
-  document.addEventListener("click", ignore, true);
+  const isOn = (event, selector) => event.composedPath().some((node) => node.matches?.(selector));
+  let beganOnButton = false;
+  const ignore = (event) => {
+    const isOnButton = isOn(event, BUTTONS) && !isOn(event, ".st-key-history");
+    if (event.detail === 1) beganOnButton = isOnButton;
+    else if (event.detail > 1 && (beganOnButton || isOnButton)) swallow(event);
+  };
+  for (const kind of ["mousedown", "mouseup", "click"]) addEventListener(kind, ignore, true);
 }
 
-// A field sends its text when it is left. A page switch that followed at once would overtake it, and a reload drop it.
+// A field sends its text when it is left. A page switch or a download would overtake it, and a reload drop it.
 function protectText() {
   let typedIn = null;
   const isUnsent = () => typedIn !== null && typedIn === shownVersion();
@@ -26,7 +31,7 @@ function protectText() {
     if (target.matches?.(SAVED_TEXT)) typedIn = shownVersion();
   });
   const hold = (event) => {
-    const link = event.target.closest?.(LINKS);
+    const link = event.target.closest?.(NEED_SAVED_TEXT);
     if (!link || !isUnsent() || event.ctrlKey || event.metaKey) return;
     swallow(event);
     const deadline = Date.now() + LONGEST_HOLD_MS;

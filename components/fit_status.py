@@ -12,7 +12,7 @@ from components.server import jobs, workspace
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.project.jobs import Job
 from pathmc_core.project.records import FitInputs, Project
-from pathmc_core.project.workspace import staleness
+from pathmc_core.project.staleness import staleness
 
 # A run waits this long for a fit before it draws the page without it.
 PATIENCE_SECONDS = 1.0

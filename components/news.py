@@ -13,7 +13,7 @@ def news_of(open_tab: Tab) -> tuple[str, str] | None:
     """Its kind and its Markdown."""
     project = open_tab.project
     if open_tab.unsaved:
-        held = "**Your latest changes are not saved.** They are held until you close this tab or open another project."
+        held = "**Your latest changes are not saved.** They are held until the app is closed."
         return "unsaved", f"{held} {escape_markdown(open_tab.unsaved)}"
     for name in project.variants:
         if (unsaved := workspace().unsaved_fit(project, name)) and unsaved.refusal:

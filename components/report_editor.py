@@ -19,16 +19,17 @@ from pathmc_core.project.guide import guided_question, main_question
 from pathmc_core.project.records import Pin, Project
 from pathmc_core.project.reporting import finding, project_report
 from pathmc_core.project.script import script_bundle
+from pathmc_core.project.tab import with_held_changes
 
 PREVIEW_HEIGHT = 900
 
 
 def downloads() -> None:
-    """Each file is made when its button is pressed, from the project as it is saved by then."""
+    """Each file is made when its button is pressed, from the project as it is by then."""
     project, space = session.project(), workspace()
 
     def made_by[T](make: Callable[..., T]) -> Callable[[], T]:
-        return lambda: make(space, space.store.load(project.id))
+        return lambda: make(space, with_held_changes(space.store, project.id))
 
     button = partial(st.download_button, on_click="ignore", icon=":material/download:")
     with st.container(horizontal=True):

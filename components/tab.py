@@ -8,7 +8,7 @@ from components.server import person, workspace
 from pathmc_core.errors import ProjectError
 from pathmc_core.project.history import Origin
 from pathmc_core.project.records import Project
-from pathmc_core.project.tab import Tab
+from pathmc_core.project.tab import Tab, save_held
 
 URL_KEY = "project"
 # Session state under this prefix belongs to the frame round the pages, and outlasts a change of project.
@@ -37,7 +37,7 @@ def change(edit: Callable[[Project], Project], origin: Origin = "analyst") -> No
 
 def open_project(project_id: str) -> None:
     store = workspace().store
-    _hold(Tab(store, store.open(project_id, person())))
+    _hold(Tab.open(store, store.open(project_id, person())))
 
 
 def close_project() -> None:
@@ -52,6 +52,7 @@ def is_new_page(page: str) -> bool:
 
 def resume(switched_page: bool) -> None:
     """At the start of a run, open the project that the URL names, or else stay with the one that is open."""
+    save_held(workspace().store)
     tab, wanted = current(), st.query_params.get(URL_KEY)
     try:
         if wanted and not (tab and wanted in (tab.project.id, tab.split_from)):

@@ -13,6 +13,7 @@ from pathmc_core.data.limits import MAX_BYTES
 from pathmc_core.errors import PathError, ProjectError
 from pathmc_core.project.records import MAX_RECORD_BYTES, Project, damaged, decode_project, digest, new_token
 from pathmc_core.project.store import RECORD, Store
+from pathmc_core.project.tab import with_held_changes
 from pathmc_core.project.workspace import Workspace
 from pathmc_core.query.registry import question_from_json
 
@@ -22,7 +23,7 @@ MOST_COMPRESSION = 20
 
 
 def pack(store: Store, project_id: str) -> bytes:
-    project, packed = store.load(project_id), BytesIO()
+    project, packed = with_held_changes(store, project_id), BytesIO()
     # The id opens the project on this server and the owner names a person, so neither travels.
     record = msgspec.json.encode(replace(project, id=new_token(), owner=None))
     with ZipFile(packed, "w", ZIP_DEFLATED, compresslevel=1) as archive:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from pathmc_core.project import edits
 from pathmc_core.project.records import Project, Token, Variant, new_token
+from pathmc_core.project.staleness import staleness
 
 MOST_STATES = 100
 MOST_KEPT_BYTES = 2**30
@@ -80,15 +81,16 @@ def restored(state: Project, now: Project) -> Project:
     variants, fits = {}, dict(now.fits)
     for name, variant in state.variants.items():
         variants[name] = _with_versions(variant, present.get(variant.id))
-        if (fit := state.fits.get(variant.id)) and (variant.id not in fits or fit.inputs == state.inputs(name)):
-            fits[variant.id] = fit
+        if state.data and (found := [side.fits[variant.id] for side in (now, state) if variant.id in side.fits]):
+            suited = (fit for fit in found if staleness(fit.inputs, state.inputs(name)) is None)
+            fits[variant.id] = next(suited, found[0])
     return replace(state, id=now.id, variants=variants, fits=fits if state.data else {})
 
 
 def _with_versions(variant: Variant, present: Variant | None) -> Variant:
-    if present is None or present.recipe.spec == variant.recipe.spec:
-        return variant
-    return replace(variant, earlier_specs=edits.spec_remembered(present).earlier_specs)
+    if present and present.recipe.spec != variant.recipe.spec:
+        present = edits.spec_remembered(present)
+    return replace(variant, earlier_specs=(present or variant).earlier_specs)
 
 
 def change_between(before: Project, after: Project) -> str | None:

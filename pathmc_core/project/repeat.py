@@ -10,7 +10,8 @@ from pathmc_core.fit.run import fit_model
 from pathmc_core.project.archive import unpack
 from pathmc_core.project.records import Project
 from pathmc_core.project.reporting import reported_variants
-from pathmc_core.project.workspace import Workspace, staleness
+from pathmc_core.project.staleness import staleness
+from pathmc_core.project.workspace import Workspace
 
 
 def repeat(

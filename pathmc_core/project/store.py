@@ -57,7 +57,7 @@ class Store:
 
     def create(self, project: Project, file: Callable[[str], bytes] | None = None) -> Project:
         """Save a project under a new id. `file` gives the content of each file that it names."""
-        project = _tidied(as_saved(replace(project, id=new_token())))
+        project = tidied(as_saved(replace(project, id=new_token())))
         folder = self._folder(project.id)
         try:
             with _disk_errors():
@@ -91,7 +91,7 @@ class Store:
         """Apply an edit to the saved record, with no other save in between. The analyst's can be undone."""
         with self._lock():
             before, history = self._read(project_id)
-            if (after := _tidied(as_saved(edit(before)))) != before:
+            if (after := tidied(as_saved(edit(before)))) != before:
                 if left := state_to_keep(history, before, after, origin):
                     history = history.after_change(left, lambda name: self._size(project_id, name))
                 self._replace(before, after, history, left)
@@ -103,7 +103,7 @@ class Store:
             before, history = self._read(project_id)
             if (state := history.next(direction)) is None:
                 return None
-            after = _tidied(restored(decode_project(self.read(project_id, state.record_file)), before))
+            after = tidied(restored(decode_project(self.read(project_id, state.record_file)), before))
             left = State(change=state.change, files=state.files | before.files())
             self._replace(before, after, history.after_move(direction, left), left)
         return after, state.change
@@ -121,12 +121,13 @@ class Store:
                 found.append(Listing(self.load(record.parent.name), record.stat().st_mtime))
         return sorted((item for item in found if item.project.owner == owner), key=lambda item: -item.saved_at)
 
-    def put(self, project_id: str, name: str, content: Callable[[], bytes]) -> None:
-        """Write a file, unless it is there already, for a change that is about to name it."""
+    def put(self, project_id: str, name: str, content: Callable[[], bytes], *, again: bool = False) -> None:
+        """Write a file for a change that is about to name it. One that is there already stays, unless `again`."""
         path = self._folder(project_id) / name
         with self._lock(), suppress(FileNotFoundError):
             os.utime(path)
-            return
+            if not again:
+                return
         with _disk_errors():
             write_atomically(path, content())
 
@@ -204,7 +205,8 @@ class Store:
                     path.unlink()
 
 
-def _tidied(project: Project) -> Project:
+def tidied(project: Project) -> Project:
+    """Without the fits of variants that are gone."""
     variant_ids = {variant.id for variant in project.variants.values()}
     return replace(project, fits={key: fit for key, fit in project.fits.items() if key in variant_ids})
 

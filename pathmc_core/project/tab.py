@@ -13,7 +13,10 @@ from pathmc_core.errors import ProjectError
 from pathmc_core.project.history import Direction, Origin
 from pathmc_core.project.merging import Conflict, merge
 from pathmc_core.project.records import Project, as_saved, digest, new_token
-from pathmc_core.project.store import DiskError, NoSuchProject, Store
+from pathmc_core.project.store import DiskError, NoSuchProject, Store, tidied
+
+# Tabs whose changes the disk has refused, oldest first. They are held here so that those outlast the browser's tab.
+_held: dict["Tab", Store] = {}
 
 
 class Tab:
@@ -43,6 +46,17 @@ class Tab:
         self._base = project
         self._store = store
         self._lock = RLock()
+
+    @classmethod
+    def open(cls, store: Store, project: Project) -> "Tab":
+        """A new tab on a saved project. It takes over the changes that are held for that, as after a reload."""
+        tab = cls(store, project)
+        if last := _last_held(store, project.id):
+            with last._lock:
+                if _held.pop(last, None):
+                    tab._base, tab.project = last._base, last.project
+                    tab._save("analyst")
+        return tab
 
     @property
     def version(self) -> str:
@@ -97,8 +111,9 @@ class Tab:
         try:
             self._merge_or_split(origin)
             self.unsaved = None
+            _held.pop(self, None)
         except DiskError as error:
-            self.unsaved = str(error)
+            self.unsaved, _held[self] = str(error), self._store
 
     def _merge_or_split(self, origin: Origin) -> None:
         base, mine = self._base, self.project
@@ -138,6 +153,30 @@ class Tab:
         if not is_typed and (before.id, before.recipe.spec) != (after.id, after.recipe.spec):
             self.spec_revision = new_token()
         self.project = project
+
+
+def save_held(store: Store) -> None:
+    """Try again to save what any tab holds, though its window may be closed or have gone on to another project."""
+    for tab in _held_in(store):
+        with suppress(ProjectError, OSError):
+            if store.has(tab.project.id):
+                tab.refresh()
+            else:
+                _held.pop(tab, None)
+
+
+def with_held_changes(store: Store, project_id: str) -> Project:
+    """For a download, which is how work gets off a full disk."""
+    saved, last = store.load(project_id), _last_held(store, project_id)
+    return tidied(replace(last.project, fits=saved.fits)) if last else saved
+
+
+def _held_in(store: Store) -> list[Tab]:
+    return [tab for tab, its_store in _held.copy().items() if its_store is store]
+
+
+def _last_held(store: Store, project_id: str) -> Tab | None:
+    return next((tab for tab in reversed(_held_in(store)) if tab.project.id == project_id), None)
 
 
 def _looking_at(project: Project, variant: str) -> Project:

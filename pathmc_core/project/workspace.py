@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from threading import Condition
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import pandas as pd
 from cachetools import LRUCache, cached
 from msgspec.structs import replace
+from pyarrow import ArrowInvalid
 
 from pathmc_core.data.drift import with_kinds_held
 from pathmc_core.data.newer_file import carried_over
@@ -18,7 +19,7 @@ from pathmc_core.data.options import AmbiguousFileError, ReadOptions
 from pathmc_core.data.read import read_table
 from pathmc_core.data.steps import apply_steps
 from pathmc_core.data.table import Table
-from pathmc_core.errors import PathError, SpecError
+from pathmc_core.errors import PathError, ProjectError
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model, build_model
@@ -28,13 +29,11 @@ from pathmc_core.project.formats import fit_to_bytes, frame_from_bytes, frame_to
 from pathmc_core.project.kept_table import as_last_fitted
 from pathmc_core.project.needed_columns import require_columns
 from pathmc_core.project.records import READER_VERSION, Data, FitInputs, Project, SavedFit, joined_data
+from pathmc_core.project.staleness import Staleness, staleness
 from pathmc_core.project.store import DiskError, Store
 from pathmc_core.query.find_effect import FindEffect, find_effect
 from pathmc_core.query.question import Answer, Question
 from pathmc_core.query.registry import ask
-from pathmc_core.spec.parser import parse_spec
-
-type Staleness = Literal["older data", "an older model", "older fit settings", "another version of the app"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,24 +53,6 @@ class UnsavedFit:
     saved: SavedFit
     fit: Fit
     refusal: str | None = None
-
-
-def staleness(then: FitInputs, now: FitInputs) -> Staleness | None:
-    if then.outdated:
-        return "another version of the app"
-    if then.data != now.data:
-        return "older data"
-    if then.recipe != now.recipe and not _same_model(then.recipe, now.recipe):
-        return "an older model"
-    return "older fit settings" if then.settings != now.settings else None
-
-
-def _same_model(then: Recipe, now: Recipe) -> bool:
-    """Comments and layout make no difference."""
-    try:
-        return replace(then, spec=now.spec) == now and parse_spec(then.spec) == parse_spec(now.spec)
-    except SpecError:
-        return False
 
 
 def _with_outdated(saved: SavedFit, project: Project) -> Project:
@@ -107,6 +88,8 @@ class Workspace:
         self._answers = _Memo[Answer](512, 500, lambda answer: answer.draws.nbytes)
         # By project and variant id.
         self._unsaved: dict[tuple[str, str], UnsavedFit] = {}
+        # The tables of fits that could not be read. A new fit would share such a file, so it writes that again.
+        self._doubted: set[tuple[str, str]] = set()
 
     def table(self, project_id: str, data: Data) -> Table:
         """The file as read, with its steps applied."""
@@ -181,12 +164,14 @@ class Workspace:
         return Fitted(project.variant(variant).name, fit, saved, staleness(then, project.inputs(variant)))
 
     def _load_fit(self, project_id: str, saved: SavedFit) -> Fit | None:
-        frame = frame_from_bytes(self.store.read(project_id, saved.table_file))
-        draws = self.store.read(project_id, saved.posterior_file)
+        table, draws = (self.store.read(project_id, name) for name in (saved.table_file, saved.posterior_file))
         try:
-            return reopened_fit(saved.inputs.recipe, frame, draws)
+            return reopened_fit(saved.inputs.recipe, frame_from_bytes(table), draws)
         except PathError:
             return None
+        except (OSError, ArrowInvalid) as error:
+            self._doubted.add((project_id, saved.table))
+            raise ProjectError("The saved fit cannot be read. Fit the model again.") from error
 
     def keep_fit(
         self, project_id: str, variant_id: str, inputs: FitInputs, fit: Fit, ready: Callable[[], None] = lambda: None
@@ -205,7 +190,8 @@ class Workspace:
         saved, put, refusal = unsaved.saved, partial(self.store.put, project_id), None
         try:
             put(saved.posterior_file, lambda: fit_to_bytes(unsaved.fit))
-            put(saved.table_file, lambda: frame_to_bytes(self.table(project_id, saved.inputs.data).frame))
+            again = (project_id, saved.table) in self._doubted
+            put(saved.table_file, lambda: frame_to_bytes(self.table(project_id, saved.inputs.data).frame), again=again)
             self.store.change(project_id, lambda project: replace(project, fits=project.fits | {variant_id: saved}))
         except DiskError as error:
             unsaved.refusal = refusal = str(error)

@@ -10,7 +10,7 @@ from pathmc_core.data.examples.generated import FARE_ELASTICITY_WITHIN, fares
 from pathmc_core.model.recipe import Panel, Pooling
 from pathmc_core.query.contrast import Contrast
 from pathmc_core.query.slope import Slope
-from tests.project.seeding import eventually, sample_frame
+from tests.project.seeding import sample_frame
 
 
 def choose(app, label, option):
@@ -80,9 +80,6 @@ def test_from_a_curve_to_a_report_that_opens_offline(app, browser, tmp_path):
     app.settle().page.locator(".st-key-pin-1").get_by_role("spinbutton").fill("1.5")
     app.page.keyboard.press("Enter")
     app.settle().main.get_by_role("textbox", name="Title").fill("For the board")
-    app.page.keyboard.press("Enter")
-    eventually(lambda: app.server.saved(project).report.title)
-    app.settle()
     download(app, "Download report").save_as(tmp_path / "report.html")
 
     with browser.new_context(offline=True) as context:

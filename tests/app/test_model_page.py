@@ -68,7 +68,11 @@ def test_menus_change_the_model_without_syntax(app):
     assert (recipe.families, recipe.panel) == ({"y": "studentt"}, Panel(unit="store"))
     assert recipe.priors["y ~ x"].arguments["mu"] == 1.5
 
+    # A double click, whose second half lands on the backdrop of the dialog.
     press(app, "Earlier versions")
+    app.page.mouse.down(click_count=2)
+    app.page.mouse.up(click_count=2)
+    expect(app.settle().page.get_by_role("dialog")).to_be_visible()
     press(app, "Restore")
     expect(app.editor).to_have_text("# miney ~ x")
 

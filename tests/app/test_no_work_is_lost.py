@@ -141,7 +141,9 @@ def test_a_full_disk_is_told_and_what_it_refused_is_saved_later(visit, monkeypat
         drawn(tab.button(key="fit").click())
         eventually(server.jobs().latest(project).settled.is_set)
         assert "The fit is not saved" in [each.value for each in drawn(tab).sidebar.markdown][1]
-        notes = choose(visit("report", project), "Your notes", "Mine", "text_area")
+        choose(visit("report", project), "Your notes", "Mine", "text_area")
+        notes = visit("report", project)
+        assert field(notes, "text_area", "Your notes").value == "Mine"
         assert "changes are not saved" in notes.error[0].value
     assert not press(notes, "Try again").error
     assert (saved(project).report.notes, len(saved(project).fits)) == ("Mine", 1)

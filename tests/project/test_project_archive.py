@@ -17,7 +17,8 @@ from pathmc_core.project import archive
 from pathmc_core.project.archive import pack, unpack
 from pathmc_core.project.records import FORMAT_VERSION
 from pathmc_core.project.repeat import repeat
-from pathmc_core.project.workspace import Workspace, staleness
+from pathmc_core.project.staleness import staleness
+from pathmc_core.project.workspace import Workspace
 from pathmc_core.query.checks.loo import leave_one_out
 from pathmc_core.query.registry import question_from_json
 from tests.project.seeding import SPEC, seed_project

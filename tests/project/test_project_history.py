@@ -7,7 +7,8 @@ from pathmc_core.data.steps import AddColumn
 from pathmc_core.errors import ProjectError
 from pathmc_core.project import edits, history
 from pathmc_core.project import store as store_module
-from pathmc_core.project.tab import Tab
+from pathmc_core.project.archive import pack, unpack
+from pathmc_core.project.tab import Tab, save_held
 from pathmc_core.project.workspace import Workspace
 from tests.project.seeding import SPEC, as_csv, fit_and_keep, full_disk, sample_frame, seed_project
 
@@ -58,6 +59,27 @@ def test_a_run_of_typing_and_what_the_app_adds_to_it_are_one_change_whose_text_i
     assert tab.move("redo")
 
 
+def test_text_that_undo_took_away_outlasts_further_undos(tab):
+    tab.change(partial(edits.update_report, notes="Mine"))
+    tab.change(partial(edits.update_recipe, spec="y ~ x"))
+    tab.move("undo")
+    tab.move("undo")
+    assert "y ~ x" in [earlier.text for earlier in tab.project.variant().earlier_specs]
+
+
+def test_undo_keeps_the_newest_fit_that_suits_the_model(workspace, tab):
+    tab.change(partial(edits.update_report, notes="Mine"))
+    fit_and_keep(workspace, tab.project)
+    newest = workspace.last_fit(tab.project)
+    tab.move("undo")
+    assert workspace.last_fit(tab.project) == newest
+    for spec in (f"{SPEC} # a comment", "y ~ x"):
+        tab.change(partial(edits.update_recipe, spec=spec))
+    fit_and_keep(workspace, tab.project)
+    tab.move("undo")
+    assert workspace.last_fit(tab.project) == newest
+
+
 def test_a_tab_never_undoes_a_change_that_it_has_not_shown(store, tab):
     other = Tab(store, tab.project)
     other.change(partial(edits.update_report, notes="Theirs"))
@@ -84,6 +106,27 @@ def test_a_change_that_the_disk_refuses_is_held_and_saved_later(store, tab, monk
         assert "No space left" in tab.unsaved
     tab.refresh()
     assert (tab.unsaved, store.load(tab.project.id).report.notes) == (None, "Mine")
+
+
+def test_held_changes_reach_a_download_and_outlast_their_tab(store, workspace, tab, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full_disk)
+        tab.change(partial(edits.update_report, notes="Mine"))
+        packed, reloaded = pack(store, tab.project.id), Tab.open(store, store.load(tab.project.id))
+        reloaded.change(lambda now: edits.update_report(now, notes=f"{now.report.notes} too"))
+    save_held(store)
+    assert [each.project.report.notes for each in store.recent(None)] == ["Mine too"]
+    assert unpack(workspace, packed).report.notes == "Mine"
+
+
+@pytest.mark.parametrize("file", ["posterior_file", "table_file"])
+def test_a_fit_whose_file_is_cut_off_says_so_and_can_be_made_again(store, workspace, tab, file):
+    project, restarted = tab.project, Workspace(store)
+    os.truncate(store.home / "projects" / project.id / getattr(workspace.last_fit(project), file), 500)
+    with pytest.raises(ProjectError, match="Fit the model again"):
+        restarted.fitted(project)
+    fit_and_keep(restarted, project)
+    assert effect_in(workspace, project) == (2, None)
 
 
 def test_a_clash_after_a_refit_keeps_the_text_though_the_old_fit_is_gone(store, workspace, tab):

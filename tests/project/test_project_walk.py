@@ -1,4 +1,4 @@
-"""A random walk of two tabs through edits, double submissions, Undo, refits, a full disk and restarts.
+"""A random walk of two tabs through edits, double submissions, Undo, refits, a full disk, reloads and restarts.
 
 Everything that is entered carries a mark of its own. A mark may vanish only where a tab that showed it took it away.
 """
@@ -64,6 +64,7 @@ class Walk:
             lambda now: edits.update_recipe(edits.add_variant(now, mark), spec=mark),
             partial(edits.select_variant, name=self.random.choice(list(project.variants))),
             partial(edits.remove_variant, name=project.current),
+            partial(edits.rename_variant, old=project.current, new=mark),
         ]
         if pins:
             pin = self.random.choice(pins).id
@@ -105,6 +106,10 @@ class Walk:
                 assert work(tab.project) == timeline["now"]
                 self.alive = self.alive - before | marks(tab.project) - before | self.alive & marks(tab.project)
 
+    def reload(self, tab):
+        if not any(other.unsaved for other in self.tabs if other is not tab):
+            self.tabs[self.tabs.index(tab)] = Tab.open(self.store, self.store.load(tab.project.id))
+
     def restart(self, _):
         if not any(tab.unsaved for tab in self.tabs):
             # Both come back to one project, so that they go on meeting.
@@ -116,7 +121,7 @@ class Walk:
         self.is_full = self.random.random() < (0.6 if self.is_full else 0.04)
         tab.refresh()
         self.check()
-        rare = [self.replace_file, self.refit, self.restart, partial(self.move, direction="redo")]
+        rare = [self.replace_file, self.refit, self.reload, self.restart, partial(self.move, direction="redo")]
         self.random.choice([*[self.edit] * 7, *[self.move, Tab.catch_up] * 2, *rare])(tab)
         self.check()
 
