@@ -11,6 +11,7 @@ from pathmc_core.project.records import EarlierSpec, MainQuestion, Pin, Project,
 MAX_NAME_LENGTH = 120
 MAX_EARLIER_SPECS = 50
 # Typing leaves a version behind only if it stood this long, or if this much of it is deleted or typed over at once.
+# Emptying the editor counts as typing over it.
 SETTLED_SECONDS = 20
 LARGE_DELETION = 20
 LARGE_REPLACEMENT = 3
@@ -136,7 +137,7 @@ def _overwrites(old: str, new: str) -> bool:
     """Judged by the stretch between what the two texts start with and what they end with."""
     start = _shared_start(old, new)
     same = start + _shared_start(old[start:][::-1], new[start:][::-1])
-    return len(old) - same >= (LARGE_REPLACEMENT if len(new) > same else LARGE_DELETION)
+    return len(old) - same >= (LARGE_DELETION if 0 < len(new) == same else LARGE_REPLACEMENT)
 
 
 def _shared_start(one: str, other: str) -> int:

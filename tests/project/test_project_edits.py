@@ -24,7 +24,7 @@ def test_typing_keeps_versions_that_stood_or_were_wiped_but_not_keystrokes(monke
     assert earlier(project) == [long, "y ~ x"]
 
 
-@pytest.mark.parametrize("pasted", ["sales ~ tv + radio + search", "y ~ price + region", "z ~ w"])
+@pytest.mark.parametrize("pasted", ["sales ~ tv + radio + search", "y ~ price + region", "z ~ w", ""])
 def test_text_that_is_pasted_over_at_once_is_kept(pasted):
     assert earlier(edits.type_spec(edits.type_spec(Project(), "y ~ x + z"), pasted)) == ["y ~ x + z"]
 
