@@ -1,10 +1,10 @@
 // What the server cannot do for a page: keep stray clicks from it, and tell it what the page shows after a restart.
-const LONGEST_HOLD_MS = 2000;
 const BUTTONS = '[data-testid^="stBaseButton"], [data-testid="stPopoverButton"], .spec-problem button';
-const NEED_SAVED_TEXT = '[data-testid="stPageLink"] a, [data-testid="stDownloadButton"] button';
+const NEED_SAVED_TEXT = '[data-testid="stPageLink"] a, [data-testid="stDownloadButton"] button, .st-key-undo button';
 const SAVED_TEXT = '[class*="st-key-saved-"] :is(textarea, input[type="number"], input[type="text"]:not([role]))';
 
-const shownVersion = () => document.querySelector("[data-project-version]")?.dataset.projectVersion;
+const marker = () => document.querySelector("[data-project-version]")?.dataset;
+const shownVersion = () => marker()?.projectVersion;
 
 function swallow(event) {
   event.preventDefault();
@@ -23,35 +23,42 @@ function ignoreSecondClicks() {
   for (const kind of ["mousedown", "mouseup", "click"]) addEventListener(kind, ignore, true);
 }
 
-// A field sends its text when it is left. A page switch or a download would overtake it, and a reload drop it.
-function protectText() {
+// Makes the server run the page. Returns a test of whether such a run, which knew every field's text, has ended.
+function report(guard) {
+  const at = performance.timeOrigin + performance.now();
+  guard.send("shown", { version: shownVersion(), at });
+  return () => Number(marker()?.heard) >= at || document.querySelector(".st-key-after_fault");
+}
+
+// A field sends its text when it is left. A page switch, a download or Undo would overtake it, and a reload drop it.
+function protectText(guard) {
   let typedIn = null;
-  const isUnsent = () => typedIn !== null && typedIn === shownVersion();
   document.addEventListener("input", ({ target }) => {
     if (target.matches?.(SAVED_TEXT)) typedIn = shownVersion();
   });
   const hold = (event) => {
-    const link = event.target.closest?.(NEED_SAVED_TEXT);
-    if (!link || !isUnsent() || event.ctrlKey || event.metaKey) return;
+    const control = event.target.closest?.(NEED_SAVED_TEXT);
+    if (!control || typedIn === null || event.ctrlKey || event.metaKey) return;
     swallow(event);
-    const deadline = Date.now() + LONGEST_HOLD_MS;
+    // Undo's button is made anew when its tooltip comes or goes.
+    const place = control.closest('[data-testid="stElementContainer"]');
+    const isHeard = report(guard);
     (function release() {
-      if (isUnsent() && Date.now() < deadline) return setTimeout(release, 30);
+      if (!isHeard()) return setTimeout(release, 30);
       typedIn = null;
-      link.click();
+      if (place.isConnected) place.querySelector(NEED_SAVED_TEXT).click();
     })();
   };
   document.addEventListener("click", hold, true);
   addEventListener("beforeunload", (event) => {
-    if (isUnsent() && document.activeElement.matches(SAVED_TEXT)) event.preventDefault();
+    if (typedIn === shownVersion() && document.activeElement.matches(SAVED_TEXT)) event.preventDefault();
   });
 }
 
 // Streamlit reconnects without a run, so a new server would first hear of the page through an edit that it cannot place.
 function reportOnReconnecting(guard) {
-  const report = () => guard.send("shown", { version: shownVersion(), at: Date.now() });
   const app = document.querySelector('[data-testid="stApp"]');
-  new MutationObserver(report).observe(app, { attributeFilter: ["data-test-connection-state"] });
+  new MutationObserver(() => report(guard)).observe(app, { attributeFilter: ["data-test-connection-state"] });
 }
 
 export default function ({ setStateValue }) {
@@ -59,6 +66,6 @@ export default function ({ setStateValue }) {
   const guard = Object.assign((window.browserGuard ??= {}), { send: setStateValue });
   if (!isFirst) return;
   ignoreSecondClicks();
-  protectText();
+  protectText(guard);
   reportOnReconnecting(guard);
 }

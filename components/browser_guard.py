@@ -12,21 +12,27 @@ _STARTED, _KEY = f"{tab.SHELL}started", f"{tab.SHELL}guard"
 _SCRIPT = Path(__file__).with_suffix(".js").read_text("utf-8")
 
 
-def guard_browser() -> None:
-    """A tab from another session sends its widgets' values. Unless they are of the project as it is, it reloads."""
+def guard_browser() -> float:
+    """A tab from another session sends its widgets' values. Unless they are of the project as it is, it reloads.
+
+    Returns the time of the browser's last report.
+    """
     run = get_script_run_ctx()
     # A page that has just been loaded has no widgets yet.
     is_left_over = _STARTED not in st.session_state and run and run.session_state.get_widget_states()
     told = st.components.v2.component("browser_guard", js=_SCRIPT)(key=_KEY, on_shown_change=lambda: None)
-    if is_left_over and (told.get("shown") or {}).get("version") != _version():
+    shown = told.get("shown") or {}
+    if is_left_over and shown.get("version") != _version():
         st.info("The connection was lost. If this page does not reload by itself, reload it.")
         st.html("<script>location.reload()</script>", unsafe_allow_javascript=True)
         st.stop()
     st.session_state[_STARTED] = True
+    return float(shown.get("at", 0))
 
 
-def mark_version(slot: DeltaGenerator) -> None:
-    slot.html(f'<i data-project-version="{_version()}"></i>')
+def mark_version(slot: DeltaGenerator, heard: float = 0) -> None:
+    """`heard` tells the browser that all it had sent by then is dealt with."""
+    slot.html(f'<i data-project-version="{_version()}" data-heard="{heard}"></i>')
 
 
 def _version() -> str:

@@ -53,7 +53,7 @@ def run_page(sections: dict[str, list[st.Page]]) -> None:
         tab.resume(switched_page)
     with unseen:
         mark_version(version := st.empty())
-        guard_browser()
+        heard = guard_browser()
     shown = _frame_state()
     if (open_tab := tab.current()) and (told := news_of(open_tab)):
         with news:
@@ -65,12 +65,12 @@ def run_page(sections: dict[str, list[st.Page]]) -> None:
     show_toasts()
     with suppress(session.PageEnded), session.showing_errors():
         page.run()
-    mark_version(version)
     with session.showing_errors():
         wait_for_saving()
         draw_status()
     if _frame_state() != shown:
         st.rerun()
+    mark_version(version, heard)
 
 
 def _frame_state() -> object:

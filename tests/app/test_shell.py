@@ -39,6 +39,13 @@ def test_a_refresh_and_a_restart_lose_nothing_and_refit_nothing(new_tab, probe_s
         app.settle().main.get_by_role("textbox", name="Title").fill("The first edit")
         app.go("Model")
         assert server.saved(project).report == Report(title="The first edit", notes="Half typed")
+        # A busy server gets the text and the click on Undo together.
+        app.go("Report").main.get_by_role("textbox", name="Title").fill("The second edit")
+        (process := psutil.Process(server.process.pid)).suspend()
+        app.sidebar.get_by_role("button", name="Undo").click()
+        process.resume()
+        assert app.settle().server.saved(project).report.title == "The first edit"
+        app.go("Model")
         app.sees(f"Fitted: {SPEC}")
         app.sees("Fit is up to date")
         assert server.saved(project).fits == fits
