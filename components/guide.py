@@ -14,17 +14,11 @@ from pathmc_core.engine.population import variable_of
 from pathmc_core.present.escape import escape_markdown, isolated
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.words import value_text
-from pathmc_core.project.guide import (
-    compared_values,
-    guided_question,
-    main_curve,
-    main_question,
-    main_study,
-    with_control,
-)
+from pathmc_core.project.guide import compared_values, guided_question, main_question, main_study, with_control
 from pathmc_core.project.records import MainQuestion
 from pathmc_core.questions.contrast import Contrast
 from pathmc_core.questions.find_effect import EffectAnswer, FindEffect
+from pathmc_core.questions.usual import usual_curve
 
 _ROWS = {"all": "All rows", "treated": "The treated rows", "comparable": "The rows that can be compared"}
 
@@ -72,7 +66,7 @@ def _as_typed(main: MainQuestion) -> bool:
         _pick_control(main.treatment, levels, compared_values(session.project(), model, main.treatment)[0])
     doubts = st.container()
     show_answer(fitted, question, "guide_effect", ask_threshold=True)
-    if curve := main_curve(model, main):
+    if curve := usual_curve(model, main.treatment, main.outcome):
         st.caption(escape_markdown(f"That is an average. The effect of {main.treatment} follows this curve."))
         show_answer(fitted, curve, "guide_curve")
     with doubts, session.showing_errors():

@@ -4,8 +4,9 @@ import streamlit as st
 
 from components import session
 from pathmc_core.model.recipe import Recipe
-from pathmc_core.project.guide import mended, with_variant
+from pathmc_core.project.guide import with_variant
 from pathmc_core.project.workspace import Fitted
+from pathmc_core.trust.mending import mended
 from pathmc_core.trust.verdict import Verdict
 
 NEW_VARIANT = "This makes a new variant, and keeps this one to compare with."

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from components import session, tab
 from pathmc_core.errors import PathError
-from pathmc_core.project.choices import breakage, keep_in_step
+from pathmc_core.project.asides import breakage, keep_in_step
 
 
 def keep_choices_in_step() -> None:

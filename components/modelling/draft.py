@@ -14,9 +14,10 @@ from components.offers import keep_choices_in_step
 from pathmc_core.errors import ModelError, PathError, Problem, SpecError
 from pathmc_core.graph.dag import Dag, build_dag
 from pathmc_core.model.build import Model, read_diagram
+from pathmc_core.model.in_step import latent_in_step
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.project import edits
-from pathmc_core.project.choices import aside_of, latent_in_step
+from pathmc_core.project.asides import aside_of
 from pathmc_core.spec.nodes import Spec
 
 _FAULT = "A fault in the app keeps this model from being built. Undo your last change; the log has the details."

@@ -19,7 +19,7 @@ from pathmc_core.present.glossary import explain
 from pathmc_core.present.prior_curve import prior_figure, prior_sentence, rounded_prior, similar_prior
 from pathmc_core.present.prior_scale import PriorScale, prior_scale
 from pathmc_core.present.words import LEVEL
-from pathmc_core.project.choices import aside_of
+from pathmc_core.project.asides import aside_of
 
 _SHAPES = {
     "normal": "Bell-shaped (normal)",

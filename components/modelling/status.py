@@ -1,11 +1,6 @@
 """Under the editor: the Fit button, the verdict, the rows used and what must be known about the model."""
 
-from collections.abc import Callable
-from threading import Lock
-from weakref import WeakKeyDictionary
-
 import streamlit as st
-from cachetools import cached
 
 from components import session
 from components.answer_card import show_warning
@@ -13,6 +8,7 @@ from components.modelling.draft import Draft, after_typing, choose, columns, rec
 from pathmc_core.data.missing import SERIOUS_SHARE
 from pathmc_core.data.table import counted
 from pathmc_core.errors import SpecError, listed
+from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import quantities
 from pathmc_core.model.estimable import undetermined
@@ -23,12 +19,7 @@ from pathmc_core.project.workspace import Fitted
 from pathmc_core.spec.parser import parse_spec
 from pathmc_core.trust.repeats import repeat_concerns
 
-
-def _once_a_model[T](work: Callable[[Model], T]) -> Callable[[Model], T]:
-    return cached(WeakKeyDictionary(), key=lambda model: model, lock=Lock())(work)
-
-
-_undetermined, _rows_in_full = _once_a_model(undetermined), _once_a_model(rows_used)
+_undetermined, _rows_in_full = memoised(undetermined), memoised(rows_used)
 
 
 def show_obstacle(draft: Draft) -> None:

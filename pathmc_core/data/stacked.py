@@ -27,7 +27,7 @@ def ask_which_table(
     if not len(after_gap) or 2 * len(after_gap) > len(wide):  # gaps mean nothing in a double-spaced file
         return
     after_gap = after_gap[:_MOST_GAPS]
-    near = wide[(after_gap[:, None] + np.arange(-1, 2)).ravel()]
+    near = wide.take(np.add.outer(after_gap, (-1, 0, 1)).ravel())
     rows = [list(row) for row in zip(*(c.text.take(near).fill_null("").to_pylist() for c in columns), strict=True)]
     head = Head(rows)
     titled = np.diff(np.cumsum(fill > 0)[wide])[after_gap - 1] > 1

@@ -53,6 +53,9 @@ def make_plan(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame) -> Plan
     for name in filter(None, (panel.unit, panel.time, cluster, recipe.weights)):
         if name not in frame.columns:
             raise ModelError(unknown("column", name, frame.columns))
+    for name, says in ((panel.unit, "whose row it is"), (panel.time, "when a row is")):
+        if name in dag.endogenous:
+            raise ModelError(f"'{name}' says {says}, so it cannot have an equation too. Choose another column.")
     pooling = _pooling(recipe, dag, frame)
     families = choose_families(recipe, dag, frame)
     equations = {name: _equations(name, spec, families[name], panel, pooling) for name in dag.endogenous}

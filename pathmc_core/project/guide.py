@@ -10,24 +10,16 @@ from pathmc_core.designs.cases import has_arms
 from pathmc_core.designs.diagram import asked_study, study_in
 from pathmc_core.designs.writing import recipe_for
 from pathmc_core.engine.population import variable_of
-from pathmc_core.engine.round_values import curve_values, starting_values
-from pathmc_core.engine.values import Over
+from pathmc_core.engine.round_values import starting_values
 from pathmc_core.errors import PathError
 from pathmc_core.model.build import Model, read_diagram
 from pathmc_core.model.recipe import Recipe, Study
-from pathmc_core.model.shaping import shaped
 from pathmc_core.model.variables import label_codes
 from pathmc_core.project import edits
 from pathmc_core.project.records import MainQuestion, Project
-from pathmc_core.questions.arms import Arms
-from pathmc_core.questions.contrast import Contrast
 from pathmc_core.questions.find_effect import FindEffect
-from pathmc_core.questions.prediction import Prediction
 from pathmc_core.questions.question import Question
-from pathmc_core.questions.slope import Slope
-from pathmc_core.spec.inspect import calls
-from pathmc_core.spec.nodes import Name
-from pathmc_core.trust.roles import design_study
+from pathmc_core.questions.usual import usual_question
 
 # What R, pandas and spreadsheets call the row names that they write beside the data.
 _ROW_NAMES = re.compile(r"row.?(names?|numbers?|id|no)?|index|id|column_1|unnamed: 0|\.\.\.1|#", re.IGNORECASE)
@@ -108,38 +100,6 @@ def guided_question(project: Project, frame: pd.DataFrame) -> FindEffect | None:
 
 def main_question(project: Project, model: Model) -> Question | None:
     """The main question for a model's own equations; None if the project has none, or the model has no path for it."""
-    main, dag = project.main_question, model.dag
-    if main is None or main.outcome not in dag.endogenous or main.treatment not in dag.ancestors([main.outcome]):
+    if (main := project.main_question) is None:
         return None
-    between = dag.descendants([main.treatment]) & dag.ancestors([main.outcome]) - {main.treatment}
-    # One regression gives the total without resting on the shapes of the mediators' equations.
-    adjusted = main.treatment if len(between) > 1 and between & set(model.not_gaussian) else None
-    levels = variable_of(model, main.treatment).levels
-    if not levels:
-        return Slope(outcome=main.outcome, variable=main.treatment, adjusted_for=adjusted)
-    values = compared_values(project, model, main.treatment)
-    contrast = Contrast(outcome=main.outcome, variable=main.treatment, values=values, adjusted_for=adjusted)
-    return contrast if len(levels) == 2 else Arms(contrast=contrast)
-
-
-def main_curve(model: Model, main: MainQuestion) -> Prediction | None:
-    """The outcome along the treatment, if that may bend: an average slope would hide a peak."""
-    terms = (term for equation in model.spec.equations for term in equation.terms)
-    bends = (call for term in terms for call in calls(term) if call.function in ("hsgp", "square"))
-    if not any(call.arguments == (Name(main.treatment),) for call in bends):
-        return None
-    along = Over(grid={main.treatment: curve_values(model, main.treatment)})
-    return Prediction(outcome=main.outcome, over=along, intervene=True)
-
-
-def mended(model: Model, treatment: str, outcome: str) -> Recipe:
-    """The model with the shapes that the data call for, on the way from the treatment to the outcome.
-
-    Where no term would help, the model stays as it is, and that effect is left to its design.
-    """
-    on_the_way = model.dag.descendants([treatment]) & model.dag.ancestors([outcome]) - {treatment} - model.dag.latent
-    equations = [name for name in model.dag.order if name in on_the_way]
-    recipe = shaped(model.recipe, model.sample.source, equations, treatment)
-    if recipe != model.recipe or model.dag.lagged:
-        return recipe
-    return structs.replace(recipe, study=design_study(model, treatment, outcome))
+    return usual_question(model, main.treatment, main.outcome, lambda: compared_values(project, model, main.treatment))

@@ -31,9 +31,9 @@ from pathmc_core.project.needed_columns import require_columns
 from pathmc_core.project.records import READER_VERSION, Data, FitInputs, Project, SavedFit, joined_data
 from pathmc_core.project.staleness import Staleness, staleness
 from pathmc_core.project.store import DiskError, Store
-from pathmc_core.query.find_effect import FindEffect, find_effect
-from pathmc_core.query.question import Answer, Question
-from pathmc_core.query.registry import ask
+from pathmc_core.questions.find_effect import FindEffect, find_effect
+from pathmc_core.questions.question import Answer, Question
+from pathmc_core.questions.registry import ask
 
 
 @dataclass(frozen=True, eq=False)

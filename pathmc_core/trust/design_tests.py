@@ -191,8 +191,8 @@ def _first_stage(test: Test, study: Study) -> _Said:
     return grade, {
         "passed": f"The nudge is strong: {moves}.",
         "caution": f"The nudge is only just strong enough: {moves}.",
-        "doubt": f"The nudge is weak: {moves}, where {FIRST_STAGE_F.doubt:.0f} is the least to rely on. The estimate may "
-        "lean towards the confounded one, and its interval may be too narrow.",
+        "doubt": f"The nudge is weak: {moves}, where {FIRST_STAGE_F.doubt:.0f} is the least to rely on. "
+        "The estimate may lean towards the confounded one, and its interval may be too narrow.",
     }[grade]
 
 

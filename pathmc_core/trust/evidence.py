@@ -127,8 +127,8 @@ def _weak_instruments(model: Model, found: Identification) -> Iterator[Concern]:
         moves = f"the push of {listed(stage.instruments)} on {stage.confounded} has a strength (F) of {stage.f:.1f}"
         if stage.f < FIRST_STAGE_F.doubt:
             yield Concern(
-                f"The instrument is weak: {moves}, where {FIRST_STAGE_F.doubt:.0f} is the least to rely on. The estimate may "
-                "lean towards the confounded one, and its interval may be too narrow.",
+                f"The instrument is weak: {moves}, where {FIRST_STAGE_F.doubt:.0f} is the least to rely on. "
+                "The estimate may lean towards the confounded one, and its interval may be too narrow.",
                 decisive=True,
             )
         elif stage.f < FIRST_STAGE_F.caution:

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from pathmc_core.data.examples.generated import FARE_ELASTICITY_WITHIN, fares
 from pathmc_core.model.recipe import Panel, Pooling
-from pathmc_core.query.contrast import Contrast
-from pathmc_core.query.slope import Slope
+from pathmc_core.questions.contrast import Contrast
+from pathmc_core.questions.slope import Slope
 from tests.project.seeding import sample_frame
 
 

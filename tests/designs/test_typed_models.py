@@ -8,7 +8,7 @@ from scipy.special import expit
 import pathmc_core as pathmc
 from benchmarks import studies
 from benchmarks.typed_models import effect, right_models
-from pathmc_core.project.guide import mended
+from pathmc_core.trust.mending import mended
 
 PANEL = {"unit": "region", "time": "year"}
 TWO_WAY = {"panel": PANEL, "pooling": {"intercept": "fixed", "periods": True}}

@@ -6,8 +6,8 @@ from scipy.special import expit
 
 import pathmc_core as pathmc
 from pathmc_core.model.build import build_model
+from pathmc_core.model.in_step import Aside, in_step
 from pathmc_core.model.recipe import Panel, Pooling, Recipe
-from pathmc_core.project.choices import Aside, in_step
 from pathmc_core.stats.glm import Response, fit_glm
 
 RNG = np.random.default_rng(0)

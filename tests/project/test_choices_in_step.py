@@ -5,10 +5,10 @@ from msgspec.structs import replace
 
 from pathmc_core.model.build import build_model
 from pathmc_core.model.catalog import quantities
+from pathmc_core.model.in_step import Aside, in_step
 from pathmc_core.model.priors import check_prior, distributions_for, prior
 from pathmc_core.model.recipe import Panel, Pooling, Recipe
 from pathmc_core.present.prior_curve import prior_range, similar_prior
-from pathmc_core.project.choices import Aside, in_step
 from pathmc_core.spec.parser import parse_spec
 from pathmc_core.spec.sizes import set_size, size_of
 

@@ -26,6 +26,7 @@ from pathmc_core.questions.contrast import Contrast
 from pathmc_core.questions.find_effect import find_effect
 from pathmc_core.questions.registry import ask
 from pathmc_core.questions.summary import flat_draws
+from pathmc_core.questions.usual import usual_curve
 
 ROWS = 1500
 PANEL = {"unit": "store", "time": "year"}
@@ -150,7 +151,7 @@ def test_a_curved_effect_comes_with_its_curve(rng):
     main = MainQuestion("x", "y")
     assert main_curve(build_model(Recipe(spec="y ~ x + square(z)"), frame), main) is None
     model = build_model(Recipe(spec="y ~ x + square(x)"), frame)
-    answer = ask(fit_model(model), main_curve(model, main))
+    answer = ask(fit_model(model), usual_curve(model, main.treatment, main.outcome))
     assert flat_draws(answer).mean(axis=0) == pytest.approx(-(answer.cells["x"].to_numpy() ** 2), abs=0.05)
 
 

@@ -20,8 +20,7 @@ from pathmc_core.project.migrations import FORMAT_VERSION
 from pathmc_core.project.repeat import repeat
 from pathmc_core.project.staleness import staleness
 from pathmc_core.project.workspace import Workspace
-from pathmc_core.query.checks.loo import leave_one_out
-from pathmc_core.query.registry import question_from_json
+from pathmc_core.questions.registry import question_from_json
 from tests.project.seeding import SPEC, seed_project
 
 FIXTURES = Path(__file__).parent / "fixtures"

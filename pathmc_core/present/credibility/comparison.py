@@ -48,8 +48,8 @@ def present_overlap(answer: OverlapAnswer, threshold: float | None) -> Presentat
         sentences.append("To be safer, keep only the kinds of row that occur at both, or compare closer values.")
     table, figure = _by_chance(found, low, high) if found.has_levels else _by_usual_value(found, treatment, low, high)
     method = Notice(
-        f"A row has no counterpart if one of the values is {1 / NO_COUNTERPART:.0f} times rarer among rows like it than among "
-        f"all rows. Worked out on {len(found.weights):,} rows."
+        f"A row has no counterpart if one of the values is {1 / NO_COUNTERPART:.0f} times rarer among rows like it "
+        f"than among all rows. Worked out on {len(found.weights):,} rows."
     )
     return Presentation(
         title=title, sentences=tuple(sentences), figures=(figure,), table=table, notices=(method, *answer.notices)
@@ -116,8 +116,8 @@ def present_instruments(answer: InstrumentAnswer, threshold: float | None) -> Pr
         f"The push of {listed(weakest.instruments)} on {weakest.confounded} is {grade}: F is {number(weakest.f)}.",
         (
             f"It accounts for {percent(weakest.partial_r2)} of what is otherwise unexplained in "
-            f"{weakest.confounded}. F sets that against chance. Below {FIRST_STAGE_F.doubt:.0f}, the estimate leans towards "
-            "the confounded one and its interval can be too narrow."
+            f"{weakest.confounded}. F sets that against chance. Below {FIRST_STAGE_F.doubt:.0f}, the estimate "
+            "leans towards the confounded one and its interval can be too narrow."
         ),
         f"No test can show that an instrument reaches {answer.question.outcome} only along the arrows drawn.",
     )

@@ -7,10 +7,9 @@ So is a prior whose name has come to mean something else.
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
-import msgspec
 import pandas as pd
 from msgspec import Struct, field
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from pathmc_core.errors import PathError
 from pathmc_core.graph.dag import Dag
@@ -19,13 +18,9 @@ from pathmc_core.model.catalog import prior_meanings
 from pathmc_core.model.recipe import Pooling, Recipe
 from pathmc_core.model.straight_line import worse_than_a_line
 from pathmc_core.model.suggest import suggest_in_spec
-from pathmc_core.project import edits
-from pathmc_core.project.records import Project
 from pathmc_core.spec.inspect import variable_names
 from pathmc_core.spec.nodes import Spec
 from pathmc_core.spec.parser import parse_spec
-
-_DRAFT = "model"
 
 
 class Aside(Struct, frozen=True, kw_only=True):
@@ -37,42 +32,6 @@ class Aside(Struct, frozen=True, kw_only=True):
 
 
 type Choices = tuple[Recipe, Aside]
-
-
-def aside_of(project: Project) -> Aside:
-    """That of the current variant."""
-    return _asides(project).get(project.variant().id, Aside())
-
-
-def keep_in_step(project: Project, frame: pd.DataFrame, build: Callable[[Recipe], Model]) -> Project:
-    """The project with its current variant's choices in step, and what is set aside saved with it."""
-    recipe, aside = in_step(project.variant().recipe, aside_of(project), frame, build)
-    if aside != aside_of(project):
-        asides, ids = _asides(project) | {project.variant().id: aside}, [each.id for each in project.variants.values()]
-        kept = msgspec.to_builtins(_split(asides, ids)[0])
-        project = edits.update(project, drafts=project.drafts | {_DRAFT: kept})
-    return edits.update_recipe(project, **asdict(recipe))
-
-
-def breakage(project: Project, recipe: Recipe, frame: pd.DataFrame, build: Callable[[Recipe], Model]) -> str | None:
-    """What would go wrong if `recipe` replaced the current variant's. A fault that is there already does not count."""
-
-    def fault(each: Recipe) -> str | None:
-        try:
-            if parse_spec(each.spec).equations:
-                build(in_step(each, aside_of(project), frame, build)[0])
-        except PathError as error:
-            return str(error)
-        return None
-
-    found = fault(recipe)
-    return found if found and fault(project.variant().recipe) is None else None
-
-
-def _asides(project: Project) -> dict[str, Aside]:
-    with suppress(msgspec.ValidationError):
-        return msgspec.convert(project.drafts.get(_DRAFT, {}), dict[str, Aside])
-    return {}
 
 
 def in_step(recipe: Recipe, aside: Aside, frame: pd.DataFrame, build: Callable[[Recipe], Model]) -> Choices:
