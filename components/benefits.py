@@ -53,7 +53,8 @@ def question_form(model: Model) -> Qiate:
         outcome = forms.pick_outcome(model, "benefits-outcome")
     with columns[1]:
         variable = forms.pick_variable(model, outcome, "benefits-variable")
-    values, starts = [], compared_values(session.project(), model, variable)
+    values = []
+    starts = compared_values(session.project(), model, variable)
     for column, label, start in zip(columns[2:], ("From", "To"), starts, strict=True):
         with column:
             values.append(forms.pick_value(model, variable, f"benefits-{label}", label, start))
@@ -163,7 +164,9 @@ def show_details(answer: QiateAnswer) -> None:
 
 
 def offer_moderation(fitted: Fitted, question: Qiate, *, expanded: bool) -> None:
-    model, treatment, outcome = fitted.fit.model, question.variable, question.outcome
+    model = fitted.fit.model
+    treatment = question.variable
+    outcome = question.outcome
     with st.expander("Let the effect vary", expanded=expanded, icon=":material/tune:"):
         outside = askable(model.sample.source[other_columns(model)])
         if not (options := settled_before(model, treatment) + outside):

@@ -50,13 +50,15 @@ def pick_outcome(ready: Mapping[str, Fitted]) -> str:
     outcomes = shared_outcomes(models)
     if not outcomes:
         session.stop("These models have no outcome in common. Untick some, or change them.", "model", "Go to Model")
-    main, differing = session.project().main_question, differing_outcomes(models) or outcomes
+    main = session.project().main_question
+    differing = differing_outcomes(models) or outcomes
     start = main.outcome if main and main.outcome in differing else differing[0]
     return forms.choose("Outcome", outcomes, f"compare-outcome-{start}", start=start) if len(outcomes) > 1 else start
 
 
 def show_ranking(ready: Mapping[str, Fitted], outcome: str) -> None:
-    fits, which = {name: each.fit for name, each in ready.items()}, {each.saved.posterior for each in ready.values()}
+    fits = {name: each.fit for name, each in ready.items()}
+    which = {each.saved.posterior for each in ready.values()}
     agreed = which <= st.session_state.get(_AGREED, set())
     try:
         with session.progress_bar() as progress:

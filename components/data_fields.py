@@ -14,7 +14,8 @@ _MOST_LEVELS = 1_000
 
 def one(label: str, options: Iterable[Any], start: Any = None, *, placeholder: str | None = None) -> Any:
     """With a placeholder, it may be left empty. A mapping gives each option's words."""
-    values, words = list(options), options.__getitem__ if isinstance(options, Mapping) else str
+    values = list(options)
+    words = options.__getitem__ if isinstance(options, Mapping) else str
     index = values.index(start) if start in values else None if placeholder else 0
     return st.selectbox(label, values, index, words, placeholder=placeholder)
 

@@ -28,16 +28,21 @@ def point_at_rows(
     opened: bool,
 ) -> ReadOptions | None:
     """`place` tells grids apart, and `source` files. Returns new options after a click."""
-    label, icon = "Point at the names, the first row and the last", ":material/grid_on:"
+    label = "Point at the names, the first row and the last"
+    icon = ":material/grid_on:"
     # It opens by itself once for each question, and stays open after the answer.
-    box_key, asked_key, asked = f"data_grid_{place}", f"data_grid_asked_{place}", (source, options)
+    box_key = f"data_grid_{place}"
+    asked_key = f"data_grid_asked_{place}"
+    asked = (source, options)
     if opened and st.session_state.get(asked_key) != asked:
-        st.session_state[box_key], st.session_state[asked_key] = True, asked
+        st.session_state[box_key] = True
+        st.session_state[asked_key] = asked
     box = st.expander(label, icon=icon, type="compact", key=box_key, on_change="rerun")
     if not box.open:
         return None
     with box:
-        kept, read_as = f"data_cells_{place}", (source, options.sheet, options.encoding, options.separator)
+        kept = f"data_cells_{place}"
+        read_as = (source, options.sheet, options.encoding, options.separator)
         if st.session_state.get(kept, (None,))[0] != read_as:
             try:
                 st.session_state[kept] = read_as, _cells(content(), options)

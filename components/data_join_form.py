@@ -48,7 +48,8 @@ def _read(step: Join) -> tuple[Join, Table] | None:
         options = ask(error, f"{key}_answer")
     else:
         st.caption(escape_markdown(" ".join(table.receipt.lines()[:6])))
-        sheets, now = table.receipt.sheets, table.receipt.decided.sheet
+        sheets = table.receipt.sheets
+        now = table.receipt.decided.sheet
         if len(sheets) < 2 or (sheet := one("Sheet of the second file", sheets, now)) == now:
             return step, table
         options = ReadOptions(sheet=sheet)

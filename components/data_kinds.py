@@ -30,7 +30,8 @@ def _guesses(project_id: str, data_key: str, _frame: pd.DataFrame) -> dict[str, 
 def column_kinds(frame: pd.DataFrame) -> None:
     project = session.project()
     key = project.required_data().key
-    guesses, scales = _guesses(project.id, key, frame), rating_scales(frame)
+    guesses = _guesses(project.id, key, frame)
+    scales = rating_scales(frame)
     if not (guesses or scales or (has_earlier_rules(frame) and frame.select_dtypes("category").size)):
         return
     with st.container(border=True):
@@ -78,7 +79,8 @@ def _scale(frame: pd.DataFrame, levels: tuple[str, ...], names: tuple[str, ...],
 
 def _save_scale(frame: pd.DataFrame, step: OrderLevels) -> None:
     """As early as the columns are what they are now, so that the formulas which score them follow."""
-    data, names = session.project().required_data(), list(step.columns)
+    data = session.project().required_data()
+    names = list(step.columns)
 
     def is_as_now(position: int) -> bool:
         return session.table(steps=position).frame.dtypes.reindex(names).equals(frame.dtypes[names])

@@ -44,7 +44,8 @@ def _status(panel: Panel | None) -> str:
 
 
 def _choose(frame: pd.DataFrame, start: Panel, confirm: str) -> None:
-    names, key = frame.columns.tolist(), f"data_panel_{session.variant().id}_{start}"
+    names = frame.columns.tolist()
+    key = f"data_panel_{session.variant().id}_{start}"
 
     def column(label: str, now: str | None, empty: str) -> str | None:
         options = [None, *names]

@@ -22,7 +22,8 @@ def _profiles(project_id: str, data_key: str, _frame: pd.DataFrame) -> list[Colu
 
 
 def preview(table: Table, broken: StepError | None) -> None:
-    frame, data = table.frame, session.project().required_data()
+    frame = table.frame
+    data = session.project().required_data()
     profiles = _profiles(session.project().id, data.key, frame)
     with st.container():
         if broken:

@@ -42,7 +42,9 @@ def ask(error: AmbiguousFileError, key: str) -> ReadOptions | None:
 
 def reading() -> bool:
     """Draws the receipt or the question, and says whether the file could be read."""
-    data, receipt, rows_in_doubt = session.project().required_data(), None, False
+    data = session.project().required_data()
+    receipt = None
+    rows_in_doubt = False
     if _shows_kept_table(data):
         return True
     with st.container(border=True):
@@ -128,7 +130,8 @@ def _overrides(data: Data, receipt: Receipt) -> None:
         with st.container(horizontal=True):
             if receipt.format in ("CSV", "Excel", ""):
                 for field, label in _ROWS.items():
-                    least, now = int(field != "header_row"), getattr(given, field)
+                    least = int(field != "header_row")
+                    now = getattr(given, field)
                     changes[field] = st.number_input(label, least, MAX_ROWS, now, placeholder="automatic")
         with st.container(horizontal=True):
             if receipt.format in ("CSV", "Excel", ""):

@@ -57,7 +57,8 @@ def widen(frame: pd.DataFrame, start: Widen | None) -> Widen | None:
 
 
 def summarise(frame: pd.DataFrame, start: Summarise | None) -> Summarise | None:
-    start, period = start or Summarise(()), None
+    start = start or Summarise(())
+    period = None
     with st.container(horizontal=True):
         by = several("One row for each", frame.columns, start.by)
         if any(kind_of(frame[name]) == "date" for name in by):

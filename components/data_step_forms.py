@@ -46,7 +46,9 @@ def _text_first(frame: pd.DataFrame) -> list[str]:
 
 
 def _set_type(frame: pd.DataFrame, start: SetType | None) -> Step | None:
-    start, decimal, order = start or SetType("", "number"), None, None
+    start = start or SetType("", "number")
+    decimal = None
+    order = None
     with st.container(horizontal=True):
         column = one("Column", frame.columns, start.column)
         now = kind_of(frame[column])
@@ -108,7 +110,8 @@ def _missing_codes(frame: pd.DataFrame, start: MissingCodes | None) -> Step | No
 def _filter_by_value(frame: pd.DataFrame, _: None) -> Step | None:
     with st.container(horizontal=True):
         series = frame[st.selectbox("Keep rows where", frame.columns)]
-        name, kind = quote_name(series.name), kind_of(series)
+        name = quote_name(series.name)
+        kind = kind_of(series)
         signs = list(_COMPARISONS)[: 2 if kind == "category" else None]
         sign = st.selectbox("Comparison", signs, format_func=_COMPARISONS.__getitem__)
         values: list[str] | list[float]

@@ -28,8 +28,10 @@ def usable_table() -> tuple[Table, StepError | None]:
 
 
 def steps_editor(table: Table) -> None:
-    data, done = session.project().required_data(), table.receipt.steps
-    ids, editing = data.step_ids, st.session_state.get(_EDITING)
+    data = session.project().required_data()
+    done = table.receipt.steps
+    ids = data.step_ids
+    editing = st.session_state.get(_EDITING)
     st.subheader("Steps")
     st.caption("Steps are saved, applied again when you replace the file, and listed in the report.")
     with st.container(gap="xsmall"):
@@ -43,7 +45,8 @@ def steps_editor(table: Table) -> None:
 
 
 def _row(step_id: str, step: Step, position: int, done: tuple[str, ...], count: int) -> None:
-    fits, is_broken = position < len(done), len(done) < count
+    fits = position < len(done)
+    is_broken = len(done) < count
     mark = "" if fits else " :red-badge[does not fit]" if position == len(done) else " :gray-badge[not applied]"
 
     def button(label: str, icon: str, disabled: bool = False) -> bool:
@@ -81,7 +84,8 @@ def _editor(step_id: str, step: Step, position: int) -> None:
 
 
 def _adder(table: Table, before: str | None) -> None:
-    position, key = len(table.receipt.steps), session.project().required_data().key
+    position = len(table.receipt.steps)
+    key = session.project().required_data().key
     with st.container(border=True):
         label = f"Add a step before step {position + 1}" if before else "Add a step"
         kind = st.selectbox(label, list(FORMS), None, key=f"data_new_step_{key}", placeholder="Choose what to do")

@@ -68,7 +68,8 @@ def replacement() -> None:
 
 def _take(waiting: _Waiting) -> None:
     st.markdown(f"**{escape_markdown(waiting.name)}** has not replaced your data yet.")
-    project, rows_in_doubt = session.project(), False
+    project = session.project()
+    rows_in_doubt = False
     try:
         with st.spinner("Reading the file"):
             data = workspace().take_file(project, waiting.name, waiting.content, waiting.options, carry=waiting.carry)

@@ -124,7 +124,8 @@ def _offer_remedies(fitted: Fitted, check: CheckAnswer, key: str) -> None:
     note = "Fit again first." if fitted.stale else NEW_VARIANT
     with st.container(horizontal=True, vertical_alignment="center"):
         for place, remedy in enumerate(check.remedies):
-            label, kind = escape_markdown(remedy.action), "secondary" if place else "primary"
+            label = escape_markdown(remedy.action)
+            kind = "secondary" if place else "primary"
             if st.button(label, f"{key}-{place}", type=kind, disabled=bool(fitted.stale)):  # type: ignore[arg-type]
                 with session.showing_errors():
                     switch_to(remedy.name, remedy(session.variant().recipe))

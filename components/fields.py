@@ -31,7 +31,8 @@ def saved(
     field: _Shown = st.session_state.setdefault(name, _Shown(value))
     # A value put in session state is lost to the browser if that run is cut short, so the widget is made anew instead.
     if field.held != value:
-        field.held, field.edition = value, field.edition + 1
+        field.held = value
+        field.edition = field.edition + 1
     key = f"{name}-{field.edition}"
 
     def changed() -> None:

@@ -102,7 +102,8 @@ def _watch(job: Job, until: Event, place: str) -> None:
 def _badge(project: Project) -> str:
     if project.data is None:
         return ":gray-badge[No data yet]"
-    job, last = jobs().latest(project), workspace().last_fit(project)
+    job = jobs().latest(project)
+    last = workspace().last_fit(project)
     if job and job.state == "active":
         return ":blue-badge[:material/hourglass_top: Fitting]"
     if job and job.state == "failed" and job.inputs == project.inputs():

@@ -39,7 +39,8 @@ def landing(frame: pd.DataFrame) -> None:
 
 
 def _by_design(question: FindEffect) -> None:
-    study, options = question.study, st.container(horizontal=True)
+    study = question.study
+    options = st.container(horizontal=True)
     key = f"guide_rows_{session.variant().id}"
     asked = replace(question, study=replace(study, rows=recalled(key, "all")))
     answer = show_answer(None, asked, "guide_effect", ask_threshold=True)

@@ -34,7 +34,8 @@ _FORM = "guide_form_"
 
 
 def questions(frame: pd.DataFrame) -> None:
-    offered, start = askable(frame), _answers_so_far(frame)
+    offered = askable(frame)
+    start = _answers_so_far(frame)
     # The menus start again from the model whenever that gives other answers.
     key = f"{_FORM}{digest(msgspec.json.encode(start))}"
     treatment = _one("1. What do you want to change?", offered, start.treatment, f"{key}_x", explain("treatment"))
@@ -75,7 +76,8 @@ def _ask(study: Study, frame: pd.DataFrame) -> None:
 
 def _answers_so_far(frame: pd.DataFrame) -> Study:
     project = session.project()
-    main, panel = project.main_question, project.variant().recipe.panel or Panel()
+    main = project.main_question
+    panel = project.variant().recipe.panel or Panel()
     names = (main.treatment, main.outcome) if main else ("", "")
     return main_study(project, frame) or Study(treatment=names[0], outcome=names[1], unit=panel.unit, time=panel.time)
 
@@ -133,7 +135,8 @@ def _presets(
 
 
 def _how_decided(study: Study, answers: Study, frame: pd.DataFrame, key: str) -> Study:
-    project, shown = session.project(), study
+    project = session.project()
+    shown = study
     if study.treatment and study.outcome:
         shown = _presets(
             project.id, project.required_data().key, (study.treatment, study.outcome, study.unit, study.time), frame

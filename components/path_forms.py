@@ -64,7 +64,8 @@ def path_form(model: Model) -> PathEffect:
 
 def _shared(model: Model, pairs: dict[str, list[str]], key: str) -> tuple[dict[str, Any], Any]:
     """The fields that both questions have, and the place for the one that differs."""
-    main, top = session.project().main_question, st.columns(3)
+    main = session.project().main_question
+    top = st.columns(3)
     with top[0]:
         start = main and main.outcome
         outcome = forms.choose("Outcome", list(pairs), f"{key}-outcome-{start}", start=start, help=explain("outcome"))

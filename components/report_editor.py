@@ -26,7 +26,8 @@ PREVIEW_HEIGHT = 900
 
 def downloads() -> None:
     """Each file is made when its button is pressed, from the project as it is by then."""
-    project, space = session.project(), workspace()
+    project = session.project()
+    space = workspace()
 
     def made_by[T](make: Callable[..., T]) -> Callable[[], T]:
         return lambda: make(space, with_held_changes(space.store, project.id))

@@ -182,7 +182,9 @@ def show_fit_progress(variant: str | None = None) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A `progress` callback for work done during the run. Its bar shows only if the work is slow."""
-    slot, script_thread, due = st.empty(), threading.current_thread(), time.monotonic() + QUIET_SECONDS
+    slot = st.empty()
+    script_thread = threading.current_thread()
+    due = time.monotonic() + QUIET_SECONDS
 
     def progress(share: float, words: str) -> None:
         nonlocal due

@@ -46,14 +46,16 @@ def close_project() -> None:
 
 def is_new_page(page: str) -> bool:
     """Whether the last run was of another page. To be asked once in a run."""
-    last, st.session_state[_PAGE] = st.session_state.get(_PAGE), page
+    last = st.session_state.get(_PAGE)
+    st.session_state[_PAGE] = page
     return last != page
 
 
 def resume(switched_page: bool) -> None:
     """At the start of a run, open the project that the URL names, or else stay with the one that is open."""
     save_held(workspace().store)
-    tab, wanted = current(), st.query_params.get(URL_KEY)
+    tab = current()
+    wanted = st.query_params.get(URL_KEY)
     try:
         if wanted and not (tab and wanted in (tab.project.id, tab.split_from)):
             open_project(wanted)

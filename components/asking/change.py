@@ -132,13 +132,15 @@ def _pick_fields(
 ) -> dict[str, Any]:
     """What contrasts and slopes have in common."""
     others: rows.Others = "rows"
-    by, grid = None, {}
+    by = None
+    grid = {}
     if view == SUBGROUPS:
         columns = [name for name in groupings(model) if name not in (variable, *measure.names)]
         by = forms.choose("Subgroups of", columns or [variable], f"{key}-by", help=explain("subgroup"))
     if view == ALONG:
         name = forms.choose("Along", settable, f"{key}-along-{variable}")
-        grid, others = {name: rows.pick_axis(model, name, key)}, rows.pick_others(key, "rows")
+        grid = {name: rows.pick_axis(model, name, key)}
+        others = rows.pick_others(key, "rows")
     total = can_total and others == "rows" and view != EACH_ROW and rows.pick_total(key)
     with st.expander("More options"):
         settings = rows.pick_settings(model, [name for name in settable if name not in grid], key)

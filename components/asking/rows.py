@@ -70,7 +70,8 @@ def pick_unit(model: Model, key: str) -> dict[str, Value]:
 
 def pick_axis(model: Model, name: str, key: str) -> tuple[float | str, ...]:
     """The variable's levels or its range in the data; or a range of the analyst's own."""
-    variable, label = variable_of(model, name), escape_markdown(f"Choose the range of {name}")
+    variable = variable_of(model, name)
+    label = escape_markdown(f"Choose the range of {name}")
     if variable.levels or not remembered(st.checkbox, label, f"{key}-range-{name}", help=explain("extrapolation")):
         return curve_values(model, name)
     left, right = st.columns(2)

@@ -49,7 +49,8 @@ def draw_estimates(slot: DeltaGenerator, draft: Draft, fitted: Fitted | None) ->
     main = session.project().main_question
     treatments = [main.treatment] if main else []
     if _last().source != (source := (fitted.saved.posterior, *treatments)):
-        labels, legend = arrow_labels(fitted.fit, treatments), arrow_legend(fitted.fit.model)
+        labels = arrow_labels(fitted.fit, treatments)
+        legend = arrow_legend(fitted.fit.model)
         _draw(slot, replace(_last(), labels=labels, legend=legend, source=source), draft)
 
 

@@ -66,13 +66,15 @@ def group_settings(draft: Draft) -> None:
 
 def _weights() -> None:
     """The two kinds give the same estimate and very different intervals, so the analyst says which."""
-    current, kind = recipe().counts or recipe().weights, "counts" if recipe().counts else "weights"
+    current = recipe().counts or recipe().weights
+    kind = "counts" if recipe().counts else "weights"
 
     def save(name: str | None, kind: str) -> None:
         choose(**{"weights": None, "counts": None, kind: name})
 
     def pick(name: str | None) -> None:
-        frame, panel = session.table().frame, recipe().panel or Panel()
+        frame = session.table().frame
+        panel = recipe().panel or Panel()
         is_tally = name in frame.columns and not panel.time and looks_like_counts(frame, str(name))
         save(name, "counts" if is_tally else "weights")
 
@@ -131,7 +133,8 @@ def _pool_periods(on: bool, by_default: bool) -> None:
 
 def _with_periods_if_possible(pooling: Pooling) -> Pooling:
     """Left to itself the model allows for shared trends, and a first choice about units must not switch that off."""
-    panel, both = recipe().panel, replace(pooling, periods=True)
+    panel = recipe().panel
+    both = replace(pooling, periods=True)
     with suppress(PathError):
         few = panel and panel.time in columns() and session.table().frame[panel.time].nunique() <= MOST_PERIOD_EFFECTS
         if few and within_by_default(session.built(replace(recipe(), pooling=both)).dag):
@@ -140,7 +143,8 @@ def _with_periods_if_possible(pooling: Pooling) -> Pooling:
 
 
 def _unit_effects(draft: Draft) -> None:
-    pooling, by_default = _pooling(), draft.dag is None or within_by_default(draft.dag)
+    pooling = _pooling()
+    by_default = draft.dag is None or within_by_default(draft.dag)
     is_within = by_default if pooling.within is None else pooling.within
     left, right = st.columns(2)
     with left:

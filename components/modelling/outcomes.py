@@ -87,7 +87,8 @@ def _choose_family(name: str, spec: Spec, family: str | None) -> None:
 
 
 def _size_picker(name: str, function: str, spec: Spec) -> None:
-    frame, (label, explanation) = session.table().frame, _SIZES[function]
+    frame = session.table().frame
+    (label, explanation) = _SIZES[function]
     numbers = [each for each in frame.columns if each != name and kind_of(frame[each]) == "number"]
     save = partial(rewrite, set_size, name, function)
     saved_column(label, size_of(spec, name, function), save, f"{function}_{name}", numbers, explanation)

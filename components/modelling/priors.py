@@ -99,13 +99,15 @@ def _range_form(quantity: Quantity, current: Prior, scale: PriorScale) -> None:
     """Under a link a coefficient is a logarithm, so the analyst gives the range of what it does to the outcome."""
     ends = scale.ends(current) if _others(quantity) != recipe().priors else None
     # A saved prior that changes makes a new form, which starts from it.
-    key, shapes = own_key(f"range_{quantity.name}_{scale.kind}_{ends}"), list(_RANGE_SHAPES)
+    key = own_key(f"range_{quantity.name}_{scale.kind}_{ends}")
+    shapes = list(_RANGE_SHAPES)
     shapes = shapes if scale.kind in _NO_EFFECT else shapes[:-1]
     with st.form(key, border=False):
         st.markdown(f"**{escape_markdown(scale.title)}**")
         st.caption(f"Give the range that you are {LEVEL} sure of.{_NO_EFFECT.get(scale.kind, '')}")
         for place, end, value in zip(st.columns(2), ("Low", "High"), ends or (None, None), strict=True):
-            label, shown = f"{end} end ({scale.unit})", None if value is None else float(f"{value:.10g}")
+            label = f"{end} end ({scale.unit})"
+            shown = None if value is None else float(f"{value:.10g}")
             place.number_input(label, value=shown, format="%.5g", key=f"{key}_{end}")
         start = shapes.index(current.distribution) if ends and current.distribution in shapes else 0
         st.selectbox("Shape", shapes, start, _RANGE_SHAPES.__getitem__, key=f"{key}_shape")
@@ -132,7 +134,8 @@ def _shape_and_size(quantity: Quantity, current: Prior) -> None:
     arguments = DISTRIBUTIONS[current.distribution].arguments
     for place, argument in zip(st.columns(len(arguments)), arguments, strict=True):
         with place:
-            value, save = float(current.arguments[argument]), partial(_set_argument, quantity, current, argument)
+            value = float(current.arguments[argument])
+            save = partial(_set_argument, quantity, current, argument)
             label = _ARGUMENTS[argument] + " of the log" * (current.distribution == "lognormal")
             saved(st.number_input, label, value, save, f"prior_{quantity.name}_{argument}", format="%.5g", step=0.1)
 

@@ -59,7 +59,8 @@ def _fill(role: Role, names: Iterable[str]) -> Any:
 
 
 def _ask_panel() -> Panel | None:
-    known, names = recipe().panel or likely_panel() or Panel(), columns()
+    known = recipe().panel or likely_panel() or Panel()
+    names = columns()
     unit, time = (
         st.selectbox(label, names, names.index(start) if start in names else None, placeholder="Choose a column")
         for label, start in (("Whose row is it?", known.unit), ("When was it measured?", known.time))

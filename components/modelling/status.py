@@ -92,7 +92,8 @@ def _doubts(model: Model) -> list[str]:
 
 def show_rows(model: Model) -> None:
     """The rows used; and, if many are lost to blanks, which columns cost them and how they differ."""
-    total, lost = len(model.sample.source), model.n_incomplete
+    total = len(model.sample.source)
+    lost = model.n_incomplete
     if lost > SERIOUS_SHARE * total:
         lines = "".join(f"\n- {escape_markdown(line)}" for line in _rows_in_full(model))
         st.warning(f"**{lost / total:.0%} of the rows are left out.**\n{lines}", icon=":material/warning:")

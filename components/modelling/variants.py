@@ -33,7 +33,8 @@ def variant_settings(_: Draft) -> None:
         st.button("Add a copy", icon=":material/content_copy:", on_click=copy)
         st.button("Rename", icon=":material/edit:", on_click=partial(_name, "New name", project.current, copy=False))
         delete = callback(session.change, edits.remove_variant, project.current)
-        is_last, key = len(project.variants) == 1, own_key("delete")
+        is_last = len(project.variants) == 1
+        key = own_key("delete")
         st.button("Delete", key, "Undo brings it back.", delete, icon=":material/delete:", disabled=is_last)
 
 

@@ -28,7 +28,8 @@ def policies_form(model: Model) -> PolicyRuns:
             "model",
             "Go to Model",
         )
-    timeline, (left, right) = timeline_of(model), st.columns(2)
+    timeline = timeline_of(model)
+    (left, right) = st.columns(2)
     with left:
         outcome = pick_outcome(model, "policies-outcome")
     with right:
@@ -38,7 +39,8 @@ def policies_form(model: Model) -> PolicyRuns:
     if not is_decidable(model.sample.variables[treatment]):
         advice = f"A policy sets a number, or one of two labels, and {treatment} holds neither. Code it as 0 and 1."
         session.stop(advice, "data", "Go to Data")
-    saved, variable = draft.saved(treatment), model.sample.variables[treatment]
+    saved = draft.saved(treatment)
+    variable = model.sample.variables[treatment]
     acting = _pick_acting(variable, saved.setup.acting if saved else None) if has_two_labels(variable) else None
     if reason := obstacle(timeline, treatment):
         text = f"With this model you can compare fixed values and schedules, but no rule that reacts. {reason}"

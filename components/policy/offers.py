@@ -37,7 +37,8 @@ def treatments(model: Model, outcome: str) -> list[str]:
 
 def usual_values(timeline: Timeline, name: str) -> tuple[float, float, float]:
     """Round low, middle and high values."""
-    table, model = timeline.table(name), timeline.model
+    table = timeline.table(name)
+    model = timeline.model
     low, middle, high = np.nanquantile(table, [0.25, 0.5, 0.75], method="nearest")
     found = (low, middle, high) if low < high else (np.nanmin(table), middle, np.nanmax(table))
     low, middle, high = (rounded(model, name, v) if name in model.sample.variables else float(v) for v in found)

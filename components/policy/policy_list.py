@@ -23,7 +23,8 @@ _FORMULA_HELP = (
 def edit_policies(
     timeline: Timeline, treatment: str, policies: tuple[Policy, ...], acting: str | None, reacts: bool
 ) -> tuple[Policy, ...]:
-    key, own = draft.form_key(treatment), [policy for policy in policies if not policy.is_practice]
+    key = draft.form_key(treatment)
+    own = [policy for policy in policies if not policy.is_practice]
     edited = [
         _edit_policy(timeline, treatment, policy, position, acting, reacts) for position, policy in enumerate(own)
     ]
@@ -35,7 +36,8 @@ def edit_policies(
                 kept.append(offers.named_apart(new(timeline, treatment, acting), kept))
         if practice := offers.practice(timeline, treatment):
             explanation = _sentence(timeline, treatment, practice)
-            label, shown = f"Compare with “{practice.name}”", len(own) < len(policies)
+            label = f"Compare with “{practice.name}”"
+            shown = len(own) < len(policies)
             if st.checkbox(label, shown, key=f"{key}-practice", help=explanation):
                 kept.append(practice)
     return tuple(kept)
@@ -73,7 +75,8 @@ def _edit_policy(
 def _edit_rule(
     timeline: Timeline, treatment: str, policy: Policy, position: int, acting: str | None, reacts: bool
 ) -> str:
-    key, menu = f"{draft.form_key(treatment)}-{position}", offers.menu_of(timeline, treatment, policy)
+    key = f"{draft.form_key(treatment)}-{position}"
+    menu = offers.menu_of(timeline, treatment, policy)
     # A rule that menus cannot show is typed, and stays so until it is simple enough again.
     switch = f"policy-{position}-typed"
     if menu is None:

@@ -41,12 +41,11 @@ def show_results(fitted: Fitted, runs: PolicyRuns) -> None:
 
 def _show_refining(fitted: Fitted, question: PolicyQuestion) -> None:
     """The full answer is worked out behind the first, which it then replaces. Any edit interrupts it."""
-    few, refined = (
-        offers.first_draws(fitted.fit, question.setup.simulations),
-        st.session_state.setdefault(_REFINED, set()),
-    )
+    few = offers.first_draws(fitted.fit, question.setup.simulations)
+    refined = st.session_state.setdefault(_REFINED, set())
     asked = fitted.saved.posterior, repr(question)
-    is_full, status = few is None or asked in refined, st.container()
+    is_full = few is None or asked in refined
+    status = st.container()
     shown = question if is_full else replace(question, setup=replace(question.setup, draws=few))
     waits = not is_full and offers.is_long(fitted.fit, question)
     # An answer that is about to be replaced must not be the one that the report keeps.
@@ -98,7 +97,8 @@ def _sweep(runs: PolicyRuns) -> ThresholdSweep | None:
 
 
 def _trajectories(fitted: Fitted, runs: PolicyRuns) -> PolicyTrajectories:
-    timeline, (left, right) = timeline_of(fitted.fit.model), st.columns(2)
+    timeline = timeline_of(fitted.fit.model)
+    (left, right) = st.columns(2)
     with left:
         policy = _pick_policy("Policy", list(runs.policies), "policies-first")
     with right:

@@ -37,7 +37,9 @@ def edit_menu(timeline: Timeline, treatment: str, menu: Menu, key: str, acting: 
 
 
 def _edit_branch(timeline: Timeline, treatment: str, branch: Branch, key: str, opening: str) -> Branch:
-    known, conditions, join = readable(timeline, treatment), [], branch.join
+    known = readable(timeline, treatment)
+    conditions = []
+    join = branch.join
     with st.container(border=True):
         for position, condition in enumerate(branch.conditions):
             lead, *cells = st.columns(_ROW, vertical_alignment="bottom")

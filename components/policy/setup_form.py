@@ -19,7 +19,8 @@ _REDUCTIONS = {"sum": "Total over the periods", "mean": "Average of the periods"
 
 
 def edit_setup(timeline: Timeline, setup: Setup, policies: list[Policy]) -> Setup:
-    key, states = draft.form_key(setup.treatment), state_names(timeline.model, policies)
+    key = draft.form_key(setup.treatment)
+    states = state_names(timeline.model, policies)
     summary = st.container()
     with st.expander("Starting state, periods and simulations", key="policies-setup-open"):
         starts = {name: _edit_start(timeline, name, setup.initial.get(name), f"{key}-start-{name}") for name in states}
@@ -49,7 +50,8 @@ def _edit_start(timeline: Timeline, name: str, start: Start | None, key: str) ->
             value = start if isinstance(start, float) else typical_start(timeline, name)
             return float(pick_number(f"Starting {name}", value, f"{key}-value", step=0.1))
         if how == EACH:
-            given, units = start if isinstance(start, dict) else {}, timeline.unit_texts
+            given = start if isinstance(start, dict) else {}
+            units = timeline.unit_texts
             values = [given.get(unit, first) for unit, first in zip(units, timeline.first_values(name), strict=True)]
             frame = pd.DataFrame({timeline.unit: units, f"starting {name}": values})
             edited = draft.edit_numbers(frame, f"{key}-{hash(tuple(units))}-table")
@@ -58,7 +60,8 @@ def _edit_start(timeline: Timeline, name: str, start: Start | None, key: str) ->
 
 
 def _edit_reporting(timeline: Timeline, setup: Setup, key: str) -> Setup:
-    periods, cells = timeline.period_texts, st.columns(3)
+    periods = timeline.period_texts
+    cells = st.columns(3)
     whole = periods[0], periods[-1]
     first, last = setup.window if setup.window and set(setup.window) <= set(periods) else whole
     with cells[0]:

@@ -22,7 +22,8 @@ class CheckQuestions(Fitted):
 
     def loo(self, outcome: str | None = None, *, pointwise: bool = False) -> Any:
         """This model's row of `compare`; with `pointwise`, a table of each fitted row's elpd and Pareto k."""
-        fit, outcome = self.subject.fit, self._outcome(outcome)
+        fit = self.subject.fit
+        outcome = self._outcome(outcome)
         if not pointwise:
             return compare_fits({outcome: fit}, outcome).table.drop(columns=["elpd_diff", "dse"]).iloc[0]
         found = leave_one_out(fit, outcome)
@@ -42,7 +43,8 @@ class CheckQuestions(Fitted):
     def _simulated(self, params: Params, rng: np.random.Generator) -> Any:
         import xarray as xr
 
-        found, variables = simulate_outcomes(self.built, params, rng), self.built.sample.variables
+        found = simulate_outcomes(self.built, params, rng)
+        variables = self.built.sample.variables
         arrays = {name: (("chain", "draw", "__row__"), variables[name].decode(v)[None]) for name, v in found.items()}
         return xr.Dataset(arrays)
 

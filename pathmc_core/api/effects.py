@@ -37,12 +37,12 @@ class QiateResult(Badged):
     """`qiate`, `mmed` (less the median) and `mopp` (less the opposite quantile) are by chain, draw and level."""
 
     def __init__(self, answer: QiateAnswer) -> None:
-        self.answer, self.verdict, self.notices = answer, answer.verdict, answer.notices
-        self.levels, self.heterogeneous, self.source = (
-            answer.cells["level"].to_numpy(),
-            answer.heterogeneous,
-            answer.source,
-        )
+        self.answer = answer
+        self.verdict = answer.verdict
+        self.notices = answer.notices
+        self.levels = answer.cells["level"].to_numpy()
+        self.heterogeneous = answer.heterogeneous
+        self.source = answer.source
         curves = {"qiate": answer.draws, "mmed": answer.from_median, "mopp": answer.from_opposite}
         self.dataset = as_dataset("qiate", answer.draws, ("level",), {"level": self.levels})
         self.dataset.update({name: (self.dataset["qiate"].dims, draws) for name, draws in curves.items()})
@@ -161,7 +161,8 @@ class EffectQuestions(Fitted):
     def _among_those_with(
         self, side: int, outcome: str | None, treatment: str, values: Values, options: dict[str, Any]
     ) -> EstimandResult:
-        pair, variable = self._plain_values(treatment, values), variable_of(self.built, treatment)
+        pair = self._plain_values(treatment, values)
+        variable = variable_of(self.built, treatment)
         among = current(treatment) == as_value(variable.decode(variable.encode([pair[side]]))[0])
         if "among" in options:
             raise QueryError("att and atu pick their own rows. For another condition, pass among= to ate.")

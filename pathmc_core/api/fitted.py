@@ -42,7 +42,8 @@ type Settings = Mapping[str, Any] | None
 
 class Fitted:
     def __init__(self, model: Model | None, adjustment: Adjustment | None = None) -> None:
-        self._model, self._adjustment = model, adjustment
+        self._model = model
+        self._adjustment = adjustment
         self._fit: Fit | None = None
         self._idata: Any = None
         self._pymc_model: Any = None
@@ -223,7 +224,8 @@ class Fitted:
         job = question.job(subject, target, rows, {})
         job.check()
         by_row = job.by_row if len(origins) == origins[-1] + 1 else _over_units(job, origins)
-        plausible, derived = question.plausible(job), derived_notices(subject.model, target, question.treatments)
+        plausible = question.plausible(job)
+        derived = derived_notices(subject.model, target, question.treatments)
         return InterpretResult(
             question.outcome,
             question.verdict(subject, target),

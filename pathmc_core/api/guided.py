@@ -42,8 +42,11 @@ class EffectResult(EstimandResult):
 
     def __init__(self, answer: finding.EffectAnswer, data: pd.DataFrame) -> None:
         super().__init__(answer)
-        self.design, self.study, self.n_used = answer.found.design, answer.study, answer.found.n_used
-        self._found, self._data = answer.found, data
+        self.design = answer.found.design
+        self.study = answer.study
+        self.n_used = answer.found.n_used
+        self._found = answer.found
+        self._data = data
 
     @property
     def tests(self) -> pd.DataFrame:

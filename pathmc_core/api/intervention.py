@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from pathmc_core.api.results import Badged, as_dataset, weaker
+from pathmc_core.engine.integration import Integration
 from pathmc_core.engine.population import fitted_rows
-from pathmc_core.engine.propagate import Integration, Tile
+from pathmc_core.engine.propagate import Tile
 from pathmc_core.engine.subject import Subject
 from pathmc_core.engine.values import Value
 from pathmc_core.engine.worlds import Route, Target, World
@@ -72,7 +73,9 @@ class DoResult(Badged):
 def intervene(subject: Subject, values: Mapping[str, Value], kind: str, random_seed: int | None) -> DoResult:
     if kind not in ("mean", "predictive"):
         raise QueryError(unknown("kind", kind, ("mean", "predictive")))
-    fit, rows, names = subject.fit, fitted_rows(subject.model), subject.model.dag.endogenous
+    fit = subject.fit
+    rows = fitted_rows(subject.model)
+    names = subject.model.dag.endogenous
     world = World({name: rows.stored(name, value) for name, value in values.items()})
     moved = flow_of(subject.model).after(values)
     judged = [name for name in names if name in moved - subject.model.dag.latent] or names[-1:]

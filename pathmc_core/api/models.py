@@ -49,7 +49,8 @@ class AdjustmentModel(Questions):
     def __init__(self, adjustment: Adjustment) -> None:
         super().__init__(adjustment.model, adjustment)
         self.treatment, self.outcome = adjustment.treatment, adjustment.outcome
-        self.adjustment_set, self.formula = set(adjustment.adjusted_for), adjustment.model.recipe.spec
+        self.adjustment_set = set(adjustment.adjusted_for)
+        self.formula = adjustment.model.recipe.spec
 
 
 class PathModel(Questions):

@@ -188,7 +188,8 @@ def _by_name(scenario: Scenario, array: Floats) -> dict[str, Floats]:
 
 
 def _kept(scenario: Scenario, what: str) -> dict[str, Floats]:
-    size, room = 8 * work_of(scenario) * len(scenario.variables), psutil.virtual_memory().available // 2
+    size = 8 * work_of(scenario) * len(scenario.variables)
+    room = psutil.virtual_memory().available // 2
     if size > room:
         raise QueryError(
             f"{what} would take {size / 1e9:,.1f} GB, and there is room for {room / 1e9:,.1f} GB of memory. "

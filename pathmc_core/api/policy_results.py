@@ -120,7 +120,9 @@ class PolicyRun(Badged):
     def __sub__(self, other: "PolicyRun") -> "PolicyRun":
         if not isinstance(other, PolicyRun):
             raise QueryError("A run can only be paired with another run. Apply the same time reduction to both.")
-        runs, ours, theirs = self.runs - other.runs, self.kept, other.kept
+        runs = self.runs - other.runs
+        ours = self.kept
+        theirs = other.kept
         return replace(
             self,
             name=f"{self.name} - ({other.name})" if len(other.runs.parts) > 1 else f"{self.name} - {other.name}",
@@ -142,7 +144,10 @@ class PolicyTotal(EstimandResult):
 
     def __init__(self, answer: Answer, runs: Combination, variable: str, reduction: str, weights: Floats) -> None:
         super().__init__(answer)
-        self.variable, self.reduction, self._runs, self._weights = variable, reduction, runs, weights
+        self.variable = variable
+        self.reduction = reduction
+        self._runs = runs
+        self._weights = weights
 
     @property
     def random_seed(self) -> int:
@@ -172,7 +177,8 @@ class PolicyTotal(EstimandResult):
             raise QueryError(f"The time reductions differ ({self.reduction} and {other.reduction}). Use the same.")
         if not np.array_equal(self._weights, other._weights):
             raise QueryError("The reporting windows differ. Use the same window for both.")
-        draws, notices = self.answer.draws - other.answer.draws, _both(self.notices, other.notices)
+        draws = self.answer.draws - other.answer.draws
+        notices = _both(self.notices, other.notices)
         answer = replace(self.answer, draws=draws, notices=notices)
         return PolicyTotal(answer, runs, self.variable, self.reduction, self._weights)
 
@@ -184,7 +190,9 @@ class TimePath(DoResult):
         self, scenario: Scenario, paths: dict[str, Floats], verdict: Verdict, notices: tuple[Notice, ...]
     ) -> None:
         super().__init__(tuple(paths), verdict, scenario.fit.settings.chains, paths.__getitem__)
-        self.notices, self._scenario, self._paths = notices, scenario, paths
+        self.notices = notices
+        self._scenario = scenario
+        self._paths = paths
 
     @property
     def dataset(self) -> Any:

@@ -58,7 +58,9 @@ class EstimandResult(Badged):
     """One number in each posterior draw, or one for each subgroup or grid point."""
 
     def __init__(self, answer: Answer) -> None:
-        self.answer, self.verdict, self.notices = answer, answer.verdict, answer.notices
+        self.answer = answer
+        self.verdict = answer.verdict
+        self.notices = answer.notices
         self._lone = answer.cells.columns.empty
 
     def draws(self) -> Floats:
@@ -80,7 +82,8 @@ class EstimandResult(Badged):
 
     @property
     def dataset(self) -> Any:
-        name, cells = getattr(self.answer.question, "outcome", "value"), self.answer.cells
+        name = getattr(self.answer.question, "outcome", "value")
+        cells = self.answer.cells
         if self._lone:
             return as_dataset(name, self.answer.draws[..., 0], ())
         dim = cells.columns[0] if cells.shape[1] == 1 else "cell"

@@ -85,7 +85,8 @@ def _common_places(models: Mapping[str, Model], outcome: str, may_refit: bool) -
     places = {name: own.get_indexer(common) for name, own in rows.items()}
     (base, first), *others = models.items()
     for name, model in others:
-        a, b = first.frame[outcome].iloc[places[base]], model.frame[outcome].iloc[places[name]]
+        a = first.frame[outcome].iloc[places[base]]
+        b = model.frame[outcome].iloc[places[name]]
         if common.empty or not np.array_equal(a.to_numpy(), b.to_numpy()):
             raise QueryError(
                 f"'{base}' and '{name}' were fitted to different rows or values of {outcome}, so their scores cannot "
@@ -129,7 +130,8 @@ def _table(
     ranked = sorted(scores, key=lambda name: -weights @ scores[name].left_out)
     rows = {}
     for name in ranked:
-        own, gaps = scores[name].left_out, scores[name].left_out - scores[ranked[0]].left_out
+        own = scores[name].left_out
+        gaps = scores[name].left_out - scores[ranked[0]].left_out
         rows[name] = {
             "elpd": weights @ own,
             "se": _standard_error(own, weights, groupings),

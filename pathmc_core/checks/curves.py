@@ -31,7 +31,8 @@ class Pattern:
 
 def curve_findings(data: Replicates) -> tuple[list[Finding], list[View]]:
     """The findings, strongest first, and a view of each; with none, a view of the cause that comes nearest."""
-    causes, residuals = _causes(data), _residuals(data)
+    causes = _causes(data)
+    residuals = _residuals(data)
     patterns = {key: _pattern(data, residuals, groups_of(values)) for key, values in causes.items()}
     ranked = sorted(patterns, key=lambda key: (patterns[key].p_value, -patterns[key].size))
     curved = [key for key in ranked if patterns[key].matters(len(causes))][:MOST_FINDINGS]
@@ -52,7 +53,8 @@ def calibration_findings(data: Replicates) -> list[Finding]:
 
 def _causes(data: Replicates) -> dict[Key, Floats]:
     """The numbers that the outcome's equation reads, where they have enough values for a curve."""
-    sample, found = data.model.sample, {}
+    sample = data.model.sample
+    found = {}
     for key in sorted(data.model.nodes[data.outcome].keys & sample.values.keys()):
         if key[1] != HISTORY and sample.variables[key[0]].kind != "labels" and not sample.variables[key[0]].is_category:
             found[key] = sample.values[key][data.at]
@@ -80,7 +82,8 @@ def _pattern(data: Replicates, residuals: Floats, groups: Ints) -> Pattern:
     clusters = data.model.sample.clusters
     together = np.arange(len(groups)) if clusters is None else clusters[data.at]
     sums = pd.Series(shares).groupby([groups, together]).sum()
-    own, pieces = (sums**2).groupby(level=0).sum().to_numpy(), sums.groupby(level=0).size().to_numpy()
+    own = (sums**2).groupby(level=0).sum().to_numpy()
+    pieces = sums.groupby(level=0).size().to_numpy()
     if clusters is not None and pieces.min() < 3:
         return Pattern(1.0, 0.0)
     variances = np.maximum(own * pieces / np.maximum(pieces - 3, 1), means[1:].var(axis=0)) + 1e-300

@@ -140,7 +140,8 @@ def _shape(data: Replicates) -> Iterator[Finding]:
     low, high = np.quantile(data.y, [0.01, 0.99])
     view = cumulative(data, low, high)
     usual = view.simulated.mean(axis=0)
-    gaps, chance = np.abs(view.observed - usual), np.abs(view.simulated - usual).max(axis=1)
+    gaps = np.abs(view.observed - usual)
+    chance = np.abs(view.simulated - usual).max(axis=1)
     if gaps.max() >= SHAPE_SHARE and _stands_out(gaps.max() - chance):
         at = int(gaps.argmax())
         text = (

@@ -93,13 +93,16 @@ def _for_scoring(fit: Fit, outcome: str, kept: Ints | None, progress: Progress |
 def _on_rows(model: Model, kept: Ints) -> Model:
     """The other rows get a weight of zero, so that they still serve as earlier periods."""
     source = model.sample.source
-    weights, name = np.zeros(len(source)), max(source.columns, key=len) + " weight"
+    weights = np.zeros(len(source))
+    name = max(source.columns, key=len) + " weight"
     weights[model.sample.rows[kept]] = fitted_rows(model).weights[kept]
     return build_model(structs.replace(model.recipe, weights=name), source.assign(**{name: weights}))
 
 
 def _score(fit: Fit, outcome: str, width: float | None, progress: Progress | None) -> Pointwise:
-    model, together, weights = fit.model, _fitted_with(fit.model, outcome), fitted_rows(fit.model).weights
+    model = fit.model
+    together = _fitted_with(fit.model, outcome)
+    weights = fitted_rows(fit.model).weights
     latents = [name for name, each in model.nodes.items() if not each.is_observed]
     read = {key for name in (*together, *latents) for key in (*model.nodes[name].keys, (name, 0))}
     columns = [column for key, column in model.sample.values.items() if key in read]
@@ -109,7 +112,8 @@ def _score(fit: Fit, outcome: str, width: float | None, progress: Progress | Non
 
     def score(tile: slice) -> Floats:
         rows = ObservedRows.of(model, fit.params, first[tile])
-        y, state = rows.values[outcome, 0], rows.state(outcome)
+        y = rows.values[outcome, 0]
+        state = rows.state(outcome)
         own = family.logp(y, state)
         # The whole row is left out, with all that it told the fit.
         whole = own if len(together) == 1 else sum(map(rows.log_likelihood, together))
@@ -124,15 +128,18 @@ def _score(fit: Fit, outcome: str, width: float | None, progress: Progress | Non
 
 def _importance_sample(scores: Floats, log_likelihood: Floats) -> Floats:
     """Each row's score left out, its score in the fit and its Pareto k, from two arrays of (draws, rows)."""
-    lowest, pareto_k = log_likelihood.min(axis=0), np.full(scores.shape[1], np.nan)
+    lowest = log_likelihood.min(axis=0)
+    pareto_k = np.full(scores.shape[1], np.nan)
     log_weights = lowest - log_likelihood
     uneven = np.flatnonzero(log_weights.min(axis=0) < -EVEN_SPAN)
     # A chain that stuck can fill the whole tail with one value, to which no Pareto can be fitted.
     stuck = (log_weights[:, uneven] == 0).sum(axis=0) >= int(min(len(scores) / 5, 3 * len(scores) ** 0.5))
-    pareto_k[uneven[stuck]], uneven = np.inf, uneven[~stuck]
+    pareto_k[uneven[stuck]] = np.inf
+    uneven = uneven[~stuck]
     if len(uneven):
         smoothed, found = pareto_smoothed(-log_likelihood[:, uneven].T)
-        log_weights[:, uneven], pareto_k[uneven] = smoothed.T, np.nan_to_num(found, nan=np.inf, posinf=np.inf)
+        log_weights[:, uneven] = smoothed.T
+        pareto_k[uneven] = np.nan_to_num(found, nan=np.inf, posinf=np.inf)
     left_out = _log_mean_exp(log_weights + scores) - _log_mean_exp(log_weights)
     return np.array([left_out, _log_mean_exp(scores), pareto_k])
 

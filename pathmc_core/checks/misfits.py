@@ -21,7 +21,8 @@ class Misfits:
 def find_misfits(fit: Fit, outcome: str) -> Misfits:
     data = replicate(fit.model, some_draws(fit), outcome, np.random.default_rng(fit.settings.seed))
     curves, along_causes = curve_findings(data)
-    shown, findings = [views.distribution(data)], all_findings(data, curves)
+    shown = [views.distribution(data)]
+    findings = all_findings(data, curves)
     if data.family.link == "logit":
         calibrated = _for_calibration(fit, data)
         shown.append(views.calibration(calibrated))

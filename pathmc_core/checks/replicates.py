@@ -55,7 +55,8 @@ def prior_draws(model: Model, count: int, rng: np.random.Generator) -> Params:
 
 
 def replicate(model: Model, params: Params, outcome: str, rng: np.random.Generator) -> Replicates:
-    family, at = family_of(model, outcome), np.arange(model.n_used)
+    family = family_of(model, outcome)
+    at = np.arange(model.n_used)
     if len(at) > MOST_ROWS:
         at = np.sort(rng.choice(at, MOST_ROWS, replace=False))
     weights = fitted_rows(model).weights[at]

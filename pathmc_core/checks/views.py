@@ -48,7 +48,8 @@ def distribution(data: Replicates) -> View:
         variable = data.model.sample.variables[data.outcome]
         shares = np.column_stack([(data.stacked == number) @ data.weights for number in variable.numbers])
         return View("shares", data.outcome, [level_text(level) for level in variable.levels], shares[0], shares[1:])
-    edges, spike = _edges(data), has_spike(data) and not data.family.discrete
+    edges = _edges(data)
+    spike = has_spike(data) and not data.family.discrete
     shares = _shares_by_bin(data, edges, data.stacked != 0 if spike else True)[:, 1:-1]
     zeros = (data.stacked == 0) @ data.weights if spike else None
     kind: Literal["rootogram", "density"] = "rootogram" if data.family.discrete else "density"
@@ -83,7 +84,8 @@ def calibration(data: Replicates) -> View:
 def _edges(data: Replicates) -> Floats:
     """They span nearly all of the data and of the simulations."""
     ends = np.array([np.quantile(values, [0.003, 0.995]) for values in (data.y, data.simulated[:20])])
-    low, high = ends[:, 0].min(), ends[:, 1].max()
+    low = ends[:, 0].min()
+    high = ends[:, 1].max()
     return _lattice(data, low, high if high > low else data.whole.max())
 
 

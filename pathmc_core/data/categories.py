@@ -20,13 +20,15 @@ def to_category(cells: Cells) -> tuple[pd.Categorical, list[str]]:
         # The public constructor would turn a million IDs into Python objects, to check again that they differ.
         ids = pd.CategoricalDtype._from_fastpath(pd.Index(values.to_pandas(), dtype="str"), ordered=False)
         return pd.Categorical.from_codes(cells.codes, dtype=ids, validate=False), []
-    target, ranks = np.arange(len(values)), None
+    target = np.arange(len(values))
+    ranks = None
     if len(values) <= MOST_SCALE_POINTS:
         words = values.to_pylist()
         # Answers such as "Don't know" stay, as levels of their own.
         absent = blank | matching(values, r"(?i)^(n\.?a\.?|n/a|null|[-–—.?]+)$")
         if ranks := scale_ranks([word for word, gone in zip(words, absent, strict=True) if not gone]):
-            blank, target = absent, _commonest_spellings(words, cells.counts)
+            blank = absent
+            target = _commonest_spellings(words, cells.counts)
     kept = np.flatnonzero(~blank & (target == np.arange(len(values))))
     kept = kept[label_order(values.take(kept))]
     codes = np.full(len(values), -1, dtype=np.min_scalar_type(-len(values) - 1))

@@ -13,7 +13,8 @@ import psutil
 def run_child(script: Path, data: bytes, most_bytes: int, *arguments: str) -> bytes:
     """What the script writes, given `data` to read. Raises MemoryError if it needs more than `most_bytes`."""
     # -P keeps this folder, whose numbers.py would hide Python's own, off the child's path.
-    command, deadline = [sys.executable, "-P", str(script), *arguments], time.monotonic() + 30 + len(data) / 10**6
+    command = [sys.executable, "-P", str(script), *arguments]
+    deadline = time.monotonic() + 30 + len(data) / 10**6
     with TemporaryFile() as source:
         source.write(data)
         source.seek(0)

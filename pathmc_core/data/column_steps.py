@@ -128,7 +128,9 @@ class MissingCodes(BaseStep, frozen=True, tag="missing_codes"):
         return f"Treat {listed(self.codes)} as missing in {listed(self.columns) or 'every column'}."
 
     def apply(self, frame: pd.DataFrame) -> Outcome:
-        codes, cells, found = [code.strip() for code in self.codes], 0, set()
+        codes = [code.strip() for code in self.codes]
+        cells = 0
+        found = set()
         changed = frame.copy(deep=False)
         for name in checked(frame, self.columns or frame.columns):
             series = frame[name]
@@ -200,7 +202,8 @@ class AddColumn(BaseStep, frozen=True, tag="add_column"):
         return f"Add {self.name} = {self.formula}{', skipping blanks' * self.skip_blanks}."
 
     def apply(self, frame: pd.DataFrame) -> Outcome:
-        (name,), formula = new_names(len(frame), frame.columns, [self.name]), Formula(frame, self.skip_blanks)
+        (name,) = new_names(len(frame), frame.columns, [self.name])
+        formula = Formula(frame, self.skip_blanks)
         values = formula.column(self.formula)
         blanks = f"blank in {counted(int(values.isna().sum()), 'row')}" * values.hasnans
         return with_column(frame, name, values), in_words(blanks, *formula.remarks)

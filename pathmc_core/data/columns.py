@@ -41,11 +41,13 @@ class ColumnReader:
     date_order: DateOrder | None = None
 
     def read(self, name: str) -> tuple[np.ndarray | pd.Categorical, ColumnNote]:
-        cells, kind = self.columns[name], self._kinds[name]
+        cells = self.columns[name]
+        kind = self._kinds[name]
         if kind == "category":
             values, remarks = to_category(cells)
         elif cells.plain is not None and (kind == "date") == (cells.plain.dtype.kind == "M"):
-            values, remarks = cells.plain, _read_as_blank(cells.plain_words)
+            values = cells.plain
+            remarks = _read_as_blank(cells.plain_words)
         else:
             by_value, remarks = self._numbers(name) if kind == "number" else self._dates(name)
             remarks += self._check_blanks(name, pd.isna(by_value))
@@ -71,7 +73,8 @@ class ColumnReader:
         values = numbers.read(mark or "point")
         # Zero is the same in any unit, and spreadsheets often show a currency on some rows only.
         units = pc.unique(numbers.units.filter(numbers.found & (values != 0))).to_pylist()
-        signs, as_fraction = [unit for unit in units if unit], name in self.given.fractions
+        signs = [unit for unit in units if unit]
+        as_fraction = name in self.given.fractions
         if as_fraction:
             values = np.where(among(numbers.units, ["%"]), np.round(values / 100, 12), values)
         if (len(signs) > 1 or ("%" in units and "" in units and not as_fraction)) and name not in self.given.types:
@@ -140,12 +143,14 @@ class ColumnReader:
 
     def _check_blanks(self, name: str, unread: np.ndarray) -> list[str]:
         """Say which words became blanks. Only the analyst can let that happen to a word that may mean something."""
-        cells, kind = self.columns[name], self._kinds[name]
+        cells = self.columns[name]
+        kind = self._kinds[name]
         strays = unread & ~cells.missing
         if kind == "number" and among(cells.values, ["1"]).any() and not among(cells.values, ["0"]).any():
             strays |= matching(cells.values, "(?i)^(none|nil)$")  # in a count that starts at 1, it may mean 0
         if strays.any():
-            first, count = self._cell(name, int(strays.argmax())), int(cells.counts[strays].sum())
+            first = self._cell(name, int(strays.argmax()))
+            count = int(cells.counts[strays].sum())
             if unread.all():
                 raise DataError(f"'{name}' cannot be read as {kind}s: it holds values such as {first}.")
             if name not in self.given.types and not self.given.blank_strays:

@@ -15,7 +15,8 @@ def convert(
     series: pd.Series, kind: Kind, options: ReadOptions, table: pd.DataFrame
 ) -> tuple[np.ndarray | pd.Categorical, tuple[str, ...]]:
     """The values and remarks on them. No and yes become 0 and 1, ordered levels 1, 2, 3, and dates a count of days."""
-    before, name = kind_of(series), str(series.name)
+    before = kind_of(series)
+    name = str(series.name)
     if before == kind:
         return series.array if kind == "category" else series.to_numpy(), ()
     if kind == "category":

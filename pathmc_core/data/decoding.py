@@ -50,7 +50,8 @@ def _detected(data: bytes, options: ReadOptions) -> str:
     words = _words(data)
     found = chardet.detect_all(b" ".join(words), ignore_threshold=True, include_encodings=_DETECTED, compat_names=False)
     scores = {str(each["encoding"]): each["confidence"] for each in found}
-    best, western = max(scores, key=scores.__getitem__), scores.get(_WESTERN, 0)
+    best = max(scores, key=scores.__getitem__)
+    western = scores.get(_WESTERN, 0)
     if best.startswith("utf") or scores[best] >= _CERTAIN * western:
         return best
     differing = [word for word in words if word.decode(best, "replace") != word.decode(_WESTERN, "replace")][:3]

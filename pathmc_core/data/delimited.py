@@ -127,7 +127,8 @@ def _lines(data: bytes) -> Iterator[str]:
 
 def _count(data: bytes, character: str) -> int:
     """Several times as quick as `bytes.count`."""
-    codes, block = np.frombuffer(data, np.uint8), 2**18
+    codes = np.frombuffer(data, np.uint8)
+    block = 2**18
     return sum(int(np.count_nonzero(codes[at : at + block] == ord(character))) for at in range(0, len(codes), block))
 
 

@@ -41,20 +41,24 @@ def _end_of_table(head: Head, start: int) -> int:
 
 
 def _unlikeness(head: Head, row: int, below: slice) -> int:
-    valued, word = head.valued_in(below), head.word[row]
+    valued = head.valued_in(below)
+    word = head.word[row]
     mostly_numbers = 2 * head.number[below].sum(axis=0) > head.value[below].sum(axis=0)
     values = head.value[row] & valued & (head.number[row] == mostly_numbers)
     if 2 * values.sum() >= word.sum():
         return 0
-    filled, codes = head.filled[below], head.codes[below]
+    filled = head.filled[below]
+    codes = head.codes[below]
     seen = word & (codes == head.codes[row]).any(axis=0)
     distinct = np.array([len(set(column[known])) for column, known in zip(codes.T, filled.T, strict=True)])
-    count, digits = filled.sum(axis=0), head.matching(r"\d")
+    count = filled.sum(axis=0)
+    digits = head.matching(r"\d")
     lacking = ~head.filled[row] & (count >= 0.9 * count.max())
     # A new word says little in a column of names, where most are new.
     repeating = distinct < count if (lacking & valued).any() else 2 * distinct <= count
     numbered = ~digits[row] & (digits[below].sum(axis=0) > 0.5 * count)
-    among_values, among_words = word & ~seen & valued, word & ~seen & ~valued & (count > 0) & (repeating | numbered)
+    among_values = word & ~seen & valued
+    among_words = word & ~seen & ~valued & (count > 0) & (repeating | numbered)
     # A column with a single answer is a tick box, whose description is that answer.
     alike = values | (seen & (distinct > 1))
     if (among_values | among_words).sum() <= 2 * alike.sum():

@@ -21,7 +21,8 @@ def with_kinds_held(steps: Sequence[Step], old: pd.DataFrame, new: pd.DataFrame)
     codes: dict[bool, list[str]] = defaultdict(list)
     scales: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for name in (name for name in old.columns if name in new.columns and name not in declared):
-        then, now = old[name], new[name]
+        then = old[name]
+        now = new[name]
         if kind_of(then) == kind_of(now) == "number" and is_code(then) != is_code(now):
             codes[is_code(then)].append(name)
         elif kind_of(then) == kind_of(now) == "category" and _scores_shift(then, now, is_read=name in told):

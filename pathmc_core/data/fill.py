@@ -33,7 +33,8 @@ class FillPeriods(BaseStep, frozen=True, tag="fill_periods"):
         return f"Add a row for each missing {self.time}{whose}{filled}."
 
     def apply(self, frame: pd.DataFrame) -> Outcome:
-        keys, chosen = [name for name in (self.unit, self.time) if name], [*self.zero, *self.carry, *self.interpolate]
+        keys = [name for name in (self.unit, self.time) if name]
+        chosen = [*self.zero, *self.carry, *self.interpolate]
         if len(checked(frame, [*keys, *chosen])) < len(keys) + len(chosen):
             raise DataError("A column is chosen twice. Give each one role.")
         if text := [name for name in (*self.zero, *self.interpolate) if kind_of(frame[name]) != "number"]:
@@ -45,7 +46,8 @@ class FillPeriods(BaseStep, frozen=True, tag="fill_periods"):
         placed = frame[index.unit >= 0]
         owners = [(index.unit, unit, len(index.unit_labels)), (index.period, period, len(index.period_labels))]
         groups = [(Groups(old[old >= 0], np.arange(count)), new) for old, new, count in owners]
-        table, blank = {}, []
+        table = {}
+        blank = []
         for name, series in frame.items():
             values = taken(series, source)
             if name == self.time:
@@ -69,9 +71,11 @@ class FillPeriods(BaseStep, frozen=True, tag="fill_periods"):
         """The unit and period of each row to be, and the row that holds it now, or -1."""
         rows = np.flatnonzero(index.unit >= 0)
         spans = pd.Series(index.period[rows]).groupby(index.unit[rows])
-        first, last = spans.min().to_numpy(), spans.max().to_numpy()
+        first = spans.min().to_numpy()
+        last = spans.max().to_numpy()
         if self.whole_span:
-            first, last = np.zeros_like(first), np.full_like(last, len(index.period_labels) - 1)
+            first = np.zeros_like(first)
+            last = np.full_like(last, len(index.period_labels) - 1)
         lengths = last - first + 1
         check_shape(int(lengths.sum()) + len(index.unit) - len(rows), columns)
         origins = np.cumsum(lengths) - lengths - first

@@ -136,7 +136,8 @@ def _level_positions(node: Apply, operands: list[pd.Series], remarks: list[str])
     """Both sides of a comparison of text, as positions among the same levels."""
     sides = [as_labels(values) for values in operands]
     main = int(isinstance(node.operands[0], Constant))
-    levels, other = sides[main].categories, sides[1 - main].categories
+    levels = sides[main].categories
+    other = sides[1 - main].categories
     new = other.difference(levels)
     if len(new) and isinstance(node.operands[1 - main], Constant):
         if node.operator not in ("==", "!="):

@@ -35,7 +35,8 @@ class Head:
             value[unknown] = parse_dates(self._texts.filter(unknown)).found
         self.text = np.array(self._texts.to_pylist(), dtype=object)[self.codes]
         self.filled = self.text != ""
-        self.number, self.value = number[self.codes], value[self.codes]
+        self.number = number[self.codes]
+        self.value = value[self.codes]
         self.word = self.filled & ~self.value & ~self.matching(MISSING)
         self.remark = self.matching(_REMARK)
         self.fill = self.filled.sum(axis=1)
@@ -63,7 +64,8 @@ class Head:
     def is_units(self, row: int) -> bool:
         if not self.fill[row] or self.value[row, self.valued].any():
             return False
-        words, unit = self.word[row] & self.valued, self._unit[row]
+        words = self.word[row] & self.valued
+        unit = self._unit[row]
         bracketed = all(cell[0] in "([-=" for cell in self.text[row] if cell) and unit.sum() == self.fill[row]
         return bool(bracketed or 2 * unit[words].sum() > words.sum())
 

@@ -25,7 +25,9 @@ class Header:
 
 
 def find_header(grid: Grid, options: ReadOptions) -> Header:
-    rows, head, offset = grid.head, Head(grid.head), 0
+    rows = grid.head
+    head = Head(grid.head)
+    offset = 0
     if not head.fill.any():
         raise DataError("The file is empty. Choose a file with a row of column names and rows of data below it.")
     if (number := options.header_row) is None:
@@ -54,17 +56,20 @@ def _without_comments(rows: list[list[str]]) -> Head | None:
     opening = list(takewhile(lambda row: not any(row) or re.match(COMMENT, row[0]), rows))
     if not (comments := sum(map(any, opening))) or len(opening) == len(rows):
         return None
-    head, first = Head([*([""] * len(row) for row in opening), *rows[len(opening) :]]), len(opening)
+    head = Head([*([""] * len(row) for row in opening), *rows[len(opening) :]])
+    first = len(opening)
     has_names = head.is_periods(first) or not head.is_data(first)
     return head if head.fill.any() and has_names and (comments > 1 or head.valued.any()) else None
 
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
     """A name over several columns, such as a question over its items, is joined to the name of each below it."""
-    names, over = [], ""
+    names = []
+    over = ""
     continues = [not name and bool(part) for name, part in zip(upper, lower, strict=False)] + [False]
     for position, name in enumerate(upper):
-        over, shared = name or over, continues[position] or (name and continues[position + 1])
+        over = name or over
+        shared = continues[position] or (name and continues[position + 1])
         names.append(": ".join(filter(None, [over, lower[position]])) if shared else name)
     return names
 
@@ -100,7 +105,8 @@ def _is_lower_half(head: Head, row: int) -> bool:
     """Whether the row above names the columns that this one leaves out, or tells apart those that it names alike."""
     if row == 0 or head.fill[row - 1] < 2 or head.remark[row - 1, 0]:
         return False
-    upper, lower = head.text[row - 1].tolist(), head.text[row].tolist()
+    upper = head.text[row - 1].tolist()
+    lower = head.text[row].tolist()
     if len(set(lower)) < len(set(_joined(upper, lower))) == len(lower) and head.word[row].all():
         return True
     nameless = ~head.filled[row] & head.filled[row + 1 :].any(axis=0)
@@ -144,7 +150,9 @@ def _ask(head: Head, options: ReadOptions, cause: str, rows: list[int], or_none:
 def column_names(cells: list[str]) -> tuple[list[str], list[str]]:
     """Distinct, non-empty names, and a remark for each that had to be made up."""
     written = [" ".join(cell.split()) for cell in cells]
-    taken, names, remarks = set(written), [], []
+    taken = set(written)
+    names = []
+    remarks = []
     for position, name in enumerate(written, 1):
         if not name or name in written[: position - 1]:
             stem, start = (name, 2) if name else ("column", position)

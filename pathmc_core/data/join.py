@@ -38,7 +38,8 @@ class Join(BaseStep, frozen=True, tag="join"):
         return f"Join {self.file_name}, matching {listed(pairs)}{kept[self.keep]}."
 
     def apply(self, frame: pd.DataFrame, other: pd.DataFrame) -> Outcome:
-        on, other_on = checked(frame, self.on), list(self.other_on or self.on)
+        on = checked(frame, self.on)
+        other_on = list(self.other_on or self.on)
         if not on or len(on) != len(set(other_on)):
             raise DataError("Choose as many columns to match in the second file as in this table.")
         if absent := [name for name in other_on if name not in other.columns]:
@@ -51,7 +52,8 @@ class Join(BaseStep, frozen=True, tag="join"):
         mine, theirs = (np.append(np.bincount(side, minlength=len(groups))[: len(groups)], 0) for side in (here, there))
         self._refuse_bad_keys(frame[on], other[other_on], mine[here], theirs[here])
 
-        copies, extra = np.maximum(theirs[here], self.keep != "matched"), np.flatnonzero(mine[there] == 0)
+        copies = np.maximum(theirs[here], self.keep != "matched")
+        extra = np.flatnonzero(mine[there] == 0)
         added = extra if self.keep == "all" else extra[:0]
         columns = [name for name in other.columns if name not in other_on]
         check_shape(int(copies.sum()) + len(added), frame.shape[1] + len(columns))

@@ -64,7 +64,8 @@ def declared_kind(series: pd.Series) -> ColumnKind | None:
 
 def declared(frame: pd.DataFrame, kinds: Mapping[str, ColumnKind]) -> pd.DataFrame:
     """A view of the frame that records these decisions, beside those made before about its columns."""
-    view, every = frame.copy(deep=False), {**frame.attrs.get(_KINDS, {}), **kinds}
+    view = frame.copy(deep=False)
+    every = {**frame.attrs.get(_KINDS, {}), **kinds}
     view.attrs[_KINDS] = _Kinds({name: kind for name, kind in every.items() if name in frame.columns})
     return view
 

@@ -38,7 +38,8 @@ def table_from_grid(grid: Grid, given: ReadOptions, receipt: Receipt) -> Table:
     header = find_header(grid, given)
     body = grid.body(header.row)
     rows = _data_rows(body.columns, header, given)
-    written, remarks = header.cells, list[str]()
+    written = header.cells
+    remarks = list[str]()
     if body.lengths is not None:
         lengths = body.lengths[rows.numbers - header.row - 1]
         written, remarks = _mend_ragged(rows, lengths, header, given)
@@ -72,7 +73,8 @@ def _scan(columns: list[pa.ChunkedArray]) -> list[Cells]:
 def _data_rows(texts: list[pa.ChunkedArray], header: Header, given: ReadOptions) -> _Rows:
     if not texts or not len(texts[0]):
         raise DataError(NO_ROWS)
-    first, end = max(header.row + 1, given.first_row or 0), header.row + 1 + len(texts[0])
+    first = max(header.row + 1, given.first_row or 0)
+    end = header.row + 1 + len(texts[0])
     numbers = np.arange(first, min(end, end if given.last_row is None else given.last_row + 1))
     if not len(numbers):
         raise DataError(f"No row lies between the first and the last. Choose from rows {header.row + 1} to {end - 1}.")
@@ -86,7 +88,8 @@ def _data_rows(texts: list[pa.ChunkedArray], header: Header, given: ReadOptions)
     masks |= find_other_rows(columns, header.cells, fill)
     data = ~np.any(list(masks.values()), axis=0)
     masks["a total or other summary"] = find_summaries(columns, data, numbers, given)
-    keep, left_out = np.ones(len(numbers), dtype=bool), []
+    keep = np.ones(len(numbers), dtype=bool)
+    left_out = []
     for reason, mask in masks.items():
         if mask.any() and (dropped := mask & keep & ~np.isin(numbers, given.keep_rows)).any():
             left_out.append(LeftOut(reason, tuple(numbers[dropped].tolist())))
@@ -94,7 +97,8 @@ def _data_rows(texts: list[pa.ChunkedArray], header: Header, given: ReadOptions)
     if not keep.any():
         raise DataError(NO_ROWS)
     if left_out:
-        columns, numbers = _scan([cells.text.filter(keep) for cells in columns]), numbers[keep]
+        columns = _scan([cells.text.filter(keep) for cells in columns])
+        numbers = numbers[keep]
     left_out += [LeftOut(reason, tuple(rows)) for reason, rows in outside.items() if rows]
     return _Rows(columns, numbers, tuple(left_out))
 

@@ -52,7 +52,8 @@ def _same_sheet(then: Grid, sheets: tuple[str, ...], new: bytes, options: ReadOp
 
 
 def _with_rows(then: Grid, before: ReadOptions, new: bytes, options: ReadOptions) -> ReadOptions:
-    now, header = read_grid(new, options)[0], before.header_row
+    now = read_grid(new, options)[0]
+    header = before.header_row
     if header and not (header := _same_names(then, header, now)):
         return options
     moved = (header or 0) - (before.header_row or 0)

@@ -31,7 +31,9 @@ def profile_table(frame: pd.DataFrame) -> list[ColumnProfile]:
 
 
 def profile_column(series: pd.Series) -> ColumnProfile:
-    name, kind, blanks = str(series.name), column_kind(series), int(series.isna().sum())
+    name = str(series.name)
+    kind = column_kind(series)
+    blanks = int(series.isna().sum())
     known = series.dropna() if blanks else series
     if known.empty:
         return ColumnProfile(name, kind, blanks, "all blank", ())

@@ -20,7 +20,8 @@ def main(program: str, encoding: str, most_cells: str) -> None:
     read = partial(reader, encoding=encoding or None, disable_datetime_conversion=True)
     data = sys.stdin.buffer.read()
     frame, about = read(io.BytesIO(data), metadataonly=True, user_missing=True)
-    rows, most_rows = about.number_rows or 0, int(most_cells) // about.number_columns
+    rows = about.number_rows or 0
+    most_rows = int(most_cells) // about.number_columns
     if rows <= most_rows:
         frame, _ = read(io.BytesIO(data), row_limit=most_rows + 1)
     described = {

@@ -63,7 +63,8 @@ class Lengthen(BaseStep, frozen=True, tag="lengthen"):
         row, which = np.divmod(np.arange(rows), len(occasions))
         long = dict.fromkeys(numbered, row + 1) | {name: taken(series, row) for name, series in kept.items()}
         long[occasion] = taken(_typed(occasion, occasions), which)
-        blank, place = pd.Series(np.nan, frame.index), which * len(frame) + row
+        blank = pd.Series(np.nan, frame.index)
+        place = which * len(frame) + row
         for name, measure in zip(values, measures, strict=True):
             parts = [frame[cells[measure, each]] if (measure, each) in cells else blank for each in occasions]
             long[name] = taken(end_to_end(parts), place)
@@ -124,7 +125,8 @@ class Widen(BaseStep, frozen=True, tag="widen"):
         used = checked(frame, [*self.keys, self.names, *self.values])
         if not (self.keys and self.values) or len(used) < len(self.keys) + 1 + len(self.values):
             raise DataError("Choose different columns to name the rows, to name the new columns and to fill them.")
-        groups, count = groups_of(frame[list(self.keys)]), frame[self.names].nunique()
+        groups = groups_of(frame[list(self.keys)])
+        count = frame[self.names].nunique()
         check_shape(len(groups), len(self.keys) + count * len(self.values))
         for name in (*self.keys, self.names):
             if blanks := int(frame[name].isna().sum()):

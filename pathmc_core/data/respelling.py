@@ -26,17 +26,21 @@ def respelled(
     columns: dict[str, Cells], numbers: np.ndarray, given: ReadOptions
 ) -> tuple[dict[str, Cells], dict[str, list[str]]]:
     """The columns, and remarks on those that changed. `numbers` say where in the file each row was."""
-    columns, remarks = dict(columns), dict[str, list[str]]()
+    columns = dict(columns)
+    remarks = dict[str, list[str]]()
     for name, cells in columns.items():
         if cells.plain is not None or given.types.get(name, "number") != "number":
             continue
         if (seconds := _seconds(cells, name in given.types)) is not None:
-            columns[name], remarks[name] = _with_values(cells, seconds), [AS_SECONDS]
+            columns[name] = _with_values(cells, seconds)
+            remarks[name] = [AS_SECONDS]
         elif not given.earlier_rules and (points := _points(cells)):
             changes = (f"'{old}' read as {new or 'blank'}" for old, new in points.items() if old != new)
-            columns[name], remarks[name] = _with_values(cells, pa.array(points.values(), pa.string())), [*changes]
+            columns[name] = _with_values(cells, pa.array(points.values(), pa.string()))
+            remarks[name] = [*changes]
         elif (bare := _without_flags(name, cells, numbers, given)) is not None:
-            columns[name], remarks[name] = _with_values(cells, bare), ["read without the flags after its numbers"]
+            columns[name] = _with_values(cells, bare)
+            remarks[name] = ["read without the flags after its numbers"]
     return columns, remarks
 
 
@@ -91,7 +95,8 @@ def _without_flags(name: str, cells: Cells, numbers: np.ndarray, given: ReadOpti
     if given.drop_flags:
         return bare
     example = int(flagged.argmax())
-    written, row = cells.values[example].as_py(), numbers[(cells.codes == example).argmax()]
+    written = cells.values[example].as_py()
+    row = numbers[(cells.codes == example).argmax()]
     kinds = {"Read it as numbers and leave those cells blank": "number", "Keep it as text": "category"}
     raise AmbiguousFileError(
         f"'{name}' has marks beside its numbers, such as '{written}' in row {row}. Are they flags for footnotes?",

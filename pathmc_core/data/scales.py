@@ -88,14 +88,17 @@ def with_scales(frame: pd.DataFrame, names: Iterable[str]) -> tuple[pd.DataFrame
     """
     if has_earlier_rules(frame):
         return frame, {}
-    changed, remarks = frame.copy(deep=False), {}
+    changed = frame.copy(deep=False)
+    remarks = {}
     answers = {name: _answers(dtype.categories.tolist()) for name, dtype in frame.dtypes.items() if _is_short(dtype)}
     scales = {name: _scale_of(words) for name, words in answers.items()}
     shared: dict[int | None, dict[str, None]] = defaultdict(dict)
     for name, scale in scales.items():
         shared[scale] |= dict.fromkeys(answers[name])
     for name in (name for name in names if name in answers):
-        labels, own, scale = frame[name].array, answers[name], scales[name]
+        labels = frame[name].array
+        own = answers[name]
+        scale = scales[name]
         dropped = dict.fromkeys(labels.categories.difference(own, sort=False), "")
         if declared_kind(frame[name]) == "rating":
             labels = labels.set_categories(own, ordered=len(own) > 2)
@@ -114,7 +117,8 @@ def without_no_answers(codes: pd.Series, labels: dict[Any, str], ordinal: bool) 
     """The codes of a file with value labels, with a blank for Don't know and the like if the rest are a rating."""
     if kind_of(codes) == "number" and not codes.dropna().isin(labels).all():
         # A scale that labels only its ends stays numbers, among which 0 is an amount whatever it is called.
-        is_scale, answers = True, {code: label for code, label in labels.items() if not (code and is_no_answer(label))}
+        is_scale = True
+        answers = {code: label for code, label in labels.items() if not (code and is_no_answer(label))}
     else:
         answers = on_the_scale(labels)
         is_scale = len(answers) > 2 and bool(ordinal or scale_ranks(list(answers.values())))

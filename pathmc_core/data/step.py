@@ -31,7 +31,8 @@ def checked(frame: pd.DataFrame, names: Iterable[str]) -> list[str]:
 
 def new_names(rows: int, kept: Iterable[str], added: Iterable[str]) -> list[str]:
     """The added names, tidied, if a table can hold them beside those kept."""
-    taken, names = set(kept), [" ".join(name.split()) for name in added]
+    taken = set(kept)
+    names = [" ".join(name.split()) for name in added]
     check_shape(rows, len(taken) + len(names))
     for name in names:
         if not name:

@@ -63,7 +63,8 @@ def _read_by_name(join: Join) -> Table:
 
 def apply_steps(table: Table, steps: Iterable[Step], read_joined: Callable[[Join], Table] = _read_by_name) -> Table:
     """The table after the steps, with a sentence for each in `receipt.steps`. A join's `file_name` is a path."""
-    frame, sentences = table.frame, list(table.receipt.steps)
+    frame = table.frame
+    sentences = list(table.receipt.steps)
     for position, step in enumerate(steps):
         try:
             frame, effect = _applied(step, frame, read_joined)

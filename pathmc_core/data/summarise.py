@@ -37,7 +37,8 @@ class Summarise(BaseStep, frozen=True, tag="summarise"):
             raise DataError("Choose the columns that make a group.")
         for name in keys.select_dtypes("datetime") if self.period else ():
             keys[name] = keys[name].dt.to_period(str(self.period)[0].upper()).dt.start_time.astype(keys[name].dtype)
-        groups, statistics = groups_of(keys, sort=True), list(dict.fromkeys(self.statistics))
+        groups = groups_of(keys, sort=True)
+        statistics = list(dict.fromkeys(self.statistics))
         summarised = {name for name, _ in statistics}
         others = [name for name in frame.columns if name not in keys.columns and name not in summarised]
         table = {name: taken(series, groups.first) for name, series in keys.items()} | groups.constants(frame, others)

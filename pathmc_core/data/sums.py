@@ -23,15 +23,19 @@ _LARGEST_GROUP = 500
 def sum_chance(stated: np.ndarray, body: np.ndarray) -> float:
     """`body` is rows by columns, with NaN for blanks. Rates and years do not add up, so not every column need agree."""
     stated, body = _comparable(stated, body)
-    total, terms = np.nansum(body, axis=0), np.count_nonzero(np.nan_to_num(body), axis=0)
-    gap, step = np.abs(stated - total), _step(stated[None])
+    total = np.nansum(body, axis=0)
+    terms = np.count_nonzero(np.nan_to_num(body), axis=0)
+    gap = np.abs(stated - total)
+    step = _step(stated[None])
     # Each term was rounded, and two standard deviations of what that adds up to are allowed.
     rounding = np.clip(0.6 * _step(body[:200]) * np.sqrt(terms), 2e-3 * np.abs(total), 0.02 * np.abs(total))
     agrees = (gap <= step / 2 + rounding) & (terms > 1) & (stated != 0)
     if not agrees.any():
         return NO_MATCH
     compared = int(np.count_nonzero(stated))
-    stated, body, width = stated[agrees], body[:, agrees], np.maximum(2 * gap, step)[agrees]
+    stated = stated[agrees]
+    body = body[:, agrees]
+    width = np.maximum(2 * gap, step)[agrees]
     spread = np.maximum(np.abs(stated - np.nanmean(body, axis=0)), np.nanstd(body, axis=0))
     towering = np.nanmax(np.abs(body), axis=0) / np.abs(stated)
     chance = _joint(
@@ -60,7 +64,9 @@ def mean_chance(
 ) -> float:
     """`share` of the columns must agree, to the digits that the row shows."""
     stated, body = _comparable(stated, body)
-    gap, step, spread = np.abs(stated - of(body, axis=0)), _step(stated[None]), np.nanstd(body, axis=0)
+    gap = np.abs(stated - of(body, axis=0))
+    step = _step(stated[None])
+    spread = np.nanstd(body, axis=0)
     agrees = gap <= 0.501 * step + 1e-9 * np.abs(stated)
     if not (agrees & (spread > 0)).any() or agrees.mean() < share:
         return NO_MATCH

@@ -38,7 +38,8 @@ type _Verdict = Literal["summary", "doubtful", "data"]
 def find_summaries(columns: list[Cells], data: np.ndarray, numbers: np.ndarray, options: ReadOptions) -> np.ndarray:
     """Which of the rows in `data` summarise others. `numbers` say where in the file each row was."""
     table = _Table(columns, data)
-    found, rows = table.worded.copy(), np.flatnonzero(data)
+    found = table.worded.copy()
+    rows = np.flatnonzero(data)
     if table.has_labelled_subtotals(rows):
         found |= table.total
     elif subtotals := table.subtotals(rows):
@@ -73,8 +74,11 @@ class _Table:
         """Whether most rows labelled as totals hold the sums of the group above, the group below or the whole."""
         if not self.total.any():
             return False
-        values, is_total = self._values(rows), self.total[rows]
-        edges, whole, votes = [-1, *np.flatnonzero(is_total).tolist(), len(rows)], values[~is_total], []
+        values = self._values(rows)
+        is_total = self.total[rows]
+        edges = [-1, *np.flatnonzero(is_total).tolist(), len(rows)]
+        whole = values[~is_total]
+        votes = []
         for before, at, after in islice(zip(edges, edges[1:], edges[2:], strict=False), _MOST_GROUPS_TRIED):
             groups = [values[before + 1 : at], values[at + 1 : after]]
             groups += [whole] * (before + 1 == at or after == len(rows))
@@ -104,7 +108,8 @@ class _Table:
         suspect = unlike | self.labelled[ends] | self._stand_out(ends, rows)
         if not suspect.any():
             return {}
-        values, best = self._values(rows), dict[int, _Verdict]()
+        values = self._values(rows)
+        best = dict[int, _Verdict]()
         for top, foot in product(*([0, *np.flatnonzero(end) + 1] for end in np.split(suspect, [_MOST_AT_TOP]))):
             body = rows[top : len(rows) - foot]
             if len(body) < 2:
@@ -128,8 +133,10 @@ class _Table:
         return block if {*verdicts.values()} != {"data"} else {}
 
     def _judge(self, row: int, body: np.ndarray, values: np.ndarray, unlike: bool) -> _Verdict:
-        stated, labelled = self._values(np.array([row]))[0], self.labelled[row]
-        as_sum, as_mean = sum_chance(stated, values), mean_chance(stated, values, 0.5 if labelled else 1)
+        stated = self._values(np.array([row]))[0]
+        labelled = self.labelled[row]
+        as_sum = sum_chance(stated, values)
+        as_mean = mean_chance(stated, values, 0.5 if labelled else 1)
         as_other = statistic_chance(stated, values) if labelled else NO_MATCH
         chance = min(as_sum, as_mean * _MEANS_ARE_LIKELIER, as_other)
         if labelled and (as_sum < NO_MATCH or as_mean < (NO_MATCH if len(body) >= _SCALE_POINTS else 1)):
@@ -160,8 +167,10 @@ class _Table:
     def _stand_out(self, ends: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Which are worth the arithmetic: those beyond nearly all rows, at half of all, or at the very centre."""
         stated, sample = self._values(ends), self._values(rows[:: 1 + len(rows) // _SAMPLE])
-        known, sample = ~np.isnan(sample), np.nan_to_num(sample)
-        total, third_largest = sample.sum(axis=0), np.sort(np.abs(sample), axis=0)[-3]
+        known = ~np.isnan(sample)
+        sample = np.nan_to_num(sample)
+        total = sample.sum(axis=0)
+        third_largest = np.sort(np.abs(sample), axis=0)[-3]
         beyond = np.abs(stated) > (1.3 if len(sample) == len(rows) else 10) * third_largest
         half = (stated != 0) & (np.abs(2 * stated - total) < 1e-3 * np.abs(total))
         apart = np.abs(stated - total / np.maximum(known.sum(axis=0), 1)) > 0.1 * sample.std(axis=0)

@@ -48,7 +48,8 @@ def read_typed(data: bytes, options: ReadOptions, receipt: Receipt) -> Table:
     if frame.empty:
         raise DataError(NO_ROWS)
     names, renamed = column_names([str(name) for name in frame.columns])
-    columns, notes = {}, []
+    columns = {}
+    notes = []
     for name, (written, series) in zip(names, frame.items(), strict=True):
         values, tidied = _conventional(series)
         column = pd.Series(values, name=name)
@@ -75,7 +76,9 @@ def _labelled(data: bytes, program: str, options: ReadOptions) -> tuple[pd.DataF
     for name in about["singles"]:
         frame[name] = as_typed_in(frame[name].to_numpy(dtype=float))
     for name, pairs in about["labels"].items():
-        labels, ordinal, scale = dict(pairs), about["measures"].get(name) == "ordinal", list[str]()
+        labels = dict(pairs)
+        ordinal = about["measures"].get(name) == "ordinal"
+        scale = list[str]()
         if not options.earlier_rules and name not in options.types:
             frame[name], remark = without_no_answers(frame[name], labels, ordinal)
             remarks[name] += remark

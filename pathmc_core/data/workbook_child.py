@@ -11,7 +11,8 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 
 def main() -> None:
-    book, sheets = CalamineWorkbook.from_filelike(sys.stdin.buffer), []
+    book = CalamineWorkbook.from_filelike(sys.stdin.buffer)
+    sheets = []
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet:
             sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)

@@ -27,7 +27,8 @@ def follow_amount(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, F
     """Also returns the outcome's residuals."""
     if cases.study.rows != "all":
         raise QueryError(f"'{cases.study.treatment}' is an amount, so its effect is averaged over all rows.")
-    amount, weights = cases.t[:, None], cases.weights
+    amount = cases.t[:, None]
+    weights = cases.weights
     shapes = Shapes(cases, groupings, amount)
     straight = Regression(shapes.straight, amount, cases.y, cases.clusters)
     require_answerable(straight, cases, groupings)
@@ -38,7 +39,9 @@ def follow_amount(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, F
     controls = shapes.straight.adding(shapes.columns(list(dict.fromkeys([*shapes.for_columns(amount), *for_outcome]))))
     if not Regression(controls, amount, cases.y, cases.clusters).rank:
         # The amount is a function of the confounders. The test says so, beside the straight-line estimate.
-        controls, moderators, left = shapes.straight, [], np.zeros(len(cases))
+        controls = shapes.straight
+        moderators = []
+        left = np.zeros(len(cases))
     else:
         left = None
     moderating = shapes.columns([(), *(term for term, _ in moderators)])
@@ -76,9 +79,11 @@ def follow_amount(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, F
 
 def _averaged(fits: list[Regression], slope: Floats) -> tuple[Estimates, float]:
     """The coefficients over the line and the ever freer curves that follow it, and the curves' share in them."""
-    line, weights = fits[0], fits[0].controls.weights
+    line = fits[0]
+    weights = fits[0].controls.weights
     fits = [fit for fit in fits if fit is line or (fit.rank > line.rank and fit.residual_df > 0)]
-    parts, chi_squares = [], []
+    parts = []
+    chi_squares = []
     for fit in fits:
         found = fit.estimates()
         parts.append(found.mapped(np.eye(len(slope), fit.columns.shape[1])))

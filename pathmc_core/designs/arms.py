@@ -31,7 +31,8 @@ BINS = 20
 
 def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Floats]:
     """Also returns the outcome's residuals."""
-    indicators, count = cases.treatment_columns, len(cases.treatment.levels)
+    indicators = cases.treatment_columns
+    count = len(cases.treatment.levels)
     if (sizes := np.bincount(cases.t.astype(np.intp), minlength=count)).min() < 2:
         raise DataError(
             f"'{cases.study.treatment}' is {level_text(cases.treatment.levels[sizes.argmin()])} in fewer than two of "
@@ -45,7 +46,8 @@ def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Fl
     assignments = _assignments(cases)
     propensities = _propensities(shapes, bent, assignments)
     controls = shapes.straight.adding(bent)
-    moderating, moderated = shapes.columns([term for term, _ in moderators]), [arm for _, arm in moderators]
+    moderating = shapes.columns([term for term, _ in moderators])
+    moderated = [arm for _, arm in moderators]
 
     def arm_columns(arms: Floats) -> Floats:
         return np.hstack([np.broadcast_to(arms, indicators.shape), moderating * arms[:, moderated]])
@@ -53,7 +55,9 @@ def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Fl
     regression = Regression(controls, arm_columns(indicators), cases.y, cases.clusters)
     if Regression(controls, indicators, cases.y, cases.clusters).rank < count - 1:
         # The treatment is a function of the confounders. The overlap test says so, beside the straight-line estimate.
-        controls, moderating, moderated = shapes.straight, moderating[:, :0], []
+        controls = shapes.straight
+        moderating = moderating[:, :0]
+        moderated = []
         regression = Regression(controls, indicators, cases.y, cases.clusters)
     require_noise(regression, cases)
     each_arm = np.eye(count)[:, 1:]
@@ -74,7 +78,8 @@ def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Fl
     lacking = (propensities < floors)[:, ~wanted if wanted.sum() == 1 else slice(None)].any(axis=1)
     tests = [_overlap(cases, lacking, target)] if cases.sources else []
     if cases.study.rows == "comparable":
-        target, odds = target * ~lacking, odds * ~lacking[:, None]
+        target = target * ~lacking
+        odds = odds * ~lacking[:, None]
         if np.bincount(cases.t[~lacking].astype(np.intp), minlength=count).min() < 2:
             raise DataError(f"Next to no rows have a counterpart under each value of '{cases.study.treatment}'.")
     first = next(iter(groupings.values()), None)
@@ -98,7 +103,8 @@ def compare_arms(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, Fl
 
 
 def _overlap(cases: Cases, lacking: Mask, target: Floats) -> Test:
-    names, head = tuple(dict.fromkeys(cases.sources)), slice(SAMPLE_ROWS)
+    names = tuple(dict.fromkeys(cases.sources))
+    head = slice(SAMPLE_ROWS)
     columns = {name: cases.table[name].iloc[cases.rows[head]] for name in names if lacking.any()}
     return Test(
         "overlap", float(target @ lacking / target.sum()), names, who_lacks(columns, lacking[head], target[head])
@@ -115,14 +121,16 @@ def _assignments(cases: Cases) -> int:
 
 def _wanted_arms(cases: Cases) -> Mask:
     """The arms over whose rows the effect is averaged."""
-    study, arms = cases.study, np.arange(len(cases.treatment.levels))
+    study = cases.study
+    arms = np.arange(len(cases.treatment.levels))
     control = 0 if study.control is None else cases.treatment.encode([study.control])[0]
     return (arms != control) | (study.rows != "treated")
 
 
 def _propensities(shapes: Shapes, bent: Floats, assignments: int) -> Floats:
     """(rows, arms)"""
-    cases, count = shapes.cases, len(shapes.cases.treatment.levels)
+    cases = shapes.cases
+    count = len(shapes.cases.treatment.levels)
     columns = np.hstack([cases.covariates, bent])
     basis = span(columns - cases.weights @ columns / cases.weights.sum(), cases.weights, columns.std(axis=0))
     weights = cases.weights * assignments / cases.weights.sum()

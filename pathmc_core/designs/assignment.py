@@ -171,7 +171,8 @@ def likeliest_cutoff(column: pd.Series, t: Floats) -> float:
     values, at = np.unique(score[known], return_inverse=True)
     if len(values) < 2:
         raise ModelError(f"'{column.name}' is the same in every row, so it has no cut-off.")
-    below, excess = np.bincount(at).cumsum()[:-1], np.bincount(at, t[known] - t[known].mean()).cumsum()[:-1]
+    below = np.bincount(at).cumsum()[:-1]
+    excess = np.bincount(at, t[known] - t[known].mean()).cumsum()[:-1]
     best = int(np.argmax(excess**2 / (below * (known.sum() - below))))
     low, high = values[best : best + 2]
     rounded = (round(float(end), digits) for digits in range(-15, 16) for end in (high, (low + high) / 2))

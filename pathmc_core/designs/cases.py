@@ -108,7 +108,8 @@ class Cases:
         return replace(self, **arrays, categories={name: codes(each[at]) for name, each in self.categories.items()})
 
     def notices(self) -> list[Notice]:
-        lost, total = len(self.table) - len(self), len(self.table)
+        lost = len(self.table) - len(self)
+        total = len(self.table)
         why = "a blank cell" + " or a weight of zero" * bool(self.study.weights)
         words = f"{lost:,} of the {total:,} rows are left out, for {why}."
         return [Notice(words, "warning" if lost > 0.1 * total else "info")] if lost else []
@@ -226,7 +227,8 @@ def _sample(study: Study, frame: pd.DataFrame, confounders: list[str]) -> Sample
 
 
 def _columns(sample: Sample, name: str) -> Floats:
-    variable, column = sample.variables[name], sample.values[name, 0][:, None]
+    variable = sample.variables[name]
+    column = sample.values[name, 0][:, None]
     if not variable.is_category or len(variable.levels) < 2:
         return column
     return (column == np.array([number for number in variable.numbers if number != variable.typical])).astype(float)
@@ -234,7 +236,9 @@ def _columns(sample: Sample, name: str) -> Floats:
 
 def _treatment(study: Study, sample: Sample) -> tuple[Variable, Floats, Calendar]:
     """The treatment's record, its value in the rows used, and the calendar."""
-    frame, variable, whole = sample.source, sample.variables[study.treatment], sample.whole(study.treatment)
+    frame = sample.source
+    variable = sample.variables[study.treatment]
+    whole = sample.whole(study.treatment)
     if study.treatment in (study.score, study.post):
         labels = ("below", "at or above") if study.score else ("before", "after")
         variable = Variable(study.treatment, "labels", labels, (0.0, 1.0), is_category=True, high=1.0)
@@ -269,7 +273,8 @@ def _has_begun(when: pd.Series, start: float | str | None) -> Floats:
 
 def periods_of(times: pd.Series) -> tuple[Ints, pd.Index]:
     """Each row's period, or -1. Numbers and dates with no regular step are taken in their order."""
-    known, periods = times.notna().to_numpy(), np.full(len(times), -1, np.intp)
+    known = times.notna().to_numpy()
+    periods = np.full(len(times), -1, np.intp)
     try:
         periods[known], labels = number_periods(times[known], str(times.name))
     except DataError:

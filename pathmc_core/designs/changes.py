@@ -17,7 +17,8 @@ type Pair = tuple[Value, Value]
 
 def default_pairs(cases: Cases, found: Found) -> list[Pair | None]:
     """Each arm against the control; for an amount None, which stands for its slope."""
-    variable, control = cases.treatment, cases.study.control
+    variable = cases.treatment
+    control = cases.study.control
     if not variable.levels:
         return [None]
     base = int((found.untreated or 0) if control is None else variable.encode([control])[0])

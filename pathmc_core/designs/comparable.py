@@ -19,7 +19,8 @@ LEAST_UNITS_FOR_LEAD = 10
 
 def own_levels(cases: Cases, moving: Floats) -> dict[str, Ints]:
     """Units and periods get levels of their own, unless those would leave nothing of `moving` to compare."""
-    study, found = cases.study, dict[str, Ints]()
+    study = cases.study
+    found = dict[str, Ints]()
     for name, groups in ((study.unit, cases.units), (study.time, cases.periods)):
         if (
             name
@@ -60,7 +61,8 @@ def _lone_cluster(cases: Cases) -> Iterator[Test]:
 def _lead(cases: Cases, groupings: dict[str, Ints]) -> Iterator[Test]:
     """Wooldridge's test: next period's treatment cannot affect this period's outcome, so should not predict it."""
     before, after = neighbours(cases, -1), neighbours(cases, 1)
-    kept, treatment = (before >= 0) & (after >= 0), cases.treatment_columns
+    kept = (before >= 0) & (after >= 0)
+    treatment = cases.treatment_columns
     if len(pd.unique(cases.units[kept])) >= LEAST_UNITS_FOR_LEAD:
         p_value = p_value_of(treatment[after], cases, groupings, kept, np.hstack([treatment, treatment[before]]))
         yield from [Test("lead", p_value)] * (p_value is not None)

@@ -26,7 +26,8 @@ class _Rule:
 def who_lacks(columns: Mapping[str, pd.Series], lacking: Mask, weights: Floats) -> tuple[str, ...]:
     """Such as "age is 60 or more". Nothing if no simple rule describes them."""
     found: list[str] = []
-    named, total = np.zeros(len(lacking), bool), weights @ lacking
+    named = np.zeros(len(lacking), bool)
+    total = weights @ lacking
     while len(found) < MOST_RULES and 0 < total < weights.sum():
         worth = np.where(lacking, weights, -weights) * ~named
         rules = (rule for name, column in columns.items() for rule in _rules(name, column, worth))

@@ -38,11 +38,10 @@ def is_told_apart(columns: Floats, held: Floats) -> bool:
 
 def held_equal(series: Series, carries_over: bool) -> tuple[Floats, float]:
     """A trend and the confounders, then whichever optional blocks are worth their price. Also the longest season."""
-    ones, longest = np.ones(len(series.y)), 0.0
-    held, blocks = (
-        basis_of(np.column_stack([series.periods, series.covariates]), ones),
-        [*_blocks(series, carries_over)],
-    )
+    ones = np.ones(len(series.y))
+    longest = 0.0
+    held = basis_of(np.column_stack([series.periods, series.covariates]), ones)
+    blocks = [*_blocks(series, carries_over)]
     while True:
         base = basis_of(np.hstack([series.treatment, held]), ones)
         room = min(len(ones) // PERIODS_PER_COLUMN + 4, len(ones) - 4) - base.shape[1]
@@ -52,17 +51,21 @@ def held_equal(series: Series, carries_over: bool) -> tuple[Floats, float]:
             return held, longest
         season, block = blocks.pop(int(gains.argmax()))
         if is_told_apart(series.treatment, wider := basis_of(np.hstack([held, block]), ones)):
-            held, longest = wider, max(longest, season)
+            held = wider
+            longest = max(longest, season)
 
 
 def _gains(series: Series, base: Floats, blocks: list[Floats]) -> Floats:
     """Each block's likelihood ratio less its price, with the errors lingering as they seem to without it."""
-    ones, lingering = np.ones(len(series.y)), fit_series(base[:, ::-1], series.y, series.periods).likeliest
+    ones = np.ones(len(series.y))
+    lingering = fit_series(base[:, ::-1], series.y, series.periods).likeliest
     basis = span(lingering.whitened(base, series.periods), ones)
-    rest, gains = unexplained(lingering.whitened(series.y[:, None], series.periods)[:, 0], basis, ones), []
+    rest = unexplained(lingering.whitened(series.y[:, None], series.periods)[:, 0], basis, ones)
+    gains = []
     for block in (lingering.whitened(each, series.periods) for each in blocks):
         added = span(unexplained(block, basis, ones), ones, block.std(axis=0) * 100)
-        left, width = unexplained(rest, added, ones), added.shape[1]
+        left = unexplained(rest, added, ones)
+        width = added.shape[1]
         ratio = (rest @ rest + 1e-300) / (left @ left + 1e-12 * rest @ rest + 1e-300)
         gains.append(
             (len(ones) - basis.shape[1] - width / 2) * np.log(ratio) - SERIES_BLOCK_PRICE - SERIES_COLUMN_PRICE * width

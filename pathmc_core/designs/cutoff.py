@@ -48,7 +48,8 @@ class _Jump:
 
     def widened(self) -> Estimate:
         """With a standard error that makes the usual interval cover even under the worst bias."""
-        found, usual = self.estimate, special.ndtri((1 + HDI_PROB) / 2)
+        found = self.estimate
+        usual = special.ndtri((1 + HDI_PROB) / 2)
         shift = min(self.worst_bias / (found.se + 1e-300), 30)
         critical = np.sqrt(special.chndtrix(HDI_PROB, 1, shift**2))
         return Estimate(found.value, float(max(found.se * critical, self.worst_bias) / usual), found.df)
@@ -60,7 +61,8 @@ class _Jump:
 
 
 def at_cutoff(cases: Cases) -> Found:
-    study, running = cases.study, _running(cases)
+    study = cases.study
+    running = _running(cases)
     columns = cases.all_columns()
     if columns.shape[1] * ROWS_PER_COVARIATE > len(cases):
         columns = columns[:, :0]
@@ -123,7 +125,8 @@ def _jump(running: _Running, y: Floats, covariates: Floats, bandwidth: float | N
     bandwidth = bandwidth or _best_bandwidth(running, max(curvatures), variances)
 
     near = np.abs(running.x) < bandwidth
-    x, above = running.x[near], running.above[near]
+    x = running.x[near]
+    above = running.above[near]
     weights = running.weights[near] * (1 - np.abs(x) / bandwidth)
     roomy = covariates.shape[1] * ROWS_PER_COVARIATE / 2 <= near.sum()
     controls = Controls.of(np.column_stack([x, x * above, covariates[near] if roomy else x]), weights / weights.mean())
@@ -136,7 +139,8 @@ def _jump(running: _Running, y: Floats, covariates: Floats, bandwidth: float | N
 def _quartic(distance: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
     """One side's largest second derivative, and its variance near the cut-off."""
     near = distance <= np.quantile(distance, NEAR_SHARE, method="higher")
-    distance, y = distance[near], y[near]
+    distance = distance[near]
+    y = y[near]
     degree = int(min(4, len(pd.unique(distance)) - 1, len(distance) // 8 + 1))
     if degree < 1:
         return 0.0, float(y.var())
@@ -200,10 +204,14 @@ def _covariate_jumps(cases: Cases, running: _Running) -> Test:
 
 
 def _plot(cases: Cases, running: _Running, bandwidth: float) -> Plot:
-    parts, cutoff = [], float(cases.study.cutoff or 0)
+    parts = []
+    cutoff = float(cases.study.cutoff or 0)
     for name, side in (("below", ~running.above), ("above", running.above)):
-        x, y, weights = running.x[side], cases.y[side], running.weights[side]
-        shown, near = np.abs(x) <= 3 * bandwidth, np.abs(x) < bandwidth
+        x = running.x[side]
+        y = cases.y[side]
+        weights = running.weights[side]
+        shown = np.abs(x) <= 3 * bandwidth
+        near = np.abs(x) < bandwidth
         line = np.polyfit(x[near], y[near], 1, w=np.sqrt(weights[near] * (1 - np.abs(x[near]) / bandwidth)))
         ends = np.array([0, x[near][np.abs(x[near]).argmax()]])
         parts += [

@@ -26,7 +26,8 @@ def study_in(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame, treatmen
     ends = {treatment, outcome}
     if len(ends) < 2 or not ends <= set(dag.order) - dag.latent or outcome not in dag.descendants([treatment]):
         return None
-    found, asked = identify(dag, [treatment], outcome), asked_study(recipe, treatment, outcome)
+    found = identify(dag, [treatment], outcome)
+    asked = asked_study(recipe, treatment, outcome)
     study = asked or Study(treatment=treatment, outcome=outcome)
     causes = dag.ancestors([outcome]) - ends - dag.latent
     between = causes & dag.descendants([treatment])
@@ -44,7 +45,8 @@ def study_in(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame, treatmen
     else:
         return None
 
-    panel, named = recipe.panel or Panel(), {*dag.order, recipe.cluster}
+    panel = recipe.panel or Panel()
+    named = {*dag.order, recipe.cluster}
     unit = panel.unit or (study.unit if study.unit in named else None)
     time = panel.time or (study.time if study.time in named or study.post else None)
     cluster = recipe.cluster if isinstance(recipe.cluster, str) else None

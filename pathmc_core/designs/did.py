@@ -30,16 +30,19 @@ type _Event = tuple[str, int, float, float, float, int]
 
 def difference_in_differences(timing: Timing) -> Found:
     cases = timing.cases
-    rows, since = _observations(cases), timing.since
+    rows = _observations(cases)
+    since = timing.since
     courses, with_courses = _own_courses(cases, since)
     rows = replace(rows, controls=np.hstack([rows.controls, courses]))
     compared, notices = _comparable(cases, rows, since)
-    rows, since = rows.take(compared), since[compared]
+    rows = rows.take(compared)
+    since = since[compared]
 
     treated = since >= 0
     stages = _stages(rows, np.clip(since, 0, LAST_STAGE).astype(np.intp), treated)
     fitted = Imputation(rows, treated, stages)
-    effect, seen = fitted.average(treated), np.average(rows.y[treated], weights=rows.weights[treated])
+    effect = fitted.average(treated)
+    seen = np.average(rows.y[treated], weights=rows.weights[treated])
     before, p_value = _pre_trends(rows.take(~treated), since[~treated])
     at_stage = {stage: treated & (stages == stage) for stage in np.unique(stages[treated])}
     after = [_event(fitted.average(among), rows, among, stage) for stage, among in at_stage.items()]
@@ -80,7 +83,8 @@ def _own_courses(cases: Cases, since: Floats) -> tuple[Floats, tuple[str, ...]]:
 
     That needs enough untreated units, in which it varies. Also returns the confounders that have such slopes.
     """
-    periods, untreated = codes(cases.periods), since < 0
+    periods = codes(cases.periods)
+    untreated = since < 0
     last = untreated & (cases.periods == cases.periods[untreated].max())
     lasting = [j for j, column in enumerate(cases.covariates.T) if not changes_within(cases.units, column).any()]
     columns = cases.covariates[:, lasting]
@@ -97,7 +101,9 @@ def _own_courses(cases: Cases, since: Floats) -> tuple[Floats, tuple[str, ...]]:
 
 def _comparable(cases: Cases, rows: Observations, since: Floats) -> tuple[Mask, list[Notice]]:
     """All rows but the treated ones of periods that have too few controls."""
-    unit, cluster, treated = cases.study.unit, cases.study.cluster or cases.study.unit, since >= 0
+    unit = cases.study.unit
+    cluster = cases.study.cluster or cases.study.unit
+    treated = since >= 0
     alone = treated & (rows.clusters_in(rows.periods, ~treated) < LEAST_CLUSTERS)
     if not (treated & ~alone).any():
         raise QueryError(
@@ -139,8 +145,11 @@ def _pre_trends(rows: Observations, since: Floats) -> tuple[list[_Event], float 
         if not tested.any():
             continue
         kept = tested | ~early
-        some, tested, stages = rows.take(kept), tested[kept], stages[kept]
-        fitted, each = Imputation(some, tested, stages), np.unique(stages[tested])[::-1]
+        some = rows.take(kept)
+        tested = tested[kept]
+        stages = stages[kept]
+        fitted = Imputation(some, tested, stages)
+        each = np.unique(stages[tested])[::-1]
         try:
             found = [fitted.average(stages == lead) for lead in each]
             drift = fitted.average(tested)

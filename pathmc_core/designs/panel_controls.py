@@ -62,7 +62,8 @@ def with_carry_over(cases: Cases, groupings: Mapping[str, Ints]) -> Cases:
 
 def with_curves(timing: Timing) -> Timing:
     """With the curves and products of the confounders that the untreated rows show."""
-    cases, some = timing.cases, timing.cases.take(~timing.treated)
+    cases = timing.cases
+    some = timing.cases.take(~timing.treated)
     if not cases.sources:
         return timing
     shapes = Shapes(some, {"unit": codes(some.units), "period": codes(some.periods)}, some.held[:, :0])
@@ -72,7 +73,8 @@ def with_curves(timing: Timing) -> Timing:
 
 def with_courses(timing: Timing) -> Timing:
     """With what makes the untreated units' courses differ: their size, or a curve in a trait that never changes."""
-    cases, untreated = timing.cases, ~timing.treated
+    cases = timing.cases
+    untreated = ~timing.treated
     groupings = {"unit": cases.units, "period": cases.periods}
     last = untreated & (cases.periods == cases.periods[untreated].max())
     units = len(pd.unique(cases.units[last]))
@@ -97,7 +99,8 @@ def _in_proportion(cases: Cases, untreated: Mask) -> Floats:
 
     Beside additive levels, this is Tukey's one degree of freedom: it matters if units grow by shares, not by amounts.
     """
-    weights, expected = cases.weights * untreated, np.ones(len(cases))
+    weights = cases.weights * untreated
+    expected = np.ones(len(cases))
     for groups in (cases.units, cases.periods) * SWEEPS:
         seen, so_far = (np.bincount(groups, weights * each) for each in (cases.y, expected))
         expected *= (seen / (so_far + 1e-300))[groups]

@@ -19,8 +19,10 @@ def redundant(cases: Cases, groupings: Sequence[Ints]) -> tuple[list[str], list[
 
     Of two that stand for each other, the one with more categories is kept, or else the one that was named first.
     """
-    widths, named = Counter(cases.sources), cases.study.confounders
-    wholly, kept = [], list(groupings)
+    widths = Counter(cases.sources)
+    named = cases.study.confounders
+    wholly = []
+    kept = list(groupings)
     for name in sorted(cases.categories, key=lambda name: -cases.categories[name].max()):
         if any(not changes_within(groups, cases.categories[name]).any() for groups in kept):
             wholly.append(name)

@@ -62,7 +62,8 @@ def _all_at_once(cases: Cases, treated_arm: int | None) -> Found:
 
 
 def _before_and_after(timing: Timing) -> Found:
-    cases, starting = timing.cases, np.isfinite(timing.since)
+    cases = timing.cases
+    starting = np.isfinite(timing.since)
     clusters = cases.units if cases.clusters is None else cases.clusters
     treated, never = (len(pd.unique(clusters[rows])) for rows in (timing.treated, ~starting))
     if treated == 1 and cases.study.cluster not in (None, cases.study.unit):

@@ -44,7 +44,8 @@ class _Fitted:
 
     def cleared(self, columns: Floats, of_interest: bool = True) -> Floats:
         """Whitened, and less what the regression explains."""
-        ones, whiten = np.ones(len(columns)), self.fit.likeliest.whitened
+        ones = np.ones(len(columns))
+        whiten = self.fit.likeliest.whitened
         design = np.hstack([self.columns, self.held]) if of_interest else self.held
         return unexplained(whiten(columns, self.series.periods), span(whiten(design, self.series.periods), ones), ones)
 
@@ -67,7 +68,8 @@ class _Fitted:
     def effects(self, count: int, roughness: float | None) -> Mixture:
         """The first coefficients, widened where the series is rough, or scatters most where they are decided."""
         found = self.fit.coefficients.mapped(np.eye(count, len(self.fit.coefficients.values)))
-        variances, loadings = self.noise()[1], self.cleared(self.columns[:, :1], of_interest=False)[:, 0] ** 2
+        variances = self.noise()[1]
+        loadings = self.cleared(self.columns[:, :1], of_interest=False)[:, 0] ** 2
         uneven = float(variances @ loadings / (variances.mean() * loadings.sum() + 1e-300))
         factor = max(uneven, 1.0) * max((roughness or 0.0) / USUAL_ROUGHNESS, 1.0) ** 2
         return Mixture.over(found.shares, found.each_values, found.each_covariance * factor, found.df)
@@ -75,18 +77,22 @@ class _Fitted:
 
 def follow_series(cases: Cases, treated_arm: int | None) -> Found:
     """`treated_arm` is the one that is taken up for good, if there is such a one."""
-    series, levels = _by_period(cases), cases.treatment.levels
+    series = _by_period(cases)
+    levels = cases.treatment.levels
     if treated_arm == 0:
         series = replace(series, treatment=1 - series.treatment)
-    (held, season), count = held_equal(series, carries_over=not levels), series.treatment.shape[1]
+    (held, season) = held_equal(series, carries_over=not levels)
+    count = series.treatment.shape[1]
     if len(series.y) - held.shape[1] - count < LEAST_DF or not is_told_apart(series.treatment, held):
         raise DataError(
             f"Over these {len(series.y):,} periods, '{cases.study.treatment}' cannot be told from the trend and the "
             "confounders. Add periods, or leave out a confounder."
         )
-    fitted, made_up = _Fitted.of(series, series.treatment, held), _made_up(series, is_step=treated_arm is not None)
+    fitted = _Fitted.of(series, series.treatment, held)
+    made_up = _made_up(series, is_step=treated_arm is not None)
     roughness = fitted.roughness(made_up)
-    effects, facts = fitted.effects(count, roughness), {"season": season, "periods": len(series.y), "bent": 0.0}
+    effects = fitted.effects(count, roughness)
+    facts = {"season": season, "periods": len(series.y), "bent": 0.0}
     course = series.treatment @ effects.values
     if treated_arm is not None and (bend := _bend(fitted, made_up)):
         bent, share = bend
@@ -120,7 +126,8 @@ def follow_series(cases: Cases, treated_arm: int | None) -> Found:
 
 def _along_an_amount(cases: Cases, line: _Fitted, made_up: Floats) -> tuple[Response, Floats, float]:
     """The average over a line and ever freer curves, its course, and the curves' share in it."""
-    series, amount = line.series, line.series.treatment[:, 0]
+    series = line.series
+    amount = line.series.treatment[:, 0]
     bends = spline(amount, int(line.fit.coefficients.df // PERIODS_PER_BEND))
 
     def columns(values: Floats) -> Floats:
@@ -161,7 +168,8 @@ def _by_period(cases: Cases) -> Series:
 
 def _made_up(series: Series, is_step: bool) -> Floats:
     """(periods, placebos): the treatment, moved in time."""
-    count, margin = len(series.y), max(len(series.y) // 10, 2)
+    count = len(series.y)
+    margin = max(len(series.y) // 10, 2)
     places = np.unique(np.linspace(margin, count - margin, PLACEBOS).astype(int))
     if is_step:
         return (np.arange(count)[:, None] >= places).astype(float)

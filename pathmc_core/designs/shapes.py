@@ -41,8 +41,10 @@ class Shapes:
     @cached_property
     def _sample(self) -> tuple[Dictionary, Controls, Ints | None]:
         """The first rows: their dictionary, controls and clusters."""
-        head, count = slice(SAMPLE_ROWS), self.of_interest.shape[1]
-        some, controls = self.cases.take(head), self.straight
+        head = slice(SAMPLE_ROWS)
+        count = self.of_interest.shape[1]
+        some = self.cases.take(head)
+        controls = self.straight
         if len(some) < len(self.cases):
             controls = _straight(some, [codes(g[head]) for g in self.groupings.values()])
         columns = np.asfortranarray(np.hstack([some.covariates, self.of_interest[head]]))
@@ -61,7 +63,8 @@ class Shapes:
     def for_outcome(self, held: Floats) -> tuple[list[Term], list[tuple[Term, int]]]:
         """With `held` equal too: the terms in the confounders, and those that change a column of interest's slope."""
         dictionary, controls, clusters = self._sample
-        head, width = slice(SAMPLE_ROWS), self.cases.covariates.shape[1]
+        head = slice(SAMPLE_ROWS)
+        width = self.cases.covariates.shape[1]
         controls = controls.adding(held[head])
         terms = dictionary.select(self.cases.y[head], controls, clusters, self._most(controls))
         moderators = [(term[:-1], term[-1].column - width) for term in terms if term[-1].column >= width]
@@ -69,7 +72,8 @@ class Shapes:
 
     def for_columns(self, targets: Floats) -> list[Term]:
         dictionary, controls, clusters = self._sample
-        dictionary, targets = dictionary.without_straight(), targets[:SAMPLE_ROWS, :MOST_SEARCHES].T
+        dictionary = dictionary.without_straight()
+        targets = targets[:SAMPLE_ROWS, :MOST_SEARCHES].T
         most = self._most(controls) // 2 // len(targets)
         return [term for each in targets for term in dictionary.select(each, controls, clusters, most)]
 
@@ -91,7 +95,8 @@ def _straight(cases: Cases, groupings: Sequence[Ints]) -> Controls:
 
 def require_answerable(regression: Regression, cases: Cases, groupings: Mapping[str, Ints]) -> None:
     """The regression is on the treatment's own columns."""
-    study, held = cases.study, listed(dict.fromkeys([*groupings, *cases.sources]), 6)
+    study = cases.study
+    held = listed(dict.fromkeys([*groupings, *cases.sources]), 6)
     if regression.residual_df < 1 or len(cases) <= regression.controls.spent + regression.columns.shape[1]:
         raise DataError(
             f"{len(cases):,} rows are too few to hold {held or 'anything'} equal and still find an effect. Leave out "

@@ -53,18 +53,21 @@ class _Control:
 
 def synthetic_control(timing: Timing) -> Found:
     cases, treated = timing.cases, timing.treated
-    units, (periods, places) = codes(cases.units), np.unique(cases.periods, return_inverse=True)
+    units = codes(cases.units)
+    (periods, places) = np.unique(cases.periods, return_inverse=True)
     means, sizes = _cells(units, places, _less_confounders(timing, units, places), cases.weights)
     starts = np.full(len(means), len(periods))
     np.minimum.at(starts, units[treated], places[treated])
-    is_treated, is_donor = starts < len(periods), np.bincount(units, np.isfinite(timing.since)) == 0
+    is_treated = starts < len(periods)
+    is_donor = np.bincount(units, np.isfinite(timing.since)) == 0
     is_donor &= (sizes > 0).mean(axis=1) >= LEAST_SEEN
     if is_donor.sum() < LEAST_DONORS:
         raise QueryError(
             f"A synthetic control needs at least {LEAST_DONORS} values of {cases.study.unit} that are never treated, "
             "and that are seen in most periods."
         )
-    donors, order = _filled(means[is_donor]), np.arange(len(periods))
+    donors = _filled(means[is_donor])
+    order = np.arange(len(periods))
     seen = [
         (means[at], sizes[at] * (order < starts[at]), sizes[at] * (order >= starts[at]))
         for at in np.flatnonzero(is_treated)
@@ -102,7 +105,8 @@ def synthetic_control(timing: Timing) -> Found:
 
 def _less_confounders(timing: Timing, units: Ints, periods: Ints) -> Floats:
     """The outcome less the confounders' part, as a two-way regression on the untreated rows finds it."""
-    cases, rows = timing.cases, ~timing.treated
+    cases = timing.cases
+    rows = ~timing.treated
     columns = cases.changing_columns()
     if not columns.size:
         return cases.y
@@ -137,7 +141,8 @@ def _filled(donors: Floats) -> Floats:
 def _control(donors: Floats, own: Floats, before: Mask, after: Floats) -> _Control:
     """`after` weighs the later periods."""
     known = ~np.isnan(donors[0])
-    before, after = before & known, after * known
+    before = before & known
+    after = after * known
     if not before.any() or not after.any():
         raise QueryError("The treated and the untreated units share no periods both before and after the start.")
     everyone = np.vstack([own, donors])
@@ -147,11 +152,13 @@ def _control(donors: Floats, own: Floats, before: Mask, after: Floats) -> _Contr
     noise, noise_df = _noise(earlier)
     precision = 1 / noise[1:]
     features = earlier - precision @ earlier[1:] / precision.sum()
-    roots, centre = np.sqrt(precision), precision @ later[1:] / precision.sum()
+    roots = np.sqrt(precision)
+    centre = precision @ later[1:] / precision.sum()
 
     # In the singular directions of the donors' earlier periods, every penalty's fit is a product.
     left, singular, right = np.linalg.svd(features[1:] * roots[:, None], full_matrices=False)
-    target, count = (later[1:] - centre) * roots, len(donors)
+    target = (later[1:] - centre) * roots
+    count = len(donors)
     penalties = PENALTIES[:, None] * (singular[0] ** 2 or 1.0)
     kept = singular**2 / (singular**2 + penalties)
     squares = np.maximum(target @ target - kept @ (left.T @ target) ** 2, 1e-300)
@@ -171,7 +178,8 @@ def _control(donors: Floats, own: Floats, before: Mask, after: Floats) -> _Contr
     missed = (features[0] @ features[0] - along @ along) / penalties[:, 0] + (
         penalties / (singular**2 + penalties) ** 2
     ) @ along**2
-    blend, gap = shares @ weights, float(shares @ gaps)
+    blend = shares @ weights
+    gap = float(shares @ gaps)
     variance = shares @ (scales * (noise[0] + missed + (weights**2 - blend**2) @ noise[1:]) + (gaps - gap) ** 2)
     course = blend @ (donors - levels[1:, None]) + levels[0]
     return _Control(
@@ -188,7 +196,8 @@ def _noise(earlier: Floats) -> tuple[Floats, float]:
             :SHARED_SWINGS
         ]
         steps = steps - steps @ swings.T @ swings
-    variances, df = (steps**2).sum(axis=1), STEP_WORTH * steps.shape[1]
+    variances = (steps**2).sum(axis=1)
+    df = STEP_WORTH * steps.shape[1]
     if not (variances[1:] > 0).all() or not df:
         return np.ones(len(steps)), np.inf
     # Each is drawn towards the others by as much as they are alike, beyond chance (Smyth's moderated variances).

@@ -75,7 +75,9 @@ def timing_of(cases: Cases, treated_arm: int) -> Timing:
     start = first_treated(units, periods, arms == treated_arm)
     end = first_treated(units, periods, (arms != treated_arm) & (periods > start[units]))
 
-    units, periods, unit = cases.units, cases.periods, cases.study.unit or "group"
+    units = cases.units
+    periods = cases.periods
+    unit = cases.study.unit or "group"
     since = periods - start[units]
     always = np.bincount(units, since < 0)[units] == 0
     ended = (periods >= end[units]) & ~always

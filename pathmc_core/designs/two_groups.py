@@ -25,7 +25,9 @@ def group_by_period(timing: Timing) -> Found:
     group = np.isfinite(timing.since)
     periods = timing.cases.periods
     shared = np.isin(periods, np.intersect1d(periods[group], periods[~group]))
-    cases, group, treated = timing.cases.take(shared), group[shared], timing.treated[shared]
+    cases = timing.cases.take(shared)
+    group = group[shared]
+    treated = timing.treated[shared]
     study = cases.study
     if not treated.any() or not (group & ~treated).any():
         raise QueryError(
@@ -35,14 +37,17 @@ def group_by_period(timing: Timing) -> Found:
     after = np.bincount(places, treated) > 0
     cells = 2 * places + group
 
-    y, variances = cases.y, np.zeros(2 * len(periods))
+    y = cases.y
+    variances = np.zeros(2 * len(periods))
     if len(cases) > 2 * cells.max() + 2:
         y, variances = _adjusted(
             Shapes(cases, {str(study.unit): codes(cells), **cases.categories}, np.zeros((len(y), 0))), cells
         )
     sizes = np.bincount(cells, cases.weights)
     means = (np.bincount(cells, cases.weights * y) / sizes).reshape(-1, 2)
-    gaps, errors, shares = means[:, 1] - means[:, 0], variances.reshape(-1, 2).sum(axis=1), sizes[1::2]
+    gaps = means[:, 1] - means[:, 0]
+    errors = variances.reshape(-1, 2).sum(axis=1)
+    shares = sizes[1::2]
     loadings = shares * (after / shares[after].sum() - ~after / shares[~after].sum())
     rows_df = np.inf if not errors.any() else float(np.bincount(cells).min() * len(periods))
     effect = _contrast(gaps, errors, loadings, after, periods, rows_df)
@@ -72,7 +77,8 @@ def group_by_period(timing: Timing) -> Found:
 
 def _adjusted(shapes: Shapes, cells: Ints) -> tuple[Floats, Floats]:
     """The outcome less the confounders' part, and the variance of each cell's mean of that."""
-    cases, weights = shapes.cases, shapes.cases.weights
+    cases = shapes.cases
+    weights = shapes.cases.weights
     columns = np.hstack([cases.all_columns(), shapes.columns(shapes.for_outcome(shapes.of_interest)[0])])
     regression = Regression(Controls.of(columns[:, :0], weights, [cells]), columns, cases.y, None)
     totals = np.bincount(cells, weights)
@@ -106,7 +112,8 @@ def _drift(gaps: Floats, errors: Floats, periods: Ints, df: float) -> float | No
         return None
     along = periods - periods.mean()
     loadings = along / (along @ along)
-    slope, sampling = float(loadings @ gaps), loadings**2 @ errors
+    slope = float(loadings @ gaps)
+    sampling = loadings**2 @ errors
     scatter = np.sum((gaps - gaps.mean() - slope * along) ** 2) / max(len(gaps) - 2, 1) / (along @ along)
     return Estimate(
         slope, float(np.sqrt(max(sampling, scatter))), len(gaps) - 2 if scatter > 2 * sampling else df

@@ -49,7 +49,9 @@ class _Rows:
 
 def recipe_for(study: Study, frame: pd.DataFrame) -> Recipe:
     cases = cases_of(study, frame)
-    study, frame, rows = cases.study, cases.table, _allow_for_rows(cases)
+    study = cases.study
+    frame = cases.table
+    rows = _allow_for_rows(cases)
     for name in study.mediators:
         if reason := beyond_the_model(frame, name):
             raise DataError(reason)
@@ -86,7 +88,9 @@ def recipe_for(study: Study, frame: pd.DataFrame) -> Recipe:
 
 def _equations(cases: Cases, held: list[str], drawn: bool) -> tuple[str, dict[str, str]]:
     """The text, and the families that the design settles."""
-    study, treatment, outcome = cases.study, cases.study.treatment, cases.study.outcome
+    study = cases.study
+    treatment = cases.study.treatment
+    outcome = cases.study.outcome
     if study.instruments:
         roles = {"treatment": [treatment], "outcome": [outcome], "instruments": study.instruments, "confounders": held}
         return TEMPLATES["instrument"].text(roles), {treatment: "gaussian", outcome: "gaussian"}
@@ -129,14 +133,17 @@ def _allow_for_rows(cases: Cases) -> _Rows:
         )
     repeats = bool(time) and not pd.Index(cases.units * (cases.periods.max() + 1) + cases.periods).is_unique
     if time and time not in levels and len(pd.unique(cases.periods)) > 2 and kind_of(cases.table[time]) != "labels":
-        rows.terms, rows.remarks[-1] = [time], f"{time} stands for a trend that might move both."
+        rows.terms = [time]
+        rows.remarks[-1] = f"{time} stands for a trend that might move both."
     elif time in levels and (repeats or time == study.post):
-        rows.terms, rows.categories = [str(time)], {str(time)}
+        rows.terms = [str(time)]
+        rows.categories = {str(time)}
     if time and repeats and not changes_within(codes(cases.periods), cases.t).any():
         rows.cluster = time
     if unit and repeats and len(pd.unique(cases.units)) == 2:
         # Two groups are too few to cluster by.
-        rows.terms, rows.categories = [*rows.terms, *[unit] * (unit in levels)], rows.categories | {unit}
+        rows.terms = [*rows.terms, *[unit] * (unit in levels)]
+        rows.categories = rows.categories | {unit}
         return rows
     dated = time if time and not repeats else None
     rows.panel = Panel(unit=unit, time=dated) if unit or dated else None

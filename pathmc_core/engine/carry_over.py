@@ -13,8 +13,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from pathmc_core.engine.integration import Integration
 from pathmc_core.engine.jobs import Job, finite
-from pathmc_core.engine.propagate import Integration, Tile
+from pathmc_core.engine.propagate import Tile
 from pathmc_core.engine.workload import each_tile
 from pathmc_core.engine.worlds import Route, Slot, Target, Walked, World
 from pathmc_core.fit.settings import Progress
@@ -36,7 +37,8 @@ def carried_keys(model: Model, target: Target, changed: Collection[str], kept: C
     """The earlier values that a change in every period moves, and that the target depends on."""
     if not model.dag.lagged:
         return set()
-    flow, named = flow_of(model), {(each.name, each.lag) for each in references(target.expression)}
+    flow = flow_of(model)
+    named = {(each.name, each.lag) for each in references(target.expression)}
     upstream = flow.before([name for name, _ in named], [*changed, *kept], over_time=True) - {*changed, *kept}
     read = named.union(*(model.nodes[name].keys for name in upstream & model.nodes.keys()))
     moved = flow.after(changed, kept, over_time=True)
@@ -45,8 +47,10 @@ def carried_keys(model: Model, target: Target, changed: Collection[str], kept: C
 
 def carried(job: Job) -> Job:
     """The same job with its worlds kept up in every period. Its population is every row that is changed."""
-    rows, first = job.population, job.worlds[0]
-    flow, keys = flow_of(rows.model), carried_keys(rows.model, job.target, first.set, first.kept)
+    rows = job.population
+    first = job.worlds[0]
+    flow = flow_of(rows.model)
+    keys = carried_keys(rows.model, job.target, first.set, first.kept)
     fixed = {*first.set, *first.kept}
     recomputed = flow.after(first.set, first.kept, over_time=True) & rows.model.nodes.keys() - fixed
     walked = frozenset(key for key in keys if flow.before([key[0]], fixed) & recomputed)
@@ -122,7 +126,8 @@ class Walk(Job):
         return len(self.population) * self._simulations * self.fit.n_draws * len(self.worlds) * self._cost
 
     def sums(self, weights: sparse.csr_array, progress: Progress | None = None) -> Floats:
-        weights, periods = weights * self.factor, self._periods()
+        weights = weights * self.factor
+        periods = self._periods()
 
         def work(draws: slice) -> Floats:
             with np.errstate(all="ignore"):
@@ -136,13 +141,16 @@ class Walk(Job):
         return finite(np.concatenate(each_tile(work, spans(self.fit.n_draws, size), progress, "Following the periods")))
 
     def _periods(self) -> list[_Period]:
-        panel, count = self.population.model.sample.panel, len(self.population)
+        panel = self.population.model.sample.panel
+        count = len(self.population)
         assert panel is not None
         times = panel.period[self.population.places]
-        order, found = np.argsort(times, kind="stable"), []
+        order = np.argsort(times, kind="stable")
+        found = []
         for own in np.split(order, np.flatnonzero(np.diff(times[order])) + 1):
             places = (own + count * np.arange(self._simulations)[:, None]).ravel()
-            rows, tiles = places % count, []
+            rows = places % count
+            tiles = []
             for target, passing in zip(self.integrations, self._passing, strict=True):
                 bound = {
                     each: Tile(each, {slot: column[rows] for slot, column in each.route.inputs.items()}, len(rows))
@@ -154,7 +162,8 @@ class Walk(Job):
 
     def _means(self, world: int, periods: list[_Period], draws: slice) -> Floats:
         """The target in one world, as (draws, rows)."""
-        params, count = self.fit.params, draws.stop - draws.start
+        params = self.fit.params
+        count = draws.stop - draws.start
         means = np.empty((count, self._simulations * len(self.population)))
         passed = {name: np.zeros_like(means) for name in self._names}
         # Every world meets the same noise, so that little of it is left in their difference.

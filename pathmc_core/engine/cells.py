@@ -52,14 +52,17 @@ class Cells:
 
     def batches(self, make: Maker, most_rows: int = ROWS_PER_BATCH) -> Iterator[tuple[Job, sparse.csr_array]]:
         """Jobs with their weights, which between them give the cells in order."""
-        count, width, model = len(self.rows), len(self.subgroups), self.rows.model
+        count = len(self.rows)
+        width = len(self.subgroups)
+        model = self.rows.model
         stored = {name: variable_of(model, name).encode(self.grid[name]) for name in self.grid}
         for at in spans(len(self.grid), most_rows // count):
             points = at.stop - at.start
             origins = np.tile(np.arange(count), points)
             rows = self.rows.take(origins) if points > 1 else self.rows
             cells = np.repeat(np.arange(points) * width, count) + self.groups[origins]
-            grid, weights = {name: np.repeat(values[at], count) for name, values in stored.items()}, rows.weights
+            grid = {name: np.repeat(values[at], count) for name, values in stored.items()}
+            weights = rows.weights
             if self.own_rows and model.unit:
                 weights = weights * (rows.values[model.unit, 0] == grid[model.unit])
             if not (sizes := np.bincount(cells, weights, points * width)).all() and self.own_rows:
@@ -115,10 +118,8 @@ def _subgroups(rows: Population, name: str) -> tuple[Ints, pd.DataFrame]:
     if kind_of(column) == "number" and not (variable and variable.levels) and column.nunique() > MOST_NUMERIC_GROUPS:
         quarter = pd.qcut(as_numbers(column), 4, labels=False, duplicates="drop")
         ranges = column.groupby(quarter).agg(["min", "max"])
-        codes, levels = (
-            pd.Index(ranges.index).get_indexer(quarter),
-            [f"{a:.6g} to {b:.6g}" for a, b in ranges.to_numpy()],
-        )
+        codes = pd.Index(ranges.index).get_indexer(quarter)
+        levels = [f"{a:.6g} to {b:.6g}" for a, b in ranges.to_numpy()]
     else:
         codes, levels = label_codes(column)
     present, groups = np.unique(np.where(codes < 0, len(levels), codes), return_inverse=True)

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from pathmc_core.engine.integration import Integration
 from pathmc_core.engine.population import Population
-from pathmc_core.engine.propagate import Integration, Tile
+from pathmc_core.engine.propagate import Tile
 from pathmc_core.engine.worlds import Route, Target, World
 from pathmc_core.errors import QueryError
 from pathmc_core.fit.result import Fit
@@ -146,7 +147,8 @@ class Job:
         return found if found.shape == shape else np.broadcast_to(found, shape)
 
     def _stream(self, rows: Ints, reduce: Callable[[Floats], Floats]) -> Floats:
-        tiles, batches = self._tiles(rows, len(rows)), spans(self.fit.n_draws, self._tile_cells // len(rows))
+        tiles = self._tiles(rows, len(rows))
+        batches = spans(self.fit.n_draws, self._tile_cells // len(rows))
 
         def work(task: slice) -> Floats:
             return np.concatenate([reduce(self._measured(tiles, draws, len(rows))) for draws in batches[task]])

@@ -120,11 +120,13 @@ class Population:
 
     def with_units(self, keys: Iterable[Key]) -> tuple["Population", Ints]:
         """If units matter and none is named, each row once for every unit. Also each new row's origin."""
-        unit, origins = (self.model.unit or "", 0), np.arange(len(self))
+        unit = (self.model.unit or "", 0)
+        origins = np.arange(len(self))
         if unit in self.values or unit not in keys:
             return self, origins
         sizes = np.bincount(self.model.sample.values[unit].astype(np.intp), self.model.sample.weights)
-        origins, codes = np.repeat(origins, len(sizes)), np.tile(np.arange(len(sizes)), len(self))
+        origins = np.repeat(origins, len(sizes))
+        codes = np.tile(np.arange(len(sizes)), len(self))
         spread = self.take(origins)
         weights = spread.weights * sizes[codes] / sizes.sum()
         return replace(spread.holding({unit: codes.astype(float)}), weights=weights), origins
@@ -137,7 +139,8 @@ def fitted_rows(model: Model) -> Population:
 
 def weight_scale(model: Model) -> float:
     """What takes the fitted rows' weights back to those in the table."""
-    sample, name = model.sample, model.recipe.weights
+    sample = model.sample
+    name = model.recipe.weights
     if name is None or sample.weights is None:
         return 1.0
     return float(as_numbers(sample.source[name])[sample.rows].sum() / sample.weights.sum())
@@ -145,9 +148,11 @@ def weight_scale(model: Model) -> float:
 
 def typical_values(model: Model, of: Population | None = None) -> dict[Key, Floats]:
     """One row, with numbers at their mean and categories at their mode, in all rows or some. The unit is left open."""
-    rows, found = of or fitted_rows(model), {}
+    rows = of or fitted_rows(model)
+    found = {}
     for name, lag in (key for key in model.sample.values if key[0] != model.unit):
-        variable, column = model.sample.variables[name], rows.values[name, lag]
+        variable = model.sample.variables[name]
+        column = rows.values[name, lag]
         if lag == HISTORY or (of and not variable.levels):
             found[name, lag] = np.average(column, axis=0, weights=rows.weights)[None]
         elif of:
@@ -209,7 +214,8 @@ class _Lazy(Mapping[Key, Floats]):
     """Columns that are worked out when first read, so that a blank in a column that nothing reads is no fault."""
 
     def __init__(self, keys: Iterable[Key], make: Callable[[Key], Floats]) -> None:
-        self._keys, self._make = dict.fromkeys(keys), cache(make)
+        self._keys = dict.fromkeys(keys)
+        self._make = cache(make)
 
     def __getitem__(self, key: Key) -> Floats:
         return self._make(key)

@@ -1,130 +1,32 @@
 """A route's steps, carried out on a tile of rows and draws, with the noise of mediators integrated.
 
-Noise that the target is a straight line in is replaced by its mean. Gaussian noise that only adds to the final
-predictor is merged into one normal. Any other source gets an axis of quadrature nodes or of possible values, in front
-of the draws and the rows.
+Axes, from the last:  rows, draws, the merged normal's loadings if there is one, then an axis for each source that has
+nodes. A value has length 1 along any axis that it does not depend on, so it costs only as much as it varies.
 """
 
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from pathmc_core.engine.worlds import PAST, Route, Slot, Step, Walked
+from pathmc_core.engine.integration import Integration
+from pathmc_core.engine.worlds import Slot, Step
 from pathmc_core.errors import QueryError
-from pathmc_core.model.families.base import MAIN, Aspect, Family, State, along, normal_nodes
+from pathmc_core.model.families.base import MAIN, State, along, normal_nodes
 from pathmc_core.model.families.gaussian import Gaussian
-from pathmc_core.model.ops import Array, Key, Params
+from pathmc_core.model.ops import Array, Params
 from pathmc_core.model.residuals import Innovations
 from pathmc_core.model.walk import Visit, walk
 from pathmc_core.spec.expression import evaluate
 from pathmc_core.stats.arrays import Floats
 
-# Nodes for each continuous source, by how many sources there are.
-NODES = (1, 32, 16, 9, 6, 4, 3, 3, 3)
-MOST_NODES = 20_000
 NEGLIGIBLE = 1e-3
 # Nodes lighter than the first may add at most the second's share of an average.
 FAR_TAIL, MOST_FROM_FAR_TAIL = 1e-4, 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class Integration:
-    """Which of a route's sources of noise are merged, and which get nodes."""
-
-    route: Route
-
-    @cached_property
-    def _curved(self) -> bool:
-        return self.route.final is not None and not self.route.final.straight
-
-    @cached_property
-    def _families(self) -> dict[Hashable, Family]:
-        return {source: step.node.family for step in self.route.steps for source in step.sources}
-
-    @cached_property
-    def aspect(self) -> Aspect:
-        """What is asked of the final step."""
-        assert self.route.final is not None
-        return self.route.final.node.family.aspect(self.route.target.part)
-
-    @cached_property
-    def is_proportional(self) -> bool:
-        """Whether the aspect is the exponential of the main predictor, times anything else."""
-        assert self.route.final is not None
-        return self.route.final.node.family.link == "log" and not self.aspect.is_chance
-
-    @cached_property
-    def integrated_roles(self) -> list[str]:
-        """The final step's predictors over whose merged noise there is no closed form."""
-        return [role for role in self.aspect.roles if role != MAIN or not self.is_proportional]
-
-    @cached_property
-    def merged(self) -> list[Hashable]:
-        found = self.route.dependence
-        can_merge = self._curved and len(self.integrated_roles) <= 1
-        plain = found.sources - found.bent - found.crossed if can_merge else frozenset()
-        return [source for source, family in self._families.items() if source in plain and isinstance(family, Gaussian)]
-
-    @cached_property
-    def expanded(self) -> list[Hashable]:
-        return [source for source in self._families if source in self._bent and source not in self.merged]
-
-    @cached_property
-    def _bent(self) -> frozenset[Hashable]:
-        return self.route.dependence.sources if self._curved else self.route.dependence.bent
-
-    @property
-    def bends_the_past(self) -> bool:
-        """Whether the means of walked values will not do in place of the values."""
-        return PAST in self._bent
-
-    @cached_property
-    def exponential(self) -> bool:
-        """Whether noise on nodes passes through a log link, where its far tail can outweigh all the rest."""
-        steps = (step for step in self.route.steps if not step.dependence.sources.isdisjoint(self.expanded))
-        return any(step.node.family.link == "log" for step in steps)
-
-    @cached_property
-    def nodes(self) -> int:
-        return NODES[min(sum(not self._listed(source) for source in self.expanded), len(NODES) - 1)]
-
-    def _listed(self, source: Hashable) -> int:
-        """How many values a source has, if they are few enough to list."""
-        return len(self._families[source].listed_values)
-
-    @cached_property
-    def cost(self) -> int:
-        """About how many numbers each row and draw takes."""
-        count = math.prod(self._listed(source) or self.nodes for source in self.expanded)
-        if count > MOST_NODES:
-            raise QueryError(
-                f"{len(self.expanded)} mediators act on this outcome in curved ways, which is too many to average "
-                "over. Ask the adjustment estimator, which needs no mediators, or hold some of them at a value."
-            )
-        return count * (4 if self.merged else 1)
-
-    @cached_property
-    def linear(self) -> bool:
-        """Whether the average over rows is the value at the average row of each design."""
-        if self.route.final is None or self.expanded or any(step.derived for step in self.route.steps):
-            return False
-        for step in self.route.steps:
-            moving = _moving(step)
-            for predictor in step.node.predictors.values():
-                terms = (term for term in predictor.terms if term.parameters or term.keys & moving)
-                plain = all(term.column for term in terms)
-                if not (step.straight and plain) or any(effect.keys & moving for effect in predictor.units):
-                    return False
-        return True
-
-
-def _moving(step: Step) -> set[Key]:
-    return {key for key, slot in step.reads.items() if isinstance(slot, Step | Walked)}
 
 
 def _visit(step: Step, inputs: Mapping[Slot, Any], rows: int, sums: sparse.csr_array | None) -> Visit:
@@ -132,7 +34,7 @@ def _visit(step: Step, inputs: Mapping[Slot, Any], rows: int, sums: sparse.csr_a
     if derived := step.derived:
         return Visit(step.node, {MAIN: lambda values, _: derived(*values.values())}, step, step.reads)
     values = {key: inputs[slot] for key, slot in step.reads.items() if slot in inputs}
-    bounds = {role: each.bind(values, rows, _moving(step)) for role, each in step.node.predictors.items()}
+    bounds = {role: each.bind(values, rows, step.moving) for role, each in step.node.predictors.items()}
     if sums is not None:
         bounds = {role: bound.averaged(sums, values) for role, bound in bounds.items()}
     return Visit(step.node, bounds, step, step.reads)
@@ -149,7 +51,8 @@ class _Noise:
 
     def axis(self, source: Hashable) -> int:
         if source not in self.axes:
-            self.axes[source], self.ndim = self.ndim, self.ndim + 1
+            self.axes[source] = self.ndim
+            self.ndim = self.ndim + 1
         return self.axes[source]
 
 
@@ -166,8 +69,10 @@ class Tile:
 
     def mean(self, params: Params, draws: slice, walked: Mapping[Slot, Floats] | None = None) -> Floats:
         """The target as (draws, rows), or as anything that broadcasts to that."""
-        params, merged = {name: value[draws] for name, value in params.items()}, self.integration.merged
-        noise, found = _Noise(3 if merged else 2), {**self.inputs, **(walked or {})}
+        params = {name: value[draws] for name, value in params.items()}
+        merged = self.integration.merged
+        noise = _Noise(3 if merged else 2)
+        found = {**self.inputs, **(walked or {})}
         # One axis measures the final predictor with no merged noise, then with each source at one.
         noise.normals = {source: along(np.eye(len(merged) + 1)[i], 2) for i, source in enumerate(merged, 1)}
         for visit, state in walk(self.visits, found, params):
@@ -189,7 +94,8 @@ class Tile:
         coupled: bool = False,
     ) -> dict[str, Floats]:
         """One joint draw, noise and all, of each recomputed variable for each draw and row."""
-        params, found = {name: value[draws] for name, value in params.items()}, {**self.inputs, **(walked or {})}
+        params = {name: value[draws] for name, value in params.items()}
+        found = {**self.inputs, **(walked or {})}
         normals: dict[Hashable, Array] = {}
         for visit, state in walk(self.visits, found, params):
             step: Step = visit.slot
@@ -202,7 +108,8 @@ class Tile:
         return {name: np.broadcast_to(found[slot], shape) for (name, _), slot in self.route.reads.items()}
 
     def _passed_on(self, step: Step, state: State, found: Mapping[Slot, Array], draws: slice, noise: _Noise) -> Array:
-        family, nodes = step.node.family, self.integration.nodes
+        family = step.node.family
+        nodes = self.integration.nodes
         if not step.sources:
             return state[MAIN]
         expanded = [source for source in step.sources if source in self.integration.expanded]
@@ -225,7 +132,8 @@ class Tile:
             return found[route.reads[route.target.name, 0]]
 
         def look_up(name: str, lag: int) -> Array:
-            variable, value = route.model.sample.variables.get(name), found[route.reads[name, lag]]
+            variable = route.model.sample.variables.get(name)
+            value = found[route.reads[name, lag]]
             return variable.decode(value) if variable and (name, lag) in route.model.sample.values else value
 
         return evaluate(route.target.expression, look_up) * 1.0
@@ -248,8 +156,10 @@ def _integrated(values: Array, weights: list[Array]) -> Floats:
 
 
 def _require_light_tail(values: Array, weights: list[Array]) -> None:
-    joint, far = reduce(np.multiply, weights), reduce(np.minimum, weights) < FAR_TAIL
-    shares, axes = np.nan_to_num(np.abs(values)) * joint, tuple(range(joint.ndim - 2))
+    joint = reduce(np.multiply, weights)
+    far = reduce(np.minimum, weights) < FAR_TAIL
+    shares = np.nan_to_num(np.abs(values)) * joint
+    axes = tuple(range(joint.ndim - 2))
     if (np.sum(shares * far, axes) > MOST_FROM_FAR_TAIL * np.sum(shares, axes)).any():
         raise QueryError(
             "A long-tailed mediator feeds an equation with a log link, so a few extreme values decide the average "
@@ -274,7 +184,8 @@ def _gaussian(
 def _over_normal(integration: Integration, state: State) -> Array:
     """The aspect averaged over jointly normal predictors, whose loadings lie along the third axis from the end."""
     aspect = integration.aspect
-    centres, loadings = dict(state), {}
+    centres = dict(state)
+    loadings = {}
     for role in aspect.roles:
         value = state[role] if state[role].ndim > 2 else state[role][None]
         centres[role] = value[..., :1, :, :]

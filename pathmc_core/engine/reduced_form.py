@@ -55,7 +55,8 @@ class ReducedForm:
         is_same = not lacking and len(unchanged) == len(equation.terms)
         self.is_same &= is_same
         texts = ["0", *texts] if is_same and not equation.intercept else texts
-        curve, values = f"hsgp({quote_name(self.treatment)}", self.model.sample.values[self.treatment, 0]
+        curve = f"hsgp({quote_name(self.treatment)}"
+        values = self.model.sample.values[self.treatment, 0]
         if self._bent and not self._is_category(Name(self.treatment)) and not any(t.startswith(curve) for t in texts):
             texts += [f"{curve})"] if len(pd.unique(values)) > 2 else []
         return f"{left} ~ {' + '.join(dict.fromkeys(texts))}"
@@ -86,7 +87,8 @@ class ReducedForm:
 
     def _text(self, term: Term) -> str:
         """Each variable stays what it was in the structural model, be that categories or a number."""
-        (factor, *others), text = term.factors, term_text(term)
+        (factor, *others) = term.factors
+        text = term_text(term)
         variable = self.model.sample.variables.get(factor.name) if isinstance(factor, Name) and not others else None
         if variable is None or variable.kind != "number":
             return text

@@ -53,5 +53,6 @@ def few_values(model: Model, name: str) -> tuple[float | str, ...]:
 @memoised
 def curve_values(model: Model, name: str) -> tuple[float | str, ...]:
     """A variable's levels, its few values, or round steps over its range."""
-    values, variable = axis_values(model, name, CURVE_POINTS), variable_of(model, name)
+    values = axis_values(model, name, CURVE_POINTS)
+    variable = variable_of(model, name)
     return values if variable.levels or len(values) < CURVE_POINTS else span(model, name, variable.low, variable.high)

@@ -66,7 +66,8 @@ def make_adjustment(model: Model, treatment: str, outcome: str) -> Adjustment:
         raise QueryError(
             f"No set of measured variables is enough to adjust for. {found.reason} {found.to_measure}".strip()
         )
-    pooling, form = model.recipe.pooling, ReducedForm(model, treatment, outcome, frozenset(names))
+    pooling = model.recipe.pooling
+    form = ReducedForm(model, treatment, outcome, frozenset(names))
     recipe = structs.replace(
         model.recipe,
         spec=form.spec(),

@@ -116,6 +116,11 @@ class Step:
         return self.node.family.link == "identity"
 
     @property
+    def moving(self) -> set[Key]:
+        """What it reads that differs from draw to draw."""
+        return {key for key, slot in self.reads.items() if isinstance(slot, Step | Walked)}
+
+    @property
     def passed_on(self) -> Dependence:
         return (self.dependence if self.straight else self.dependence.curved()) + Dependence(frozenset(self.sources))
 
@@ -126,12 +131,16 @@ class Route:
     def __init__(
         self, params: Params, target: Target, world: World, population: Population, noisy: bool = False
     ) -> None:
-        self.model, self.target, self._params, self._population = population.model, target, params, population
+        self.model = population.model
+        self.target = target
+        self._params = params
+        self._population = population
         self.inputs: dict[Slot, Any] = {}
         self.steps: list[Step] = []
         self._made: dict[tuple[str, World, bool], Step] = {}
         self._derived: dict[tuple[str, tuple[Slot, ...]], Slot] = {}
-        outcomes, self._flow = target.outcomes(self.model), flow_of(self.model)
+        outcomes = target.outcomes(self.model)
+        self._flow = flow_of(self.model)
         self._wanted = self._flow.before(each.name for each in references(target.expression) if not each.lag)
         last = [name for name in outcomes if self._flow.after([name]).isdisjoint(set(outcomes) - {name})]
         # The outcome's own noise is off, unless a formula may bend it.
@@ -155,7 +164,8 @@ class Route:
         return of_expression(self.target.expression, {key: _dependence(slot) for key, slot in self.reads.items()})
 
     def _recomputed(self, world: World) -> set[str]:
-        changed, fixed = [*world.set, *(child for _, child in world.borrowed)], {*world.set, *world.kept}
+        changed = [*world.set, *(child for _, child in world.borrowed)]
+        fixed = {*world.set, *world.kept}
         if moved := {*world.earlier, *world.walked}:
             changed += [name for name, outcome in self.model.nodes.items() if outcome.keys & moved]
         return (self._flow.after(changed, world.kept) | self.model.dag.latent) - fixed
@@ -213,7 +223,8 @@ class Route:
             dependence = total(of_predictor(predictor, read) for predictor in outcome.predictors.values())
             dependence += read[outcome.trials].curved() if outcome.trials else Dependence()
             # Continuous noise is the same in every world; a discrete outcome is summed over in each.
-            sources, given = (name if isinstance(outcome.family, Continuous) else (name, world),) * noisy, None
+            sources = (name if isinstance(outcome.family, Continuous) else (name, world),) * noisy
+            given = None
             if noisy and (group := self.model.plan.residuals_of(name)):
                 sources, given = self._correlated(name, group, world)
             self._made[name, world, noisy] = Step(outcome, reads, dependence, sources, given)
@@ -221,7 +232,8 @@ class Route:
         return self._made[name, world, noisy]
 
     def _correlated(self, name: str, group: Residuals, world: World) -> tuple[tuple[Any, ...], Given]:
-        recomputed, rows = self._recomputed(world) | {name}, self._population
+        recomputed = self._recomputed(world) | {name}
+        rows = self._population
         drawn = [member for member in group.members if member in recomputed & self._wanted]
         drawn = drawn[: drawn.index(name) + 1]
         measured = self.model.sample.values.keys()

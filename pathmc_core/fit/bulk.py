@@ -109,7 +109,8 @@ def _gate(
     points, log_weights = proposals.points, proposals.log_weights
     length = WARM_UP + thin * settings.draws
     visited = _accept(log_weights[: settings.chains * length].reshape(settings.chains, length), rng)
-    acceptance, pareto_k = float(np.mean(np.diff(visited) != 0)), _pareto_k(log_weights)
+    acceptance = float(np.mean(np.diff(visited) != 0))
+    pareto_k = _pareto_k(log_weights)
     if acceptance < LEAST_ACCEPTANCE:
         raise Unsound(f"its posterior is not bell-shaped enough ({int(100 * acceptance)}% of proposals were accepted)")
     if not (pareto_k < LARGEST_PARETO_K or normalised(log_weights).max() * len(points) < HARMLESS_WEIGHT):
@@ -129,8 +130,10 @@ def _gate(
 def _accept(log_weights: Floats, rng: np.random.Generator) -> Ints:
     """The proposal at which each chain stands after each step, as an index into all of them."""
     bars = (log_weights - np.log(rng.random(log_weights.shape))).ravel().tolist()
-    weights, length = log_weights.ravel().tolist(), log_weights.shape[1]
-    visited, current = [], 0
+    weights = log_weights.ravel().tolist()
+    length = log_weights.shape[1]
+    visited = []
+    current = 0
     for index, bar in enumerate(bars):
         if index % length == 0 or bar > weights[current]:
             current = index

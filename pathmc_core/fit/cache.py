@@ -64,8 +64,12 @@ class BlockDraws:
     @classmethod
     def from_bytes(cls, packed: bytes) -> "BlockDraws":
         found = msgspec.msgpack.decode(packed, type=_Packed)
-        # Copied, because the bytes are not aligned for floats.
-        count, floats = len(found.diverging), lambda buffer: np.frombuffer(buffer).copy()
+        count = len(found.diverging)
+
+        def floats(buffer: memoryview) -> Floats:
+            """Copied, because the bytes are not aligned for floats."""
+            return np.frombuffer(buffer).copy()
+
         params, plain = (
             {name: floats(buffer).reshape(count, -1) for name, buffer in each.items()}
             for each in (found.params, found.plain)

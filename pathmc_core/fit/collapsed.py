@@ -57,7 +57,8 @@ class Collapsed:
 
     def _solve(self, points: Floats, noise: Floats | None) -> tuple[Solved, Floats]:
         """The algebra at these scales, and the rest of their log density."""
-        block, padded = self.block, np.pad(points, ((0, 0), (0, len(self.block.normals))))
+        block = self.block
+        padded = np.pad(points, ((0, 0), (0, len(self.block.normals))))
         scalars = block.scalar_values(padded)
         whiten = self._inverse_roots(scalars, len(points))
         scales, unit_scales = block.scales(scalars, len(points))
@@ -67,7 +68,8 @@ class Collapsed:
 
     def _inverse_roots(self, scalars: Params, count: int) -> Floats:
         """The inverse Cholesky factor of the residuals' covariance."""
-        found, start = np.zeros((count, len(self.counts), len(self.counts))), 0
+        found = np.zeros((count, len(self.counts), len(self.counts)))
+        start = 0
         for likelihood in self.block.likelihoods:
             at = slice(start, start := start + len(likelihood.parts))
             if likelihood.residuals:
@@ -79,11 +81,14 @@ class Collapsed:
     @cached_property
     def quadratic(self) -> Quadratic:
         """The sums of squares and products of the designs and the responses."""
-        block, equations, width = self.block, len(self.block.parts), self.block.dense_size - self.outer + 1
+        block = self.block
+        equations = len(self.block.parts)
+        width = self.block.dense_size - self.outer + 1
         dense = np.zeros((equations, equations, width, width))
         cross, own = empty_unit_sums(block, equations, width)
         for likelihood in block.likelihoods:
-            columns, weights = {}, likelihood.weights
+            columns = {}
+            weights = likelihood.weights
             designs: dict[int, sparse.csr_array] = {}
             for part in likelihood.parts:
                 slopes, offset = linear_form(block, part)

@@ -76,7 +76,9 @@ def row_derivatives(
 def _gaussian(residuals: Floats, sigmas: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """In closed form, since this is a Gaussian fit's only costly pass over the rows. `sigmas` are a step apart."""
     behind, here, ahead = np.log(sigmas)
-    slope, bend, precision = (ahead - behind) / (2 * STEP), (ahead + behind - 2 * here) / STEP**2, sigmas[1] ** -2
+    slope = (ahead - behind) / (2 * STEP)
+    bend = (ahead + behind - 2 * here) / STEP**2
+    precision = sigmas[1] ** -2
     gradient, curvature = np.empty((2, len(weights))), np.empty((2, 2, len(weights)))
     curvature[0, 0] = weights * precision
     gradient[0] = curvature[0, 0] * residuals

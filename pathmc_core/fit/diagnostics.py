@@ -72,14 +72,16 @@ def _split(draws: Floats) -> Floats:
 
 
 def _rhat(draws: Floats) -> Floats:
-    between, within = draws.mean(axis=2).var(axis=1, ddof=1), draws.var(axis=2, ddof=1).mean(axis=1)
+    between = draws.mean(axis=2).var(axis=1, ddof=1)
+    within = draws.var(axis=2, ddof=1).mean(axis=1)
     with np.errstate(all="ignore"):
         return np.sqrt(between / within + 1 - 1 / draws.shape[2])
 
 
 def _ess(draws: Floats) -> Floats:
     """Geyer's initial monotone sequence: autocorrelations are summed in pairs, for as long as those are positive."""
-    (count, chains, length), means = draws.shape, draws.mean(axis=2)
+    (count, chains, length) = draws.shape
+    means = draws.mean(axis=2)
     size = fft.next_fast_len(2 * length, real=True)
     spectra = fft.rfft(draws - means[..., None], size)
     covariances = fft.irfft((spectra.real**2 + spectra.imag**2).mean(axis=1), size)[:, :length] / length
@@ -88,7 +90,8 @@ def _ess(draws: Floats) -> Floats:
     correlations[:, 0] = 1
     most = max((length - 1) // 2, 1)
     pairs = correlations[:, : 2 * most].reshape(count, most, 2).sum(axis=2)
-    rows, last = np.arange(count), np.argmax((pairs <= 0) | (np.arange(most) == most - 1), axis=1)
+    rows = np.arange(count)
+    last = np.argmax((pairs <= 0) | (np.arange(most) == most - 1), axis=1)
     total = (np.minimum.accumulate(pairs, axis=1) * (np.arange(most) < last[:, None])).sum(axis=1)
     beyond = correlations[rows, 2 * last]
     time = 2 * total - 1 + beyond * ((beyond > 0) | (pairs[rows, last] >= 0))
@@ -103,7 +106,8 @@ def _scores_of_ranks(count: int) -> Floats:
 
 def _normal_scores(draws: Floats) -> Floats:
     """Ties, which Metropolis makes, share their mean rank."""
-    scores, count = np.empty((len(draws), draws[0].size)), draws[0].size
+    scores = np.empty((len(draws), draws[0].size))
+    count = draws[0].size
     for row, values in zip(scores, draws.reshape(len(draws), count), strict=True):
         order = np.argsort(values)
         ends = np.flatnonzero(np.diff(values[order], prepend=-np.inf, append=np.inf))

@@ -44,7 +44,8 @@ def compile_density(block: Block) -> Callable[[Floats], tuple[float, Floats]]:
             outputs = [log_density, pytensor.grad(log_density, position)]
             # The bare Numba function keeps no state between calls, so threads can share it.
             _kernels[key] = pytensor.function([position, *inputs], outputs, mode="NUMBA").vm.jit_fn
-        kernel, arguments = _kernels[key], [data[variable] for variable in inputs]
+        kernel = _kernels[key]
+        arguments = [data[variable] for variable in inputs]
         kernel(np.zeros(block.size), *arguments)
 
     def density(point: Floats) -> tuple[float, Floats]:

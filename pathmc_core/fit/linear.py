@@ -19,7 +19,8 @@ def linear_form(block: Block, part: Part) -> tuple[Floats, Floats]:
 def linear_map(block: Block, part: Part) -> tuple[Floats, Floats]:
     """The same for the predictor's coefficients."""
     each, at = next(pair for pair in block.places() if pair[0].predictor is part.predictor)
-    slopes, constant = np.zeros((part.predictor.width, block.dense_size)), each.constant.copy()
+    slopes = np.zeros((part.predictor.width, block.dense_size))
+    constant = each.constant.copy()
     slopes[:, at] = each.root
     for follow, (_, parameter) in zip(each.follow.T, each.pinned, strict=True):
         slopes[:, block.scalars.index(parameter)] += follow * parameter.prior.arguments["sigma"]
@@ -41,5 +42,6 @@ def unit_products(left: sparse.csr_array, right: sparse.csr_array, weights: Floa
 
 
 def empty_unit_sums(block: Block, equations: int, width: int) -> Sequence[Floats]:
-    count, effects = block.units[0].count if block.units else 0, len(block.units)
+    count = block.units[0].count if block.units else 0
+    effects = len(block.units)
     return np.zeros((count, effects, equations, width)), np.zeros((count, effects, effects))

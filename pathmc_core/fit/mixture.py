@@ -78,7 +78,9 @@ def efficiency(log_weights: Floats) -> float:
 def adapt(log_target: Callable[[Floats], Floats], start: Floats, rng: np.random.Generator) -> TMixture:
     """Raises LinAlgError if the target is nowhere to be found."""
     size = len(start)
-    mixture, count, settled = TMixture(np.ones(1), start[None], np.eye(size)[None]), 100 + 100 * size, 0
+    mixture = TMixture(np.ones(1), start[None], np.eye(size)[None])
+    count = 100 + 100 * size
+    settled = 0
     for _ in range(MOST_ROUNDS):
         points, log_weights = _weigh(mixture, log_target, count, rng)
         # Flattened weights move the proposal only as far as these points can be trusted.

@@ -56,7 +56,8 @@ class Surface:
 
     def climb(self, position: Floats) -> Floats:
         """Newton's method at fixed scales, damped wherever the plain step does not go up."""
-        height, damping = self.block.log_densities(position[None])[0], 0.0
+        height = self.block.log_densities(position[None])[0]
+        damping = 0.0
         for _ in range(MOST_STEPS):
             try:
                 step = self.peak(self.expand(position, damping=damping), position[: self.outer]) - position
@@ -70,7 +71,8 @@ class Surface:
                 step /= 2
             else:
                 raise NoSingleMode
-            position, height = position + step, height + gain
+            position = position + step
+            height = height + gain
             if gain < 1e-3 and not damping:
                 return position
             damping = damping / 4 if damping > 0.05 else 0.0
@@ -88,13 +90,15 @@ class Surface:
 
     def expand(self, position: Floats, blurs: dict[Part, Floats] | None = None, damping: float = 0.0) -> Quadratic:
         """To second order. `blurs` averages each row over so much spread in its predictor; `damping` is Marquardt's."""
-        block, size = self.block, self.block.dense_size
+        block = self.block
+        size = self.block.dense_size
         params = block.parameters(position[None])
         gradient, information = self._own_priors(position)
         cross, own = empty_unit_sums(block, 1, size + 1)
         for likelihood in self.likelihoods:
             for part, state in zip(likelihood.parts, likelihood.states(params), strict=True):
-                slopes, designs = self.slopes[part], unit_designs(block, likelihood, part)
+                slopes = self.slopes[part]
+                designs = unit_designs(block, likelihood, part)
                 rows = row_derivatives(block, part, state, position, likelihood.weights, (blurs or {}).get(part))
                 gradient += rows.gradient[0] @ slopes
                 gradient[rows.entries] += rows.gradient[1:].sum(axis=1)
@@ -124,5 +128,6 @@ class Surface:
         for i, parameter in enumerate(self.block.extras, self.outer):
             points = position[i] + STEP * np.array([-1.0, 0.0, 1.0])
             behind, here, ahead = parameter.log_density(points) + points**2 / 2
-            gradient[i], curvature[i] = (ahead - behind) / (2 * STEP), (2 * here - ahead - behind) / STEP**2
+            gradient[i] = (ahead - behind) / (2 * STEP)
+            curvature[i] = (2 * here - ahead - behind) / STEP**2
         return gradient, np.diag(curvature)

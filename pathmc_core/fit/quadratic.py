@@ -79,7 +79,8 @@ class Quadratic:
     def _solve_diagonal(self, weight: Floats, noise: Floats | None) -> Solved:
         """With one weight and no scales, one rotation makes every case diagonal."""
         values, vectors = self._spectrum
-        precision, score = 1 + weight * values, weight * (self.dense[0, 0, -1, :-1] @ vectors)
+        precision = 1 + weight * values
+        score = weight * (self.dense[0, 0, -1, :-1] @ vectors)
         if len(weight) == 1 and (precision <= 0).any():
             raise np.linalg.LinAlgError
         log_root = 0.5 * np.log(precision).sum(axis=1)
@@ -98,7 +99,8 @@ class Quadratic:
         return self.own[first], pattern, np.einsum("paidbje->pabijde", squares).reshape(-1, width * width)
 
     def _solve(self, precision: Floats, scales: Floats, unit_scales: Floats, noise: Floats | None) -> Solved:
-        count, width = len(precision), self.dense.shape[-1]
+        count = len(precision)
+        width = self.dense.shape[-1]
         form = precision.reshape(count, -1) @ self.dense.reshape(-1, width * width)
         log_root = np.zeros(count)
         if self.own.size:

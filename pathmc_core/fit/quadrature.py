@@ -81,9 +81,12 @@ class Quadrature:
 
     def _heights(self, points: Floats, shift: Floats | float) -> tuple[Floats, Floats]:
         """Each unit's grid, and the log of each node's share of the integral, as (nodes, draws, units)."""
-        block, part, effect = self.block, self.likelihood.parts[0], self.block.units[0]
+        block = self.block
+        part = self.likelihood.parts[0]
+        effect = self.block.units[0]
         params = block.parameters(np.pad(points, ((0, 0), (0, effect.count))))
-        state, spread = self.likelihood.states(params)[0], effect.spread(params)
+        state = self.likelihood.states(params)[0]
+        spread = effect.spread(params)
         centre, width = self.laplace.unit_posterior(points, spread)
         count, spacing = self.grid
         nodes = centre + width * spacing * (np.arange(count)[:, None, None] - (count - 1) / 2 + shift)

@@ -97,9 +97,11 @@ class Fit:
     def thinned(self, step: int) -> "Fit":
         """Every `step`th draw of each chain."""
         kept = self.by_chain(np.arange(self.n_draws))[:, ::step]
-        settings, at = msgspec.structs.replace(self.settings, draws=kept.shape[1]), kept.ravel()
+        settings = msgspec.structs.replace(self.settings, draws=kept.shape[1])
+        at = kept.ravel()
         params, plain = ({name: value[at] for name, value in each.items()} for each in (self.params, self.plain))
-        log_prior, diverging = self.log_prior[at], self.diverging[at]
+        log_prior = self.log_prior[at]
+        diverging = self.diverging[at]
         return replace(self, settings=settings, params=params, plain=plain, log_prior=log_prior, diverging=diverging)
 
     def to_datatree(self, with_plain: bool = False) -> Any:
@@ -109,11 +111,14 @@ class Fit:
         sample = ("chain", "draw")
         coords = {"chain": np.arange(self.settings.chains), "draw": np.arange(self.settings.draws)}
         variables: dict[str, Any] = {safe_name(name): (sample, self.by_chain(v)) for name, v in self.named.items()}
-        entries, entry_coords = self.model.labels, {}
+        entries = self.model.labels
+        entry_coords = {}
         for name, value in self.params.items():
-            key, draws = safe_name(name), self.by_chain(value)
+            key = safe_name(name)
+            draws = self.by_chain(value)
             if key in entries:
-                variables[key], entry_coords[f"{key}_dim"] = ((*sample, f"{key}_dim"), draws), list(entries[key])
+                variables[key] = ((*sample, f"{key}_dim"), draws)
+                entry_coords[f"{key}_dim"] = list(entries[key])
             else:
                 variables[key] = (sample, draws[..., 0])
         posterior = xr.Dataset(variables, {**coords, **entry_coords})
@@ -136,10 +141,12 @@ class Fit:
             stats, posterior = tree["sample_stats"], tree["posterior"]
             settings, reports, seconds = msgspec.json.decode(stats.attrs["fit"], type=_Record.__value__)
             count = settings.chains * settings.draws
-            params, plain = {}, {}
+            params = {}
+            plain = {}
             for block in model.blocks:
                 for name, example in block.parameters(np.zeros((1, block.size))).items():
-                    key, shape = safe_name(name), (count, example.shape[1])
+                    key = safe_name(name)
+                    shape = (count, example.shape[1])
                     params[name] = posterior[key].to_numpy().reshape(shape)
                     if PLAIN in tree and key in tree[PLAIN]:
                         plain[name] = tree[PLAIN][key].to_numpy().reshape(shape)

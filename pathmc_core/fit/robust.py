@@ -38,7 +38,8 @@ def widen(block: Block, positions: Floats, rng: np.random.Generator) -> Floats:
     whiten = np.zeros((block.dense_size, len(free)))
     whiten[free] = vectors / np.sqrt(np.maximum(values, 0) + 1)
 
-    rows, count = [each for tile in found.tiles for each in tile], len(positions)
+    rows = [each for tile in found.tiles for each in tile]
+    count = len(positions)
     clusters, periods, series = block.dependence.clusters, block.dependence.periods, block.dependence.series
     meat, df = _row_meat(found.tiles, whiten) if clusters is None else _cluster_meat(rows, whiten, clusters)
     noise = np.zeros((count, len(free)))
@@ -46,7 +47,8 @@ def widen(block: Block, positions: Floats, rng: np.random.Generator) -> Floats:
         noise += excess_noise(basis.T @ meat @ basis, df, count, rng) @ basis.T
     if periods is not None:
         # The two ways of clustering add up, as in Cameron, Gelbach and Miller's two-way sandwich.
-        (meat, df), basis = _cluster_meat(rows, whiten, periods), _between(rows, whiten, periods)
+        (meat, df) = _cluster_meat(rows, whiten, periods)
+        basis = _between(rows, whiten, periods)
         noise += excess_noise(basis.T @ meat @ basis, df, count, rng) @ basis.T
     if series is not None:
         for part in block.parts:
@@ -73,7 +75,8 @@ def _subspaces(block: Block, whiten: Floats) -> Iterator[Floats]:
         if any(levels) and each.predictor in designs:
             # The average of the predictor stands for the intercept, which belongs to one of the levels.
             others = [bool(term.factors) and not is_level for term, is_level in zip(terms, levels, strict=True)]
-            rows, has_levels = np.vstack([rows[others], designs[each.predictor].mean(axis=0) @ rows]), True
+            rows = np.vstack([rows[others], designs[each.predictor].mean(axis=0) @ rows])
+            has_levels = True
         readings.append(np.zeros((len(rows), block.dense_size)))
         readings[-1][:, at] = rows
     if not (has_levels or any(each.residuals for each in block.likelihoods)):
@@ -120,7 +123,8 @@ def _row_meat(tiles: list[list[RowScores]], whiten: Floats) -> tuple[Floats, int
 
 
 def _cluster_meat(rows: list[RowScores], whiten: Floats, codes: Ints) -> tuple[Floats, int]:
-    clusters, count = np.concatenate([codes[each.places] for each in rows]), int(codes.max()) + 1
+    clusters = np.concatenate([codes[each.places] for each in rows])
+    count = int(codes.max()) + 1
     scores = np.zeros((count, whiten.shape[1]))
     for each in rows:
         groups, present = pd.factorize(codes[each.places])

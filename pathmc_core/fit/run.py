@@ -39,7 +39,9 @@ def fit_model(
     quick_only: bool = False,
 ) -> Fit:
     _check(model, settings)
-    started, cache, fitted = time.perf_counter(), _default_cache if cache is None else cache, []
+    started = time.perf_counter()
+    cache = _default_cache if cache is None else cache
+    fitted = []
     for done, block in enumerate(model.blocks):
 
         def report(share: float, words: str, done: int = done, block: Block = block) -> None:
@@ -65,7 +67,8 @@ def is_quick(model: Model, settings: FitSettings) -> bool:
 
 
 def _work(block: Block, draws: int) -> float:
-    rows, dense = sum(len(each.rows) for each in block.likelihoods), block.dense_size
+    rows = sum(len(each.rows) for each in block.likelihoods)
+    dense = block.dense_size
     for_each_draw = 20 * block.size + (dense**3 / 5 if block.scale_names or block.units else dense**2 / 20)
     return rows * dense**2 / 10 + draws * (for_each_draw + (0 if block.gaussian else rows * (1 + dense / 50)))
 
@@ -73,7 +76,8 @@ def _work(block: Block, draws: int) -> float:
 def _fit_block(
     block: Block, settings: FitSettings, rng: np.random.Generator, progress: Progress, quick_only: bool
 ) -> BlockDraws:
-    positions, reason = None, None
+    positions = None
+    reason = None
     diverging = np.zeros(settings.chains * settings.draws, bool)
     if settings.sampler == "auto":
         try:

@@ -67,7 +67,8 @@ def all_scales(block: Block, positions: Floats) -> Floats:
 
 
 def linearise(block: Block, centre: Floats) -> Linearised:
-    params, size = block.parameters(centre[None]), block.dense_size
+    params = block.parameters(centre[None])
+    size = block.dense_size
     scales = all_scales(block, centre[None])[0, :size]
     is_linear = block.linear and not any(each.residuals for each in block.likelihoods)
     moved = None if is_linear else block.parameters(centre + STEP * np.eye(size + 1, block.size, k=-1))
@@ -78,7 +79,8 @@ def linearise(block: Block, centre: Floats) -> Linearised:
         return [(state[MAIN][1:] - state[MAIN][0]).T / STEP for state in likelihood.states(moved)]
 
     def on_tile(tile: slice) -> tuple[Floats, list[RowScores]]:
-        information, rows = np.zeros((size, size)), []
+        information = np.zeros((size, size))
+        rows = []
         for whole in block.likelihoods:
             likelihood = whole.take(slice(*np.searchsorted(whole.rows, [tile.start, tile.stop])))
             if not len(likelihood.rows):
@@ -86,7 +88,9 @@ def linearise(block: Block, centre: Floats) -> Linearised:
             each = zip(whole.parts, likelihood.parts, likelihood.states(params), slopes_of(likelihood), strict=True)
             for named, part, state, own_slopes in each:
                 found = row_derivatives(block, part, state, centre, likelihood.weights)
-                curvature, slopes, leverage = np.maximum(found.curvature[0, 0], 0), own_slopes, np.zeros(1)
+                curvature = np.maximum(found.curvature[0, 0], 0)
+                slopes = own_slopes
+                leverage = np.zeros(1)
                 if part.predictor.units:
                     slopes, leverage, priors = _absorb_units(block, likelihood, part, params, curvature, slopes)
                     information += priors.slopes.T @ priors.slopes

@@ -23,16 +23,20 @@ def serial_noise(
 ) -> Floats:
     """For the part's own rows, in the directions of `whiten`."""
     when = np.concatenate([periods[each.places] for each in rows])
-    order, weights = np.argsort(when), np.concatenate([each.curvature for each in rows])
+    order = np.argsort(when)
+    weights = np.concatenate([each.curvature for each in rows])
     if not part.family.discrete:
         # These families expect the same information of every row; the observed one depends on the residual.
         weights = np.full(len(weights), weights.mean())
-    when, roots = when[order], np.sqrt(weights[order] + 1e-12 * weights.mean())
+    when = when[order]
+    roots = np.sqrt(weights[order] + 1e-12 * weights.mean())
     residuals = np.concatenate([each.gradient[0] for each in rows])[order] / roots
     slopes = np.vstack([each.along(whiten) for each in rows])[order] * roots[:, None]
     shares, directions = np.linalg.eigh(slopes.T @ slopes)
-    sizes, directions = np.sqrt(shares[shares > LEAST_SHARE]), directions[:, shares > LEAST_SHARE]
-    basis, noise = slopes @ (directions / sizes), np.zeros((count, len(sizes)))
+    sizes = np.sqrt(shares[shares > LEAST_SHARE])
+    directions = directions[:, shares > LEAST_SHARE]
+    basis = slopes @ (directions / sizes)
+    noise = np.zeros((count, len(sizes)))
     level = np.full(len(when), len(when) ** -0.5)
     # An outcome's own lag and its errors' autocorrelation can stand in for each other, so the lag is left as fitted.
     has_own_lag = any(name == part.node.name for name, _ in part.predictor.keys)

@@ -27,7 +27,8 @@ class BackDoors:
     """The non-causal paths between treatments and an outcome."""
 
     def __init__(self, graph: CausalGraph, treatments: Sequence[str], outcome: str) -> None:
-        self.treatments, self.outcome = treatments, outcome
+        self.treatments = treatments
+        self.outcome = outcome
         self.on_paths = graph.on_paths(treatments, outcome)
         forbidden = graph.descendants(self.on_paths) | {*treatments, outcome}
         self.allowed: set[Node] = {name for name in graph.measured if name not in forbidden}

@@ -46,7 +46,8 @@ def structural_bias(
 
 def joint_bias(dag: Dag, treatments: Sequence[str], outcomes: Sequence[str], unfitted: Collection[Pair]) -> str | None:
     """Why a formula of several outcomes may be biased although each is right alone: it needs their joint scatter."""
-    read, moved = dag.ancestors(outcomes) - set(treatments), dag.descendants(treatments)
+    read = dag.ancestors(outcomes) - set(treatments)
+    moved = dag.descendants(treatments)
     pairs = [f"{a} and {b}" for a, b in unfitted if read.issuperset((a, b)) and not moved.isdisjoint((a, b))]
     if len(outcomes) < 2 or not pairs:
         return None

@@ -97,7 +97,8 @@ def reach[Node](
 def build_dag(spec: Spec, latent: Collection[str] = ()) -> Dag:
     """Raises SpecError if the arrows within a period form a cycle."""
     arrows: dict[Pair, Span] = {}
-    lagged, carried = [], set()
+    lagged = []
+    carried = set()
     for equation in spec.equations:
         for term in equation.terms:
             for name, lag in mentions(term):

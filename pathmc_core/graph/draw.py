@@ -110,7 +110,8 @@ def _edges(
     minor: Collection[str],
     palette: _Palette,
 ) -> Iterator[tuple[Pair, Attributes]]:
-    lit, opened = set(pairwise(lit_path)), _open_links(dag, open_path)
+    lit = set(pairwise(lit_path))
+    opened = _open_links(dag, open_path)
     warning: Attributes = {"color": palette.open, "fontcolor": palette.open, "penwidth": 3}
     for parent, child, lag in [*((*arrow, 0) for arrow in dag.arrows), *dag.lagged]:
         look: Attributes = {"color": palette.faint, "penwidth": 0.8, "arrowsize": 0.5} if parent in minor else {}

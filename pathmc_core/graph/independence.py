@@ -47,7 +47,8 @@ def implied_independences(dag: Dag) -> list[Independence]:
     """
     graph = causal_graph(dag)
     unusable = {name for name, (variable, lag) in past_values(dag).items() if lag is None or variable in dag.latent}
-    allowed, modelled = set(graph.measured) - unusable, set(dag.endogenous)
+    allowed = set(graph.measured) - unusable
+    modelled = set(dag.endogenous)
     names = [name for name in (*dag.exogenous, *dag.endogenous) if name in allowed]
     claims = []
     for a, b in combinations(names, 2):
@@ -58,7 +59,8 @@ def implied_independences(dag: Dag) -> list[Independence]:
 
 def earlier_independences(dag: Dag) -> list[EarlierIndependence]:
     """A run through time takes each equation to hold all of the last period that matters to it."""
-    graph, past = causal_graph(dag), past_values(dag)
+    graph = causal_graph(dag)
+    past = past_values(dag)
     unusable = graph.hidden | {name for name, (of, lag) in past.items() if lag is None or of in dag.latent}
     measured = [name for name in dag.order if name not in dag.latent]
     return [

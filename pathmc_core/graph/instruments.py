@@ -51,7 +51,8 @@ def _conditional_instruments(graph: CausalGraph, treatment: str, outcome: str) -
     if not found:
         return None
     given = next(iter(found.values()))
-    names, held = tuple(name for name in found if found[name] == given), graph.ordered(given)
+    names = tuple(name for name in found if found[name] == given)
+    held = graph.ordered(given)
     return Instruments(names, held, (FirstStage((treatment,), names, held),))
 
 
@@ -82,7 +83,8 @@ def _first_stage(dag: Dag, graph: CausalGraph, name: str) -> FirstStage | None:
         return None
     if not confounded:
         return FirstStage((), (), ())
-    source, sink = ("source",), ("sink",)
+    source = ("source",)
+    sink = ("sink",)
     clean = [node for node in graph.measured if node not in tainted and node not in parents]
     network = nx.DiGraph([(tail, head) for tail, head in graph.arrows.edges if head in tainted])
     network.add_edges_from([*((source, node) for node in clean), *((parent, sink) for parent in confounded)])

@@ -45,7 +45,8 @@ def identify_mediation(
     if not through:
         raise QueryError(f"Name at least one mediator between {x} and {y}.")
     children = set(dag.children(x))
-    chosen, others = graph.ancestors(through) & children, graph.ancestors([y], {x, *through}) & children
+    chosen = graph.ancestors(through) & children
+    others = graph.ancestors([y], {x, *through}) & children
     part = f"the part of the effect of {x} on {y} that runs through {listed(through)}"
     return _judge(dag, graph, _Split(x, y, chosen, others, causal_arrows(graph, [x], y), part), given, nonlinear)
 
@@ -60,7 +61,9 @@ def identify_path(
     for tail, head in arrows:
         if not dag.graph.has_edge(tail, head):
             raise QueryError(f"The model has no arrow from {tail} to {head}. Add it, or choose another path.")
-    graph, x, y = causal_graph(dag), path[0], path[-1]
+    graph = causal_graph(dag)
+    x = path[0]
+    y = path[-1]
     side_arrows = set(causal_arrows(graph, [x], y)) - set(arrows)
     others: set[Node] = {head for tail, head in side_arrows if tail == x}
     if any(tail in path[1:] for tail, _ in side_arrows):

@@ -146,7 +146,8 @@ def _assemble(recipe: Recipe, spec: Spec, dag: Dag, plan: Plan, sample: Sample, 
             made.append(make_latent(name, plan, sample, register))
         else:
             predictors, found = make_observed(name, plan, sample, register)
-            made, notices = made + predictors, notices + found
+            made = made + predictors
+            notices = notices + found
     register.refuse_unused_priors()
     nodes = {each.node.name: each.node for each in made}
     blocks = tuple(make_blocks(made, plan, sample, register, recipe.robust))
@@ -177,7 +178,8 @@ def with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
 def _cluster_notices(plan: Plan, sample: Sample) -> list[Notice]:
     if sample.clusters is None:
         return []
-    name, count = plan.needs.cluster, int(sample.clusters.max()) + 1
+    name = plan.needs.cluster
+    count = int(sample.clusters.max()) + 1
     if count == 1:
         raise DataError(f"'{name}' is the same in every row used, so rows cannot be clustered by it.")
     few = Notice(f"There are only {count} different values of '{name}', so intervals are wide and rough.", "warning")

@@ -105,15 +105,20 @@ def _of_block(block: Block) -> Iterator[Quantity]:
 
 
 def _coefficients(each: Coefficients) -> Iterator[Quantity]:
-    predictor, pinned = each.predictor, dict(each.pinned)
+    predictor = each.predictor
+    pinned = dict(each.pinned)
     # With fixed effects, the units' own levels stand for the intercept.
     absorbed = any(not isinstance(effect.scale, Parameter) for effect in predictor.units)
     for term, at in predictor.placed():
         if term.shrunk or (absorbed and not term.factors):
             continue
-        names, rows, settable = term.names, np.eye(term.width), term.fixed is None
+        names = term.names
+        rows = np.eye(term.width)
+        settable = term.fixed is None
         if len(term.bases) == 1 and isinstance(category := term.bases[0], Category) and category.zero_sum:
-            names, rows, settable = tuple(f"{term.text}[{level}]" for level in category.levels), category.coding, False
+            names = tuple(f"{term.text}[{level}]" for level in category.levels)
+            rows = category.coding
+            settable = False
         for j, (name, row) in enumerate(zip(names, rows, strict=True), at.start):
             weights = np.zeros(predictor.width)
             weights[at] = row
@@ -132,5 +137,6 @@ def _coefficients(each: Coefficients) -> Iterator[Quantity]:
 
 def _margin(each: Coefficients, j: int) -> Prior:
     typical = np.array([parameter.value(np.zeros(1))[0] for _, parameter in each.pinned])
-    mu, sigma = each.constant[j] + each.follow[j] @ typical, float(np.linalg.norm(each.root[j]))
+    mu = each.constant[j] + each.follow[j] @ typical
+    sigma = float(np.linalg.norm(each.root[j]))
     return prior("normal", mu=mu if abs(mu) > 1e-9 * sigma else 0.0, sigma=sigma)

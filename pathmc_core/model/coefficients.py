@@ -40,7 +40,8 @@ class Anchor:
 
     def adjust(self, coefficients: Array, values: Values, params: Params, lift: Lift) -> Array:
         for term, at, scaled in self.terms:
-            columns, place = term.columns(values, params), lift(np.eye(len(self.mimic))[at])
+            columns = term.columns(values, params)
+            place = lift(np.eye(len(self.mimic))[at])
             if scaled:
                 centred = columns - columns.mean(axis=-2)[..., None, :]
                 spread = ((centred**2).mean(axis=-2) + 1e-8 * (columns**2).mean(axis=-2)) ** 0.5
@@ -108,7 +109,8 @@ def make_coefficients(
         (j for j in estimated if not terms[j].shrunk and not moving[j]), key=lambda j: not terms[j].indicator
     )
     default = [j for j in plain if j not in pinned]
-    order, size = default + [j for j in plain if j in pinned], len(default)
+    order = default + [j for j in plain if j in pinned]
+    size = len(default)
     constant = np.array([term.fixed or 0.0 for term in terms])
     # The last column is what the default coefficients should add up to.
     triangle = triangle_of(
@@ -146,7 +148,8 @@ def make_coefficients(
 
 def _root(design: Floats, indicators: list[int], inverse: Floats) -> Floats:
     """A square root of the prior covariance on orthonormal columns, for a width of 1."""
-    root, count = np.sqrt(len(design)) * np.eye(len(inverse)), len(indicators)
+    root = np.sqrt(len(design)) * np.eye(len(inverse))
+    count = len(indicators)
     # Weighing rows by leverage gives a rare category the same prior as a common one, instead of a far wider one.
     groups = design[:, indicators] @ inverse[:count, :count]
     precision = (groups.T * np.einsum("ij,ij->i", groups, groups)) @ groups
@@ -155,7 +158,8 @@ def _root(design: Floats, indicators: list[int], inverse: Floats) -> Floats:
 
 
 def _pinned(predictor: Predictor, setting: Setting, defaults: Mapping[int, Parameter]) -> dict[int, Parameter]:
-    pinned, register = {}, setting.register
+    pinned = {}
+    register = setting.register
     for term, at in predictor.placed():
         if term.fixed is not None or term.shrunk:
             continue

@@ -49,7 +49,9 @@ class Flow:
 
     def following(self, changed: Iterable[Key], known: Iterable[Key]) -> dict[Key, list[Key]]:
         """The derived values that follow from changed ones, each with its sources in the same period, in order."""
-        changed, known, found = set(changed), set(known), {}
+        changed = set(changed)
+        known = set(known)
+        found = {}
         for name, derived in self.derived.items():
             for lag in {lag for _, lag in changed} - {HISTORY}:
                 sources = [(source, lag) for source in derived.sources]
@@ -61,7 +63,8 @@ class Flow:
 
 @memoised
 def flow_of(model: Model) -> Flow:
-    graph, kept = nx.DiGraph(model.dag.graph), {}
+    graph = nx.DiGraph(model.dag.graph)
+    kept = {}
     for name, derived in derived_columns(*arithmetic_columns(model.sample, model.dag.graph, model.nodes)).items():
         # A column that leads to its own source is a cause, whatever the arithmetic.
         if reach(graph.succ, [name]).isdisjoint(derived.sources):
@@ -91,7 +94,8 @@ def tied_from_outside(model: Model, name: str) -> dict[str, list[str]]:
 
     The model cannot work such a variable out again, so it stays as it is when this one is set.
     """
-    sample, every = model.sample, slice(None, None, len(model.sample.rows) // OUTSIDE_ROWS + 1)
+    sample = model.sample
+    every = slice(None, None, len(model.sample.rows) // OUTSIDE_ROWS + 1)
     columns, results = arithmetic_columns(sample, model.dag.graph, model.nodes)
     some = sample.source.iloc[sample.rows[every]]
     outside = {
@@ -103,7 +107,8 @@ def tied_from_outside(model: Model, name: str) -> dict[str, list[str]]:
     if name not in columns or not outside:
         return {}
     table = {each: values[every] for each, values in columns.items()} | dict(islice(outside.items(), MOST_OUTSIDE))
-    derived, moved = derived_columns(table, results), flow_of(model).after([name])
+    derived = derived_columns(table, results)
+    moved = flow_of(model).after([name])
     own = origins(derived, [name])
     tied = {each: theirs | own for each in columns if each not in moved and (theirs := origins(derived, [each])) & own}
     return {each: lacking for each, sources in tied.items() if (lacking := sorted(sources & outside.keys()))}

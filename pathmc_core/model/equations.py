@@ -47,9 +47,13 @@ class Made:
 
 
 def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> tuple[list[Made], list[Notice]]:
-    family, y = _family(name, plan, sample), sample.values[name, 0]
+    family = _family(name, plan, sample)
+    y = sample.values[name, 0]
     pieces = family.pieces(y)
-    extras, built, notices, by_period = {}, {}, [], set[str]()
+    extras = {}
+    built = {}
+    notices = []
+    by_period = set[str]()
     for piece in pieces:
         owner = name if piece.role == MAIN else f"{piece.role}_{name}"
         rows = np.arange(len(y)) if piece.rows is None else np.flatnonzero(piece.rows)
@@ -85,9 +89,12 @@ def make_observed(name: str, plan: Plan, sample: Sample, register: Register) -> 
 
 def make_latent(name: str, plan: Plan, sample: Sample, register: Register) -> Made:
     """A latent has no scale or sign of its own, so unless something fixes them it swings by about 1, upwards."""
-    equation, size = plan.equations[name][MAIN], _size_set_by_children(name, plan, sample, register)
+    equation = plan.equations[name][MAIN]
+    size = _size_set_by_children(name, plan, sample, register)
     setting = Setting(sample, register, name, Scale(0.0, size or 1 / PRIOR_WIDTH), "", make_factor)
-    predictor, rows, defaults = _predictor(equation, setting), np.arange(len(sample.rows)), {}
+    predictor = _predictor(equation, setting)
+    rows = np.arange(len(sample.rows))
+    defaults = {}
     causes = [(term, at) for term, at in predictor.placed() if term.keys]
     if not causes:
         raise ModelError(f"The latent '{name}' has no cause. Give its equation a predictor.")
@@ -110,10 +117,8 @@ def _strongest(causes: list[Term], name: str, plan: Plan, setting: Setting) -> i
         return 0
     columns = np.column_stack([setting.typical(term)[:, 0] for term in causes])
     columns = (columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-300)
-    strengths, direct = (
-        np.abs(slopes_of(sample.values[child, 0], columns)),
-        _read(plan.equations[child][MAIN]),
-    )
+    strengths = np.abs(slopes_of(sample.values[child, 0], columns))
+    direct = _read(plan.equations[child][MAIN])
     return max(
         range(len(causes)), key=lambda i: (not causes[i].shrunk, causes[i].keys.isdisjoint(direct), strengths[i])
     )
@@ -163,7 +168,8 @@ def _grouping(name: str, plan: Plan, sample: Sample, rows: Ints) -> Grouping | N
     unit = plan.needs.panel.unit if plan.needs.panel else None
     if plan.pooling is None or unit is None:
         return None
-    codes, count = sample.values[unit, 0].astype(np.intp), len(sample.variables[unit].levels)
+    codes = sample.values[unit, 0].astype(np.intp)
+    count = len(sample.variables[unit].levels)
     some = np.zeros(count)
     some[codes] = sample.values[name, 0]
     return (
@@ -175,11 +181,11 @@ def _grouping(name: str, plan: Plan, sample: Sample, rows: Ints) -> Grouping | N
 
 def _family(name: str, plan: Plan, sample: Sample) -> Family:
     """The outcome's family, once it is known that the family can produce the data."""
-    family, variable, y = plan.families[name], sample.variables[name], sample.values[name, 0]
-    labels, start = (
-        tuple(map(level_text, variable.levels)),
-        f"The family {family.name} needs {family.needs}, but '{name}'",
-    )
+    family = plan.families[name]
+    variable = sample.variables[name]
+    y = sample.values[name, 0]
+    labels = tuple(map(level_text, variable.levels))
+    start = f"The family {family.name} needs {family.needs}, but '{name}'"
     trials = trials_of(plan.equations[name][MAIN])
     if variable.low == variable.high and not (trials and variable.low > 0):
         raise DataError(f"'{name}' is the same in every row used, so there is nothing to explain.")
@@ -192,7 +198,8 @@ def _family(name: str, plan: Plan, sample: Sample) -> Family:
         raise DataError(f"{start} holds {variable.kind}. Choose bernoulli for two labels, or ordinal for ordered ones.")
     impossible = family.impossible(y)
     if impossible.any():
-        where, example = rows_text(sample.frame.index[impossible]), level_text(y[impossible][0])
+        where = rows_text(sample.frame.index[impossible])
+        example = level_text(y[impossible][0])
         suited = "hurdle_gamma" if y.min() == 0 and not family.discrete else family_for(y)
         raise DataError(f"{start} has others, such as {example}, in {where}. The family {suited} would suit it.")
     if trials:
@@ -212,8 +219,10 @@ def _refuse_exact_fit(piece: Piece, bound: Bound, coefficients: Coefficients) ->
         return
     stride = max(1, len(piece.response) // (50 * coefficients.size + 500))
     for rows in (slice(None, None, stride), slice(None)):
-        design, y = bound.design[rows], piece.response[rows]
-        columns, rest = design @ coefficients.root[:, : coefficients.plain_size], y - design @ coefficients.constant
+        design = bound.design[rows]
+        y = piece.response[rows]
+        columns = design @ coefficients.root[:, : coefficients.plain_size]
+        rest = y - design @ coefficients.constant
         if np.std(rest - columns @ slopes_of(rest, columns)) > 1e-6 * piece.response.std():
             return
     raise DataError(

@@ -30,7 +30,8 @@ class Fingerprint(Struct, frozen=True):
             return False
         found = _summaries(outcomes, sample, self.held)
         for name, saved in self.columns.items():
-            then, now = np.array(saved).reshape(-1, 2), np.array(found.get(name, ())).reshape(-1, 2)
+            then = np.array(saved).reshape(-1, 2)
+            now = np.array(found.get(name, ())).reshape(-1, 2)
             if then.shape != now.shape or (np.abs(now - then) > TOLERANCE * then[:, :1]).any():
                 return False
         return True
@@ -62,7 +63,8 @@ def _summaries(
     step = -(-len(sample.rows) // MOST_ROWS)
     values = {key: column[::step] for key, column in sample.values.items()}
     wave = np.cos(np.arange(len(sample.rows[::step])))
-    params, found = {name: np.array([value]) for name, value in held.items()}, {}
+    params = {name: np.array([value]) for name, value in held.items()}
+    found = {}
     for outcome in outcomes:
         # A latent variable has no values of its own.
         values.setdefault((outcome.name, 0), wave)

@@ -38,9 +38,11 @@ def generative_model(model: Model) -> Any:
             shared |= _shared_causes(pm, group, params, sample)
         values = _Columns(pm, sample)
         for visit, state in walk(_visits(pm, model), values, params):
-            node, own = visit.node, dict(state)
+            node = visit.node
+            own = dict(state)
             if node.name in shared:
-                own[MAIN], own["sigma"] = own[MAIN] + shared[node.name][0], shared[node.name][1]
+                own[MAIN] = own[MAIN] + shared[node.name][0]
+                own["sigma"] = shared[node.name][1]
             own[MAIN] = _named_predictor(pm, node.name, own[MAIN], model.n_used)
             values[visit.slot] = random_column(pm, safe_name(node.name), node.family, own, sample.weights)
         for (name, lag), column in values.items():
@@ -101,10 +103,12 @@ class _Columns(dict[Key, Array]):
 
     def __init__(self, pm: Any, sample: Sample) -> None:
         super().__init__()
-        self.pm, self.sample = pm, sample
+        self.pm = pm
+        self.sample = sample
 
     def __missing__(self, key: Key) -> Array:
-        column, now = self.sample.values[key], self.get((key[0], 0))
+        column = self.sample.values[key]
+        now = self.get((key[0], 0))
         if now is None:
             self[key] = self.pm.Data(_data_name(key), column)
         else:

@@ -81,7 +81,8 @@ def _slopes(recipe: Recipe, aside: Aside, dag: Dag) -> Choices:
 
 def _priors(recipe: Recipe, aside: Aside, bare: Model) -> Choices:
     """A prior is in force only while its name means what it did: the same arrow, and the same family."""
-    priors, now = aside.recipe.priors | recipe.priors, prior_meanings(bare)
+    priors = aside.recipe.priors | recipe.priors
+    now = prior_meanings(bare)
     # One that is both in force and set aside has just been set anew.
     renewed = recipe.priors.keys() & aside.recipe.priors.keys()
     known = now | {name: meaning for name, meaning in aside.meanings.items() if name not in renewed}

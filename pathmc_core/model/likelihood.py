@@ -94,7 +94,8 @@ class Likelihood:
         """Sums of squares survive a QR factorisation; a last row of zeros carries the count of the other rows."""
         arrays = [bound.design for bound in self.latents.values()]
         arrays += [array for part in self.parts for array in (part.bound.design, part.response[:, None])]
-        ends, roots = np.cumsum([array.shape[1] for array in arrays]), np.sqrt(self.weights)
+        ends = np.cumsum([array.shape[1] for array in arrays])
+        roots = np.sqrt(self.weights)
         if len(roots) <= ends[-1]:
             return self
         triangle = triangle_of(len(roots), lambda at: np.hstack([array[at] for array in arrays]) * roots[at, None])

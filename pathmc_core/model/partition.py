@@ -107,7 +107,8 @@ def _likelihoods(made: list[Made], latents: tuple[Node, ...], plan: Plan, sample
             residuals = plan.residuals_of(each.node.name)
             groups.setdefault(residuals or each, []).append(each)
     for group, members in groups.items():
-        rows, parts = members[0].rows, tuple(each.part for each in members if each.part)
+        rows = members[0].rows
+        parts = tuple(each.part for each in members if each.part)
         keys = frozenset().union(*(node.keys for node in (*latents, *(each.node for each in members))))
         taken = slice(None) if len(rows) == len(sample.rows) else rows
         values = {key: column[taken] for key, column in sample.values.items() if key in keys}

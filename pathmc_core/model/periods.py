@@ -38,11 +38,10 @@ def add_periods(
     saved: Sequence[str] | None,
 ) -> tuple[Predictor, list[Notice], bool]:
     """Also says whether a predictor moves in step for all units. `saved` is as for `add_units`."""
-    codes, count = setting.sample.values[time, 0][rows].astype(np.intp), len(setting.sample.variables[time].levels)
-    periods, (design, labels, terms) = (
-        Grouping(time, units.outcome, codes, count),
-        plain_columns(predictor, setting, rows),
-    )
+    codes = setting.sample.values[time, 0][rows].astype(np.intp)
+    count = len(setting.sample.variables[time].levels)
+    periods = Grouping(time, units.outcome, codes, count)
+    (design, labels, terms) = plain_columns(predictor, setting, rows)
     if count == 1 or not design.size:
         return predictor, [], False
     columns = np.column_stack([design, piece.response])
@@ -70,7 +69,8 @@ def add_periods(
     counts = np.bincount(codes, minlength=count).astype(float)
     table = unexplained(effects[:, moving], basis_of(effects[:, common], counts), counts)
     table *= counts @ table**2 > ROUNDING * sizes[moving] ** 2
-    text, names = f"{time} average", [labels[j] for j in moving]
+    text = f"{time} average"
+    names = [labels[j] for j in moving]
     kept = [i for i in adding_to(design, table[codes]) if not saved or f"{text}[{names[i]}]" in saved]
     notices = []
     if kept:
@@ -96,7 +96,8 @@ def _varying(columns: Floats, grouping: Grouping, sizes: Floats) -> set[int]:
 
 def _has_room(piece: Piece, design: Floats, units: Grouping, periods: Grouping) -> bool:
     """Whether there are few enough periods, each with enough rows, for a level apiece."""
-    y, (rows, width) = piece.response, design.shape
+    y = piece.response
+    (rows, width) = design.shape
     if periods.count > min(MOST_PERIODS, MOST_CELLS / rows) or rows - units.count - periods.count <= 5 * (width + 2):
         return False
     if piece.family.link != "logit":

@@ -53,14 +53,15 @@ def make_plan(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame) -> Plan
     for name in filter(None, (panel.unit, panel.time, cluster, recipe.weights)):
         if name not in frame.columns:
             raise ModelError(unknown("column", name, frame.columns))
-    for name, says in ((panel.unit, "whose row it is"), (panel.time, "when a row is")):
-        if name in dag.endogenous:
-            raise ModelError(f"'{name}' says {says}, so it cannot have an equation too. Choose another column.")
+    for column, says in ((panel.unit, "whose row it is"), (panel.time, "when a row is")):
+        if column in dag.endogenous:
+            raise ModelError(f"'{column}' says {says}, so it cannot have an equation too. Choose another column.")
     pooling = _pooling(recipe, dag, frame)
     families = choose_families(recipe, dag, frame)
     equations = {name: _equations(name, spec, families[name], panel, pooling) for name in dag.endogenous}
     implied = _implied_equations(spec, dag, frame)
-    equations, families = implied | equations, dict.fromkeys(implied, GAUSSIAN) | families
+    equations = implied | equations
+    families = dict.fromkeys(implied, GAUSSIAN) | families
     fitted = [pair for pair in dag.covariances if all(families.get(name) == GAUSSIAN for name in pair)]
     unfitted = tuple(pair for pair in dag.covariances if pair not in fitted)
     # Exogenous variables are free to be correlated, also once they have equations.
@@ -97,7 +98,8 @@ def within_by_default(dag: Dag) -> bool:
 
 
 def _pooling(recipe: Recipe, dag: Dag, frame: pd.DataFrame) -> Pooling | None:
-    panel, pooling = recipe.panel or Panel(), recipe.pooling
+    panel = recipe.panel or Panel()
+    pooling = recipe.pooling
     if pooling is None:
         return Pooling(intercept="none", within=True) if panel.unit and within_by_default(dag) else None
     if not panel.unit and (pooling.intercept != "none" or pooling.slopes):

@@ -73,7 +73,8 @@ def add_units(
     """
     design, names, terms = plain_columns(predictor, setting, rows)
     dynamic = any(name == grouping.outcome for name, _ in predictor.keys)
-    added, notices = [], []
+    added = []
+    notices = []
 
     if pooling.intercept == "fixed" and (dynamic or piece.family.link == "logit"):
         # A free intercept for each unit biases a lagged outcome's coefficient, and every coefficient of a logit.
@@ -102,7 +103,9 @@ def add_units(
 def _unit_effects(
     predictor: Predictor, piece: Piece, grouping: Grouping, pooling: Pooling, setting: Setting
 ) -> Iterator[UnitEffect]:
-    spread, unit, name = setting.scale.spread, (grouping.unit, 0), f"{setting.owner}_by_{grouping.unit}"
+    spread = setting.scale.spread
+    unit = (grouping.unit, 0)
+    name = f"{setting.owner}_by_{grouping.unit}"
 
     if grouping.count > MOST_UNITS and (pooling.intercept != "none" or pooling.slopes):
         raise DataError(
@@ -155,7 +158,8 @@ def _unit_means(design: Floats, grouping: Grouping, skipped: list[bool]) -> tupl
 
 def adding_to(design: Floats, columns: Floats) -> list[int]:
     """The columns that a constant, the design and the columns before them do not span, while rows are left over."""
-    both, width = np.column_stack([design, columns]), design.shape[1]
+    both = np.column_stack([design, columns])
+    width = design.shape[1]
     both -= both.mean(axis=0)
     new = independent(triangle_of(len(both), both.__getitem__), np.linalg.norm(both, axis=0))
     return [i - width for i in new if i >= width][: max(len(design) - width - 2, 0)]

@@ -80,7 +80,8 @@ class Predictor:
 
     def bind(self, values: Values, rows: int, varying: Collection[Key] = ()) -> "Bound":
         """Work out once, as a matrix, every term that reads neither a parameter nor a `varying` value."""
-        design, moving = np.zeros((rows, self.width), order="F"), []
+        design = np.zeros((rows, self.width), order="F")
+        moving = []
         for term, at in self.placed():
             if term.parameters or not term.keys.isdisjoint(varying):
                 moving.append((term, at))

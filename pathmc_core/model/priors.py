@@ -140,7 +140,8 @@ def distributions_for(support: Support) -> list[str]:
 def check_prior(name: str, chosen: Prior, support: Support) -> None:
     if chosen.distribution not in DISTRIBUTIONS:
         raise ModelError(unknown("prior distribution", chosen.distribution, DISTRIBUTIONS))
-    wanted, given = DISTRIBUTIONS[chosen.distribution].arguments, chosen.arguments
+    wanted = DISTRIBUTIONS[chosen.distribution].arguments
+    given = chosen.arguments
     if set(given) != set(wanted):
         raise ModelError(f"The {chosen.distribution} prior of '{name}' takes {listed(wanted)}.")
     for argument, value in given.items():

@@ -57,7 +57,8 @@ class _Unregistered:
 
 def accept_one_value(column: Array, variable: Variable | None, rows: int) -> None:
     """pm.do has a variable's type convert what it is set to, so this one's type learns to fill a column."""
-    plain, column.type = column.type, copy(column.type)
+    plain = column.type
+    column.type = copy(column.type)
     column.type.filter_variable = partial(_filled, plain, variable, rows)
 
 

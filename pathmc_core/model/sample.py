@@ -141,7 +141,8 @@ def _index(frame: pd.DataFrame, needs: Needs) -> PanelIndex | None:
 
 
 def _read_columns(frame: pd.DataFrame, needs: Needs) -> tuple[dict[str, Floats], dict[str, list[float | str]]]:
-    columns, levels = {}, {}
+    columns = {}
+    levels = {}
     for name in dict.fromkeys(name for name, _ in needs.keys):
         kind = kind_of(frame[name])
         if kind == "labels" or name in needs.labels or (kind == "date" and name in needs.categories):

@@ -74,7 +74,8 @@ def room_in(trial: Trial) -> int:
     """How many more columns the rows can bear. For a logit, the rows that count are those with the rarer answer."""
     rooms = []
     for rows, fit in trial.regressions:
-        response, count = fit.response, len(np.unique(rows))
+        response = fit.response
+        count = len(np.unique(rows))
         rarer = min(response.weights @ response.y, response.weights @ (1 - response.y))
         count = min(count, 2 * int(rarer)) if response.kind == "logit" else count
         rooms.append((count - fit.spent) // ROWS_PER_COLUMN)
@@ -112,7 +113,8 @@ class Selection:
             self.lacks_a_curve = bool(curves) and not self._may_curve
             if self.lacks_a_curve or not (added or curves):
                 break
-            before, trial = trial, self._trial(self.monomials + added, self.curves + curves)
+            before = trial
+            trial = self._trial(self.monomials + added, self.curves + curves)
             if trial.noise < (LEAST_NOISE_ROUND_A_CURVE if curves else LEAST_NOISE):
                 break
             # A cell with one answer in all its rows has no coefficient, and would send the fit to NUTS.
@@ -120,7 +122,8 @@ class Selection:
                 self._refused.add(added[-1])
                 trial = before
                 continue
-            self.monomials, self.curves = self.monomials + added, self.curves + curves
+            self.monomials = self.monomials + added
+            self.curves = self.curves + curves
             self._present |= {term_key(term_of(each)) for each in added}
         self._prune()
 
@@ -218,7 +221,8 @@ def _shortlist(pairs: list[tuple[Cause, Cause]], trial: Trial) -> list[tuple[Cau
     if len(pairs) <= SHORTLIST:
         return pairs
     causes = list(dict.fromkeys(cause for pair in pairs for cause in pair))
-    stacked, place = np.hstack([cause.columns for cause in causes]), {cause: i for i, cause in enumerate(causes)}
+    stacked = np.hstack([cause.columns for cause in causes])
+    place = {cause: i for i, cause in enumerate(causes)}
     owners = np.repeat(np.eye(len(causes)), [cause.columns.shape[1] for cause in causes], axis=0)
     statistics = np.zeros((len(causes), len(causes)))
     for rows, fit in trial.regressions:

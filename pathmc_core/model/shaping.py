@@ -45,7 +45,9 @@ def shaped(recipe: Recipe, frame: pd.DataFrame, outcomes: Sequence[str], treatme
         raise ModelError(unknown("outcome", name, dag.endogenous))
     frame = rows_of_people(recipe, dag, frame)
     plan = make_plan(recipe, spec, dag, frame)
-    sample, families, changed = take_sample(frame, plan.needs), dict(plan.families), {}
+    sample = take_sample(frame, plan.needs)
+    families = dict(plan.families)
+    changed = {}
     # In causal order: whether a mediator has a logarithm depends on the family that it ends with.
     for name in (name for name in dag.endogenous if name in outcomes and name not in plan.latent):
         sketch = Sketch(plan, sample, name, ROWS, treatment)
@@ -90,12 +92,14 @@ class _Shaper:
 
     def shape(self, written: Spec) -> Spec | None:
         """None if the family should give way to a straight line."""
-        sketch, spec = self.sketch, self._tamed(written) if self.has_log_link else written
+        sketch = self.sketch
+        spec = self._tamed(written) if self.has_log_link else written
         may_give_way = self.family != GAUSSIAN and can_be_a_line(sketch, spec)
         if may_give_way and self.has_log_link and self._long_tailed(spec):
             return None
         selection = self._selection(self._with_logs(spec))
-        spec, rivals = self._written(selection), [written]
+        spec = self._written(selection)
+        rivals = [written]
         if may_give_way and selection.lacks_a_curve:
             rivals += filter(None, [self.as_a_line().shape(written)])
         return spec if rivals_a_line(sketch, self.family, spec, rivals) else None
@@ -136,7 +140,8 @@ class _Shaper:
 
     def _with_logs(self, spec: Spec) -> Spec:
         """A logarithm for each skewed cause that needs one, in place of the cause unless that is needed too."""
-        sketch, raw = self.sketch, tails.raw_amounts(spec, self.sketch.outcome, self.sketch.sample)
+        sketch = self.sketch
+        raw = tails.raw_amounts(spec, self.sketch.outcome, self.sketch.sample)
         left = [
             cause.factor
             for cause in self._causes(spec)
@@ -155,27 +160,33 @@ class _Shaper:
             if sketch.trial(self.family, both).noise < LEAST_NOISE:
                 continue
             if self._is_free(spec, factor):
-                swapped, line = self._wrapped(spec, factor, "log"), _standard(tails.values_of(sketch.sample, factor))
+                swapped = self._wrapped(spec, factor, "log")
+                line = _standard(tails.values_of(sketch.sample, factor))
                 both = both if p_values(sketch.trial(self.family, swapped), [line])[0] < STILL_NEEDED_P else swapped
             spec = both
         return spec
 
     def _causes(self, spec: Spec) -> Iterator[Cause]:
         """The variables that have a term of their own, each as the equation first reads it."""
-        sketch, terms, seen = self.sketch, self._terms(spec), set(self._left_alone(spec))
+        sketch = self.sketch
+        terms = self._terms(spec)
+        seen = set(self._left_alone(spec))
         curved = {key for term in terms if _is_curve(term) for key in variables(term)}
         for term in sorted((term for term in terms if len(term.factors) == 1), key=_is_curve):
             factor = term.factors[0]
             factor = factor.arguments[0] if isinstance(factor, Call) and _is_curve(term) else factor
-            key, functions = variables(factor)[0], {call.function for call in calls(factor)}
+            key = variables(factor)[0]
+            functions = {call.function for call in calls(factor)}
             if key in seen or not functions <= {"log", "C", "lag"}:
                 continue
             seen.add(key)
             columns = sketch.columns(Term((factor,))).astype(float)
             if columns.ndim == 1 or not columns.std(axis=0).all():
                 continue
-            values, is_amount = columns[:, 0], columns.shape[1] == 1
-            distinct, is_long = len(pd.unique(values)), is_amount and tails.is_long_tailed(values)
+            values = columns[:, 0]
+            is_amount = columns.shape[1] == 1
+            distinct = len(pd.unique(values))
+            is_long = is_amount and tails.is_long_tailed(values)
             if is_long and self.has_log_link:
                 continue
             is_curved = key in curved
@@ -191,7 +202,8 @@ class _Shaper:
 
     def _left_alone(self, spec: Spec) -> Iterator[tuple[str, int]]:
         """Variables whose terms are a statement of the analyst's, or that the units' and periods' levels replace."""
-        plan, panel = self.sketch.plan, self.recipe.panel
+        plan = self.sketch.plan
+        panel = self.recipe.panel
         # An instrument identifies one slope, and least squares would choose a confounded cause's shape wrongly.
         yield from ((name, 0) for pair in spec.covariances for name in (pair.left, pair.right))
         yield from (key for term in self._terms(spec) if term.fixed is not None for key in variables(term))
@@ -199,7 +211,8 @@ class _Shaper:
             yield from ((name, 0) for name in (panel.unit, panel.time if plan.pooling.periods else None) if name)
 
     def _selection(self, spec: Spec) -> Selection:
-        sketch, terms = self.sketch, self._terms(spec)
+        sketch = self.sketch
+        terms = self._terms(spec)
         causes = sorted(self._causes(spec), key=lambda cause: not cause.is_treatment)
         by_key = {variables(cause.factor)[0]: cause for cause in causes}
         lines = {cause.factor for cause in causes}
@@ -223,13 +236,15 @@ class _Shaper:
         spec = selection.spec
         in_products = {cause for monomial in selection.monomials if len(monomial) > 1 for cause, _ in monomial}
         whole_curves = {cause for cause in selection.curves if cause not in in_products}
-        text, outcome = spec.text, self.sketch.outcome
+        text = spec.text
+        outcome = self.sketch.outcome
         for monomial in selection.monomials:
             if len(monomial) > 1 or monomial[0][0] not in whole_curves:
                 text = add_term(text, outcome, term_of(monomial))
         for cause in selection.curves:
             # Units are compared with themselves by their averages of the plain terms, so there the line stays.
-            factor, is_whole = cause.factor, cause in whole_curves and self.sketch.plan.pooling is None
+            factor = cause.factor
+            is_whole = cause in whole_curves and self.sketch.plan.pooling is None
             if is_whole and self._is_free(spec, factor):
                 text = wrap_cause(text, outcome, factor, "hsgp")
             elif is_whole and isinstance(factor, Name) and self._is_free(spec, factor, Call("log", (factor,))):

@@ -56,7 +56,10 @@ class Trial:
 
 class Sketch:
     def __init__(self, plan: Plan, sample: Sample, outcome: str, size: int, treatment: str | None = None) -> None:
-        self.plan, self.whole, self.outcome, self.treatment = plan, sample, outcome, treatment
+        self.plan = plan
+        self.whole = sample
+        self.outcome = outcome
+        self.treatment = treatment
         self._made: dict[nodes.Term, Floats | Ints] = {}
         at, shares = _chosen_rows(sample, size)
         weights = shares if sample.weights is None else shares * sample.weights[at]
@@ -90,16 +93,21 @@ class Sketch:
     @cached_property
     def _units(self) -> Ints | None:
         """The units, if they are compared with themselves."""
-        pooling, panel, values = self.plan.pooling, self.plan.needs.panel, self.sample.values
+        pooling = self.plan.pooling
+        panel = self.plan.needs.panel
+        values = self.sample.values
         if not (pooling and panel and panel.unit):
             return None
-        units, moving = _codes(values[panel.unit, 0]), values.get((self.treatment or "", 0), self.y)
+        units = _codes(values[panel.unit, 0])
+        moving = values.get((self.treatment or "", 0), self.y)
         within = pooling.within is not False and changes_within(units, moving).any()
         return units if within or pooling.intercept == "fixed" else None
 
     def _grouped(self, design: Design, as_fitted: bool) -> Design:
         """With levels for periods and units. `as_fitted`, units that have none get their averages, as in the model."""
-        pooling, panel, units = self.plan.pooling, self.plan.needs.panel, self._units
+        pooling = self.plan.pooling
+        panel = self.plan.needs.panel
+        units = self._units
         if pooling is None or panel is None:
             return design
         if pooling.periods and panel.time:
@@ -124,7 +132,8 @@ class Sketch:
         return self._made[term]
 
     def _evaluated(self, term: Term, register: Register) -> Floats | Ints:
-        values, params = self.sample.values, register.typical()
+        values = self.sample.values
+        params = register.typical()
         if len(term.factors) == 1 and isinstance(first := term.factors[0], Category) and term.width > MOST_LEVELS:
             return _codes(first.inner.value(values, params))
         columns = term.columns(values, params).reshape(len(self.y), -1)
@@ -134,7 +143,9 @@ class Sketch:
         return scaled @ np.linalg.eigh(scaled.T @ scaled)[1][:, -DIRECTIONS:]
 
     def _design(self, equation: nodes.Equation, extra: Floats | None = None, fixing: bool = True) -> Design:
-        columns, offset, groupings = [np.zeros((len(self.y), 0))], np.zeros(len(self.y)), list[Ints]()
+        columns = [np.zeros((len(self.y), 0))]
+        offset = np.zeros(len(self.y))
+        groupings = list[Ints]()
         for term in equation.terms:
             made = self.columns(term)
             fixed = 1.0 if any(call.function == "exposure" for call in calls(term)) else term.fixed
@@ -159,7 +170,8 @@ class Sketch:
         regressions = []
         for piece in family.pieces((self.y - low) / rise):
             rows = np.arange(len(self.y)) if piece.rows is None else np.flatnonzero(piece.rows)
-            design, written = main, None if piece.role == MAIN else self.equation(spec, piece.role)
+            design = main
+            written = None if piece.role == MAIN else self.equation(spec, piece.role)
             if piece.role != MAIN:
                 own = self._design(written) if written else self._design(equation, extra, fixing=False)
                 design = self._grouped(own, as_fitted)
@@ -180,7 +192,8 @@ class Sketch:
 
     def _ordinal(self, design: Design) -> Trial:
         """One logit for passing every cut, on a copy of the rows for each. A row's copies are one cluster."""
-        scores, count = np.unique(self.y), len(self.y)
+        scores = np.unique(self.y)
+        count = len(self.y)
         cuts, rows = np.divmod(np.arange((len(scores) - 1) * count), count)
         response = Response(
             "logit",
@@ -200,7 +213,8 @@ def _codes(values: Floats | Ints) -> Ints:
 
 def _carried(fit: Glm, design: Design, rows: Ints) -> Floats:
     """The linear predictor of a fit to some rows, in all of them. A group that it never saw gets the average level."""
-    eta, weights = fit.eta - design.offset[rows], fit.response.weights
+    eta = fit.eta - design.offset[rows]
+    weights = fit.response.weights
     columns = (design.columns - design.columns[rows].mean(axis=0)) / (design.columns.std(axis=0) + 1e-300)
     within = fit.response.within(np.column_stack([eta - eta.mean(), columns[rows]]), weights)
     found = columns @ slopes_of(within[:, 0], within[:, 1:], np.ones(columns.shape[1]))
@@ -216,7 +230,8 @@ def _chosen_rows(sample: Sample, size: int) -> tuple[Ints, Floats]:
 
     An exponential goes wrong in the most extreme rows, so those always come, each counting for itself alone.
     """
-    count, rng = len(sample.rows), np.random.default_rng(0)
+    count = len(sample.rows)
+    rng = np.random.default_rng(0)
     if count <= size:
         return np.arange(count), np.ones(count)
     pool = np.arange(count)

@@ -49,7 +49,8 @@ def as_numbers(column: pd.Series) -> Floats:
 def label_codes(column: pd.Series) -> tuple[Ints, list[Level]]:
     """Each row's position among the column's levels (-1 for a blank), and the levels in order."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, levels = column.cat.codes.to_numpy(np.intp), list(column.cat.categories)
+        codes = column.cat.codes.to_numpy(np.intp)
+        levels = list(column.cat.categories)
     else:
         levels = ordered_levels(column) if kind_of(column) == "labels" else sorted(column.dropna().unique())
         codes = pd.Index(levels).get_indexer(column)

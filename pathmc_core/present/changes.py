@@ -48,7 +48,8 @@ MOST_ARMS_TOLD = 6
 @presents(Contrast, Slope)
 def present_change(answer: Described, threshold: float | None) -> Presentation:
     answer, scale = with_dates(answer), scale_of(answer)
-    draws, axis = scale.draws(answer), _axis_title(answer)
+    draws = scale.draws(answer)
+    axis = _axis_title(answer)
     if answer.cells.columns.empty:
         told = phrases.effect(_action(answer), draws[:, 0], scale, answer)
         sentences = [f"{phrases.capitalised(told)}{phrases.scope(answer)}."]
@@ -98,7 +99,8 @@ def present_ratings(answer: Described, threshold: float | None) -> Presentation:
 
 @presents(BothEstimators)
 def present_both(answer: Described, threshold: float | None) -> Presentation:
-    scale, shown = scale_of(answer), present_change(answer, threshold)
+    scale = scale_of(answer)
+    shown = present_change(answer, threshold)
     structural, adjusted = scale.draws(answer).T
     told = phrases.effect(_action(with_dates(answer)), structural, scale, answer)
     agree = abs(structural.mean() - adjusted.mean()) <= max(structural.std(), adjusted.std())
@@ -114,8 +116,11 @@ def present_both(answer: Described, threshold: float | None) -> Presentation:
 
 @presents(Arms)
 def present_arms(answer: Described, threshold: float | None) -> Presentation:
-    asked, scale, shown = cast(Contrast, answer.asked), scale_of(answer), present_change(answer, threshold)
-    draws, control = scale.draws(answer), value_text(asked.values[0])
+    asked = cast(Contrast, answer.asked)
+    scale = scale_of(answer)
+    shown = present_change(answer, threshold)
+    draws = scale.draws(answer)
+    control = value_text(asked.values[0])
     arms = [value_text(arm) for arm in answer.cells.iloc[:, 0]]
     ranked = np.argsort(-draws.mean(axis=0))
     told = [
@@ -163,7 +168,8 @@ def _measure(asked: Contrast | Slope) -> str:
 
 
 def _title(answer: Described, by: bool = True) -> str:
-    asked, measured = _asked(answer), phrases.the_quantity(answer)
+    asked = _asked(answer)
+    measured = phrases.the_quantity(answer)
     if answer.held_mediators:
         title = f"Controlled direct effect of {asked.variable} on {measured}"
     elif answer.verdict.causal.holds:
@@ -193,7 +199,8 @@ def _remarks(answer: Described) -> Iterator[Notice]:
 
 
 def _axis_title(answer: Described) -> str:
-    asked, scale = _asked(answer), scale_of(answer)
+    asked = _asked(answer)
+    scale = scale_of(answer)
     measured = phrases.quantity(answer)
     if scale.null:
         return f"Ratio of {measured}"
@@ -201,7 +208,9 @@ def _axis_title(answer: Described) -> str:
 
 
 def _several(answer: Described, draws: Floats, scale: Scale) -> Iterator[str]:
-    doing, measured, cells = _action(answer), phrases.the_quantity(answer), answer.cells
+    doing = _action(answer)
+    measured = phrases.the_quantity(answer)
+    cells = answer.cells
     if np.ptp(draws, axis=1).max() <= ALIKE * np.abs(draws).max():
         yield f"{phrases.capitalised(phrases.effect(doing, draws[:, 0], scale, answer))}{phrases.scope(answer)}."
         if len(cells) > 1:

@@ -48,7 +48,8 @@ def _with_bars(figure: go.Figure, points: pd.DataFrame, name: str, index: int, a
 
 
 def _overlap(answer: EffectAnswer, points: pd.DataFrame, _: object) -> go.Figure:
-    name, levels = answer.study.treatment, answer.variables[answer.study.treatment].levels
+    name = answer.study.treatment
+    levels = answer.variables[answer.study.treatment].levels
     which = f"{name} being {level_text(levels[1])}" if len(levels) == 2 else f"the {name} that it got"
     figure = theme.new_figure(f"A row's chance of {which}, given the confounders", "Share of the group", height=HEIGHT)
     for index, (level, part) in enumerate(points.groupby("series", sort=False)):
@@ -91,17 +92,20 @@ def _events(answer: EffectAnswer, points: pd.DataFrame, start: object) -> go.Fig
 
 
 def _course(answer: EffectAnswer, points: pd.DataFrame, start: object) -> go.Figure:
-    study, starts = answer.study, answer.found.untreated is not None
+    study = answer.study
+    starts = answer.found.untreated is not None
     names = {
         "seen": "As seen" if answer.found.design == "series" else "Treated",
         "expected": "Expected without the treatment" if starts else f"Expected had {study.treatment} not varied",
         "untreated": "Untreated group",
     }
     figure = theme.new_figure(str(study.time), _level_title(answer))
-    few, is_text = points["x"].nunique() <= 12, isinstance(points["x"].iloc[0], str)
+    few = points["x"].nunique() <= 12
+    is_text = isinstance(points["x"].iloc[0], str)
     for index, (series, name) in enumerate(names.items()):
         if len(part := points[points["series"] == series]):
-            x, mode = part["x"].map(escape_plotly) if is_text else part["x"], "lines+markers" if few else "lines"
+            x = part["x"].map(escape_plotly) if is_text else part["x"]
+            mode = "lines+markers" if few else "lines"
             style = theme.line_style(index) | {"width": 2}
             figure.add_scatter(x=x, y=part["y"], name=escape_plotly(name), mode=mode, line=style)
     if start is not None:
@@ -139,7 +143,8 @@ def _instrument(answer: EffectAnswer, points: pd.DataFrame, _: object) -> go.Fig
     name = f"Share with {variable.name} {level_text(variable.levels[1])}" if variable.levels else variable.name
     figure = theme.new_figure(f"{name}, as far as the nudge decides it", _level_title(answer), height=HEIGHT)
     _scatter(figure, points)
-    ends, slope = points["x"].iloc[[0, -1]], answer.found.response.coefficients.values[0] * level_scale(answer).factor
+    ends = points["x"].iloc[[0, -1]]
+    slope = answer.found.response.coefficients.values[0] * level_scale(answer).factor
     line = points["y"].mean() + slope * (ends - points["x"].mean())
     return figure.add_scatter(x=ends, y=line, mode="lines", line=theme.line_style(0), name="The effect")
 

@@ -24,7 +24,8 @@ CURVED = 0.5
 
 @presents(FindEffect, BeforeAndAfter)
 def present_effect(answer: EffectAnswer, threshold: float | None) -> Presentation:
-    found, has_arms = answer.found, not answer.cells.columns.empty
+    found = answer.found
+    has_arms = not answer.cells.columns.empty
     shown = (present_arms if has_arms else present_change)(answer, threshold)
     tests = [graded(test, answer.study) for test in found.tests]
     # What puts the badge in doubt is shown as a warning instead.
@@ -54,7 +55,9 @@ def _events(answer: EffectAnswer) -> pd.DataFrame:
 
 def why_this_design(answer: EffectAnswer) -> str:
     """Which design was picked and why, in a sentence or two."""
-    study, found, facts = answer.study, answer.found, answer.found.facts
+    study = answer.study
+    found = answer.found
+    facts = answer.found.facts
     t, y, unit = study.treatment, study.outcome, study.unit
     held = listed((name for name in study.confounders if name not in (study.score, study.time, unit)), 6)
     also = f", holding {held} equal" * bool(held)

@@ -27,7 +27,8 @@ def _text(words: object) -> str:
 
 
 def _outcome_lines(node: Node, model: Model) -> Iterator[str]:
-    name, family = _text(node.name), node.family
+    name = _text(node.name)
+    family = node.family
     if not family.has_noise:
         yield rf"{name} &= {_sum(node.main, _LETTERS[0])} \quad {_text('[deterministic]')}"
         return

@@ -59,7 +59,8 @@ def band_figure(
     places = {label: place for place, label in enumerate(cells["x"].unique())}
     figure = _panelled(x_title, y_title, panels, getattr(panel, "name", None))
     for (name, where), part in cells.groupby(["colour", "panel"], sort=False):
-        index, place = colours.index(name), panels.index(where)
+        index = colours.index(name)
+        place = panels.index(where)
         if is_text:
             traces = _bars(part["x"].map(places) + _dodge(index, len(colours)), part, index, percent, part["x"], "x")
         else:
@@ -156,7 +157,8 @@ def draws_figure(draws: Floats, *, x_title: str, reference: float | None = 0.0) 
 
 def add_reference(figure: go.Figure, axis: str, at: Any, label: str = "", panel: int = 0) -> None:
     """A dashed line where the axis, "x" or "y", has this value."""
-    across, suffix = "y" if axis == "x" else "x", _suffix(panel)
+    across = "y" if axis == "x" else "x"
+    suffix = _suffix(panel)
     ends = {f"{axis}0": at, f"{axis}1": at, f"{across}0": 0, f"{across}1": 1}
     anchors = {f"{axis}ref": axis + suffix, f"{across}ref": f"{across}{suffix} domain"}
     text = {"text": escape_plotly(label), "textposition": "end", "textangle": 0, "yanchor": "bottom"}
@@ -215,7 +217,8 @@ def _bars(
     places: pd.Series, cells: pd.DataFrame, index: int, percent: bool, names: Iterable[str], axis: str
 ) -> list[go.Scatter]:
     """`axis` is the one that the places lie along."""
-    across, gaps = "y" if axis == "x" else "x", np.full(len(cells), np.nan)
+    across = "y" if axis == "x" else "x"
+    gaps = np.full(len(cells), np.nan)
     bars = [
         go.Scatter(
             {axis: np.repeat(places.to_numpy(), 3), across: np.column_stack([cells[low], cells[high], gaps]).ravel()},

@@ -23,7 +23,9 @@ def is_curve(answer: Described) -> bool:
 
 def answer_figure(answer: Described, scale: Scale, title: str, threshold: float | None) -> go.Figure:
     """The draws of a lone number, a forest of a few, or curves by colour and panel."""
-    cells, draws, title = answer.cells, scale.draws(answer), scale.titled(title)
+    cells = answer.cells
+    draws = scale.draws(answer)
+    title = scale.titled(title)
     if cells.columns.empty:
         figure = draws_figure(draws[:, 0], x_title=title, reference=scale.null)
     elif cells.shape[1] == 1 and not answer.asked.over.grid:
@@ -44,7 +46,8 @@ def _curves(answer: Described, scale: Scale, title: str) -> go.Figure:
     roles = _roles(answer, answer.cells)
     if "panel" in roles and roles["panel"].nunique() > MOST_PANELS:
         raise QueryError(f"That is more than {MOST_PANELS} panels. Choose a variable with fewer values for them.")
-    x, dots = roles.pop("x"), None
+    x = roles.pop("x")
+    dots = None
     if seen := answer.observed:
         dots = pd.DataFrame(_roles(answer, seen.cells) | {"y": scale.factor * seen.means, "rows": seen.counts})
     variable = answer.variables.get(str(x.name))

@@ -21,7 +21,8 @@ def methods_paragraph(fit: Fit) -> str:
     model, settings = fit.model, fit.settings
     samplers = listed(dict.fromkeys(SAMPLERS[report.sampler] for report in fit.reports))
     chosen = list(model.recipe.priors)
-    defaults, equations = "weak and scaled to the data", counted(len(model.dag.endogenous), "equation")
+    defaults = "weak and scaled to the data"
+    equations = counted(len(model.dag.endogenous), "equation")
     sentences = [
         f"A Bayesian path model with {equations} was fitted to {counted(model.n_used, 'row')}.",
         *(_outcome(model, name) for name in model.dag.endogenous),
@@ -97,10 +98,12 @@ def _outcome(model: Model, name: str) -> str:
 
 def _design(fit: Fit) -> list[str]:
     model = fit.model
-    pooling, weights = model.plan.pooling or Pooling(intercept="none"), model.recipe.weights
+    pooling = model.plan.pooling or Pooling(intercept="none")
+    weights = model.recipe.weights
     level = {"partial": "partially pooled", "fixed": "a fixed effect"}.get(pooling.intercept)
     predictors = (predictor for outcome in model.nodes.values() for predictor in outcome.predictors.values())
-    added, time = {term.text for each in predictors for term in each.terms if term.added}, model.plan.needs.spare_time
+    added = {term.text for each in predictors for term in each.terms if term.added}
+    time = model.plan.needs.spare_time
     sentences = [
         level and f"Each {model.unit} had its own level ({level}).",
         pooling.slopes and f"Each {model.unit} had its own slope for {listed(pooling.slopes)}.",

@@ -10,7 +10,8 @@ from pathmc_core.questions.question import Answer
 
 @presents(Parameter)
 def present_parameter(answer: Answer, threshold: float | None) -> Presentation:
-    scale, name = Scale(null=0.0), answer.quantity
+    scale = Scale(null=0.0)
+    name = answer.quantity
     draws = scale.draws(answer)
     side, passes = scale.passing(draws[:, 0], threshold or 0.0)
     return Presentation(

@@ -65,7 +65,8 @@ def step_of(name: str, value: Value) -> tuple[bool, str] | None:
         return None
     if not (found := _STEP.fullmatch(value.text.removeprefix(own))):
         return None
-    operator, amount = found[1], float(found[2])
+    operator = found[1]
+    amount = float(found[2])
     if operator == "*":
         return amount >= 1, f"{value_text(round(abs(amount - 1) * 100, 9))}%"
     return operator == "+", value_text(amount)
@@ -94,7 +95,8 @@ def action(asked: Contrast | Slope, is_date: bool = False) -> str:
 
 def scope(answer: Described) -> str:
     """Whom the number is about and what is held, to end a sentence with. It starts with a comma."""
-    asked, over = answer.asked, answer.asked.over
+    asked = answer.asked
+    over = answer.asked.over
     rows = _WHOSE[answer.whose]
     if over.among:
         condition = over.among.text.replace("`", "")
@@ -144,7 +146,8 @@ def _lean(draws: Floats, null: float) -> tuple[str, float]:
 
 def effect(doing: str, draws: Floats, scale: Scale, answer: Described) -> str:
     """'changing x from 0 to 1 causes a rise of 3.5 (...) in y'. Only a causal answer says "causes"."""
-    causal, measured = answer.verdict.causal.holds, the_quantity(answer)
+    causal = answer.verdict.causal.holds
+    measured = the_quantity(answer)
     if isinstance(answer.asked, Contrast) and answer.asked.comparison in ("ratio", "lift"):
         measured += " in each row"
     lower, upper = hdi(draws) - (scale.null or 0)
@@ -170,7 +173,8 @@ def chances(draws: Floats, scale: Scale, threshold: float | None) -> list[str]:
     """For one number: which way it goes, and whether it passes the threshold."""
     sentences = []
     if scale.null is not None and np.any(draws != scale.null):
-        (direction, probability), (lower, upper) = _lean(draws, scale.null), hdi(draws)
+        (direction, probability) = _lean(draws, scale.null)
+        (lower, upper) = hdi(draws)
         told = f"The chance of a {direction} is {chance(probability)}"
         if lower <= scale.null <= upper and probability < PROBABLE:
             told += f", so a {'fall' if direction == 'rise' else 'rise'} is quite possible too"

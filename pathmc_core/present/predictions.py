@@ -26,8 +26,10 @@ DOTS = Notice(
 @presents(Prediction)
 def present_prediction(answer: Described, threshold: float | None) -> Presentation:
     answer = with_dates(answer)
-    scale, measured = scale_of(answer), phrases.quantity(answer)
-    draws, names = scale.draws(answer), list(answer.cells.columns)
+    scale = scale_of(answer)
+    measured = phrases.quantity(answer)
+    draws = scale.draws(answer)
+    names = list(answer.cells.columns)
     is_name = phrases.the_quantity(answer) == measured
     expected = f"the expected value of {measured}" if is_name else f"the {measured}"
     if names:
@@ -65,7 +67,8 @@ def telling_cells(answer: Described, draws: Floats) -> list[int]:
 
 def cell_estimates(answer: Described, draws: Floats, scale: Scale) -> str:
     """'3 (...) where age is 20; 5 (...) where age is 60'"""
-    cells, told = answer.cells, telling_cells(answer, draws)
+    cells = answer.cells
+    told = telling_cells(answer, draws)
     parts = [f"{scale.estimate(draws[:, i])} where {phrases.where(cells.columns, cells.iloc[i])}" for i in told]
     is_range = len(told) == 2 < len(cells) and not (is_curve(answer) and cells.shape[1] == 1)
     return f"anything from {parts[0]}, to {parts[1]}" if is_range else "; ".join(parts)

@@ -48,7 +48,8 @@ def similar_prior(old: Prior, distribution: str) -> Prior:
     if distribution == old.distribution:
         return old
     low, left, centre, right, high = map(float, frozen(old).ppf([0.03, 0.16, 0.5, 0.84, 0.97]))
-    spread, size = (right - left) / 2, max(abs(left), abs(right))
+    spread = (right - left) / 2
+    size = max(abs(left), abs(right))
     starts = {
         "normal": (centre, spread),
         "studentt": (4, centre, spread),

@@ -112,7 +112,8 @@ def prior_scale(model: Model, quantity: Quantity) -> PriorScale | None:
                 continue
             if (link := outcome.family.links[role]) == "identity":
                 return None
-            is_log, (subject, typical) = link == "log", _subject(model, name, role)
+            is_log = link == "log"
+            (subject, typical) = _subject(model, name, role)
             if quantity.term.factors:
                 step, condition = _step(model, quantity, predictor.terms)
                 return PriorScale("change" if is_log else "odds", subject, condition, typical, step)
@@ -135,9 +136,11 @@ def link_remark(model: Model, quantity: Quantity) -> str | None:
 
 def _subject(model: Model, name: str, role: str) -> tuple[str, float]:
     """What the predictor is the link of, and its average in the data."""
-    node, rows = model.nodes[name], fitted_rows(model)
+    node = model.nodes[name]
+    rows = fitted_rows(model)
     part = node.family.part_behind(role)
-    aspect, event = node.family.aspect(part), model.event(name)
+    aspect = node.family.aspect(part)
+    event = model.event(name)
     seen = aspect.observed(rows.values[name, 0], rows.values[node.trials] if node.trials else None)
     known = ~np.isnan(seen)
     typical = float(np.average(seen[known], weights=rows.by_trials(name, part).weights[known]))
@@ -146,7 +149,8 @@ def _subject(model: Model, name: str, role: str) -> tuple[str, float]:
 
 def _step(model: Model, quantity: Quantity, terms: tuple[Term, ...]) -> tuple[float, str]:
     """A round change in the term that is of about its own spread, and its words."""
-    term, values = quantity.term, model.sample.values
+    term = quantity.term
+    values = model.sample.values
     assert term is not None
     text = quantity.name.removeprefix(f"{quantity.predictor} ~ ")
     others = [other for other in terms if other is not term and not other.added and other.keys & term.keys]

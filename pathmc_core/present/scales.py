@@ -85,7 +85,8 @@ def scale_of(answer: Answer) -> Scale:
         return scale_of(answer.whole)
     if not isinstance(answer, Described):
         return Scale()
-    asked, level = answer.asked, level_scale(answer)
+    asked = answer.asked
+    level = level_scale(answer)
     unit = POINTS if level.unit == "%" else level.unit
     if isinstance(asked, Contrast):
         kind = asked.comparison.removesuffix("_of_means")

@@ -15,7 +15,8 @@ def spread_over_rows(answer: Described, scale: Scale, title: str) -> tuple[tuple
     """A sentence and a histogram of each row's own estimate, if those were asked for."""
     if answer.per_row is None:
         return (), ()
-    values, weights = scale.factor * answer.per_row, answer.row_weights
+    values = scale.factor * answer.per_row
+    weights = answer.row_weights
     low, high = np.quantile(values, [0.05, 0.95], weights=weights, method="inverted_cdf")
     if np.ptp(values) <= ALIKE * np.abs(values).max():
         sentence = "The model gives every row the same estimate. An interaction or a curve would let it differ."

@@ -23,7 +23,8 @@ MOST_COMPRESSION = 20
 
 
 def pack(store: Store, project_id: str) -> bytes:
-    project, packed = with_held_changes(store, project_id), BytesIO()
+    project = with_held_changes(store, project_id)
+    packed = BytesIO()
     # The id opens the project on this server and the owner names a person, so neither travels.
     record = msgspec.json.encode(replace(project, id=new_token(), owner=None))
     with ZipFile(packed, "w", ZIP_DEFLATED, compresslevel=1) as archive:

@@ -27,7 +27,8 @@ def keep_in_step(project: Project, frame: pd.DataFrame, build: Callable[[Recipe]
     """The project with its current variant's choices in step, and what is set aside saved with it."""
     recipe, aside = in_step(project.variant().recipe, aside_of(project), frame, build)
     if aside != aside_of(project):
-        asides, ids = _asides(project) | {project.variant().id: aside}, [each.id for each in project.variants.values()]
+        asides = _asides(project) | {project.variant().id: aside}
+        ids = [each.id for each in project.variants.values()]
         kept = msgspec.to_builtins({key: each for key, each in asides.items() if key in ids})
         project = edits.update(project, drafts=project.drafts | {_DRAFT: kept})
     return edits.update_recipe(project, **asdict(recipe))

@@ -21,7 +21,8 @@ class DiskCache:
     """
 
     def __init__(self, folder: Path, project_id: str) -> None:
-        self._folder, self._project_id = folder, project_id
+        self._folder = folder
+        self._project_id = project_id
         self._max_bytes = int(os.environ.get("PATHMC_CACHE_MB", DEFAULT_MEGABYTES)) * 2**20
 
     def get(self, key: str) -> bytes | None:

@@ -47,7 +47,8 @@ def update_recipe(project: Project, **fields: Any) -> Project:
 
 def type_spec(project: Project, text: str) -> Project:
     """Set the spec from the editor, without making an earlier version of every keystroke."""
-    variant, now = project.variant(), time.time()
+    variant = project.variant()
+    now = time.time()
     if text == variant.recipe.spec:
         return project
     if now - variant.written_at >= SETTLED_SECONDS or _overwrites(variant.recipe.spec, text):
@@ -112,7 +113,8 @@ def update_pin(project: Project, pin_id: str, **fields: Any) -> Project:
 
 
 def move_pin(project: Project, pin_id: str, to: int) -> Project:
-    others, to = remove_pin(project, pin_id).report.pins, max(to, 0)
+    others = remove_pin(project, pin_id).report.pins
+    to = max(to, 0)
     moved = (pin for pin in project.report.pins if pin.id == pin_id)
     return update_report(project, pins=(*others[:to], *moved, *others[to:]))
 

@@ -43,7 +43,8 @@ class Worked:
 
 def as_example(project: Project, worked: Worked) -> Project:
     """A new project, whose data are the example's, with all the rest."""
-    example, current = worked.example, list(worked.recipes)[-1]
+    example = worked.example
+    current = list(worked.recipes)[-1]
     pins = tuple(Pin(variant=current, question=question_to_json(question), note=note) for question, note in worked.pins)
     runs = (question for question, _ in worked.pins if isinstance(question, PolicyRuns))
     policies = {each.setup.treatment: question_to_json(each) for each in runs}

@@ -77,7 +77,8 @@ def unused_name(project: Project, stem: str) -> str:
 
 def main_study(project: Project, frame: pd.DataFrame) -> Study | None:
     """The roles that the current variant's diagram gives the columns, for the main question."""
-    main, recipe = project.main_question, project.variant().recipe
+    main = project.main_question
+    recipe = project.variant().recipe
     if main is None:
         return None
     try:

@@ -53,7 +53,9 @@ class History(Struct, frozen=True, kw_only=True):
     def after_change(self, left: State, size: Callable[[str], int]) -> "History":
         """Old states go when there are too many, or when their files take too much room."""
         left = replace(left, files=left.files.union(*(state.files for state in self.redo)))
-        kept, counted, room = [left], set(left.files), MOST_KEPT_BYTES
+        kept = [left]
+        counted = set(left.files)
+        room = MOST_KEPT_BYTES
         for state in self.undo[: MOST_STATES - 1]:
             room -= sum(map(size, state.files - counted))
             if room < 0:
@@ -67,7 +69,8 @@ def state_to_keep(history: History, before: Project, after: Project, origin: Ori
     """What Undo should return to after a change; None if it is part of the last change, or no change to the work."""
     if origin == "app" or (change := change_between(before, after)) is None:
         return None
-    last, is_typing = history.next("undo"), origin == "typing"
+    last = history.next("undo")
+    is_typing = origin == "typing"
     # Typing starts a new change where it leaves an earlier version of the text behind.
     goes_on = is_typing and before.variant(after.current).earlier_specs == after.variant().earlier_specs
     if goes_on and last and last.is_typing and last.change == change and not history.redo:
@@ -78,7 +81,8 @@ def state_to_keep(history: History, before: Project, after: Project, origin: Ori
 def restored(state: Project, now: Project) -> Project:
     """The project as it was in `state`. No text of a model is lost by that, and no fit that is of more use."""
     present = {variant.id: variant for variant in now.variants.values()}
-    variants, fits = {}, dict(now.fits)
+    variants = {}
+    fits = dict(now.fits)
     for name, variant in state.variants.items():
         variants[name] = _with_versions(variant, present.get(variant.id))
         if state.data and (found := [side.fits[variant.id] for side in (now, state) if variant.id in side.fits]):
@@ -99,7 +103,8 @@ def change_between(before: Project, after: Project) -> str | None:
         return _project_change(before, after)
     if before.variants != after.variants:
         return _variant_change(before, after)
-    old, new = before.report, after.report
+    old = before.report
+    new = after.report
     if len(old.pins) != len(new.pins):
         return "adding an answer to the report" if len(old.pins) < len(new.pins) else "removing an answer"
     return "the change to the report" if old != new else None

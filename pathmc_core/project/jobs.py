@@ -34,9 +34,13 @@ class Job:
     """One fit of one variant. `words` tell its progress, or why it failed."""
 
     def __init__(self, project_id: str, variant_id: str, inputs: FitInputs, live: bool) -> None:
-        self.project_id, self.variant_id, self.inputs, self.live = project_id, variant_id, inputs, live
+        self.project_id = project_id
+        self.variant_id = variant_id
+        self.inputs = inputs
+        self.live = live
         self.state: State = "active"
-        self.share, self.words = 0.0, "Starting"
+        self.share = 0.0
+        self.words = "Starting"
         # The first is set when the fit can be used or will never come, the second when nothing is left to write.
         self.ended, self.settled = Event(), Event()
         self._stop: Callable[[], None] | None = None
@@ -45,13 +49,15 @@ class Job:
     def advance(self, share: float, words: str) -> None:
         if self.state != "active":
             raise _Cancelled
-        self.share, self.words = min(max(share, 0.0), 1.0), words
+        self.share = min(max(share, 0.0), 1.0)
+        self.words = words
 
     def end(self, state: State, words: str = "") -> None:
         with self._lock:
             # A fit that is done can still fail to be saved.
             if self.state == "active" or (self.state, state) == ("done", "failed"):
-                self.state, self.words = state, words
+                self.state = state
+                self.words = words
         self.ended.set()
 
     def cancel(self) -> None:

@@ -31,7 +31,8 @@ def require_columns(project: Project, old: Collection[str], new: Collection[str]
 
 
 def _columns_of(project: Project, name: str) -> Iterator[object]:
-    variant, pins = project.variant(name), [pin for pin in project.report.pins if pin.variant == name]
+    variant = project.variant(name)
+    pins = [pin for pin in project.report.pins if pin.variant == name]
     saved = project.fits.get(variant.id)
     if saved or pins or name == project.current:
         try:

@@ -37,7 +37,8 @@ def repeat(
         data = replace(data, steps=_rejoined(workspace, project.id, data.steps, joined or {}))
         project = workspace.store.change(project.id, lambda old: replace(old, data=data, fits={}))
     for name, variant in project.variants.items():
-        variant_id, inputs = variant.id, project.inputs(name)
+        variant_id = variant.id
+        inputs = project.inputs(name)
         is_compared = variant_id in saved.fits and not staleness(saved.fits[variant_id].inputs, saved.inputs(name))
         if not (is_compared or name in reported_variants(project)) or workspace.fitted(project, name):
             continue
@@ -64,7 +65,8 @@ def _rejoined(
 
 
 def _with_file(workspace: Workspace, project_id: str, join: Join, file: Path) -> Join:
-    store, content = workspace.store, file_contents(file)
+    store = workspace.store
+    content = file_contents(file)
     try:
         options = carried_over(
             store.read(project_id, joined_data(join).source_file), join.options, content, ReadOptions()

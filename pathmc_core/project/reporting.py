@@ -60,7 +60,8 @@ def reported_variants(project: Project) -> list[str]:
 def finding(workspace: Workspace, project: Project, pin: Pin, progress: Progress | None = None) -> Finding:
     """A pin's answer from its variant's last fit, or why there is none."""
     try:
-        question, fitted = question_from_json(pin.question), workspace.fitted(project, pin.variant)
+        question = question_from_json(pin.question)
+        fitted = workspace.fitted(project, pin.variant)
         if isinstance(question, FindEffect):
             # It reads no draws, so it neither waits for a fit nor shares its faults.
             answer = (
@@ -95,7 +96,8 @@ def finding(workspace: Workspace, project: Project, pin: Pin, progress: Progress
 
 def checked_outcomes(project: Project, fitted: Fitted) -> list[str]:
     """Those whose misfit would matter. Setting the treatment replaces its equation, unless a ~~ or a lag reads it."""
-    main, model = project.variant(fitted.variant).main_question, fitted.fit.model
+    main = project.variant(fitted.variant).main_question
+    model = fitted.fit.model
     names = model.measured
     if main and main.outcome in names and not model.dag.covariances and not model.dag.lagged:
         names = [name for name in names if name != main.treatment or name == main.outcome]

@@ -59,7 +59,8 @@ def project_script(workspace: Workspace, project: Project) -> str:
 
 def script_bundle(workspace: Workspace, project: Project) -> bytes:
     """A zip of the report, the script and the files that it reads, so that none can be from another moment."""
-    script, packed = _Script(workspace, project), BytesIO()
+    script = _Script(workspace, project)
+    packed = BytesIO()
     with ZipFile(packed, "w", ZIP_DEFLATED, compresslevel=1) as bundle:
         bundle.writestr(REPORT_NAME, project_report(workspace, project))
         bundle.writestr(SCRIPT_NAME, script.text)
@@ -73,7 +74,9 @@ class _Script:
 
     def __init__(self, workspace: Workspace, project: Project) -> None:
         self.files: dict[str, tuple[str, Callable[[], bytes]]] = {}
-        self._workspace, self._project, self._writer = workspace, project, CodeWriter()
+        self._workspace = workspace
+        self._project = project
+        self._writer = CodeWriter()
         self._data_read: Data | None = None
         self._writer.name(present)
         paragraphs = [text for name in reported_variants(project) for text in self._variant(name)]
@@ -94,7 +97,8 @@ class _Script:
             if not finding(workspace, project, pin).answered:
                 yield f"# Answer {position} is left out: the report says why it cannot be given."
                 continue
-            question, asking = question_from_json(pin.question), "model.ask(question)"
+            question = question_from_json(pin.question)
+            asking = "model.ask(question)"
             if isinstance(question, FindEffect) and not (fitted and informs_main_question(fitted)):
                 yield from self._reading(project.required_data())
                 asking = f"{writer.name(find_effect)}(table.frame, question)"
@@ -105,7 +109,9 @@ class _Script:
         """The lines that make `table`, unless it is that one already."""
         if data == self._data_read:
             return
-        self._data_read, writer, lines = data, self._writer, list[str]()
+        self._data_read = data
+        writer = self._writer
+        lines = list[str]()
         if data != self._project.data:
             lines.append("# The data as it was at this fit. It has changed since.")
         if kept := self._kept_table(data):
@@ -148,7 +154,8 @@ class _Script:
 
 
 def _fitting(writer: CodeWriter, inputs: FitInputs) -> Iterator[str]:
-    options, settings = not_default(inputs.recipe), inputs.settings
+    options = not_default(inputs.recipe)
+    settings = inputs.settings
     lines = options.pop("spec", "").splitlines(keepends=True) or [""]
     options |= {name: not_default(options[name]) for name in ("panel", "pooling") if name in options}
     yield f"spec = {lines[0]!r}" if len(lines) == 1 else "\n    ".join(["spec = (", *map(repr, lines)]) + "\n)"

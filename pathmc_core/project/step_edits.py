@@ -6,12 +6,14 @@ from pathmc_core.project.records import Project
 
 
 def add_steps(project: Project, *added: Step, before: str | None = None) -> Project:
-    steps, at = project.required_data().steps, _position(project, before)
+    steps = project.required_data().steps
+    at = _position(project, before)
     return update_data(project, steps=(*steps, *added) if at is None else (*steps[:at], *added, *steps[at:]))
 
 
 def replace_step(project: Project, step_id: str, *new: Step) -> Project:
-    steps, at = project.required_data().steps, _position(project, step_id)
+    steps = project.required_data().steps
+    at = _position(project, step_id)
     return project if at is None else update_data(project, steps=(*steps[:at], *new, *steps[at + 1 :]))
 
 

@@ -194,7 +194,8 @@ class Store:
         if left:
             write_atomically(self._folder(before.id) / left.record_file, msgspec.json.encode(before))
         self._write(after, history)
-        needed, needed_until_now = after.files() | history.files() | {RECORD, FORMS}, before.files()
+        needed = after.files() | history.files() | {RECORD, FORMS}
+        needed_until_now = before.files()
         for path in self._folder(after.id).iterdir():
             if path.name in needed:
                 continue

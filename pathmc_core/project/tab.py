@@ -113,7 +113,8 @@ class Tab:
             self.unsaved = None
             _held.pop(self, None)
         except DiskError as error:
-            self.unsaved, _held[self] = str(error), self._store
+            self.unsaved = str(error)
+            _held[self] = self._store
 
     def _merge_or_split(self, origin: Origin) -> None:
         base, mine = self._base, self.project
@@ -137,7 +138,9 @@ class Tab:
         fits = self._store.load(mine.id).fits if data else {}
         copy = replace(mine, name=f"{mine.name} (copy)", data=data, fits=fits)
         self._base = self.project = self._store.create(copy, partial(self._store.read, mine.id))
-        self.behind, self.split_from, self.split_by = False, mine.id, cause
+        self.behind = False
+        self.split_from = mine.id
+        self.split_by = cause
 
     def _compare_with(self, saved: Project) -> None:
         self._base = self.project = replace(self.project, fits=saved.fits)
@@ -149,7 +152,8 @@ class Tab:
         self.replacements += 1
 
     def _show(self, project: Project, is_typed: bool) -> None:
-        before, after = self.project.variant(), project.variant()
+        before = self.project.variant()
+        after = project.variant()
         if not is_typed and (before.id, before.recipe.spec) != (after.id, after.recipe.spec):
             self.spec_revision = new_token()
         self.project = project
@@ -167,7 +171,8 @@ def save_held(store: Store) -> None:
 
 def with_held_changes(store: Store, project_id: str) -> Project:
     """For a download, which is how work gets off a full disk."""
-    saved, last = store.load(project_id), _last_held(store, project_id)
+    saved = store.load(project_id)
+    last = _last_held(store, project_id)
     return tidied(replace(last.project, fits=saved.fits)) if last else saved
 
 

@@ -109,7 +109,8 @@ class Workspace:
 
         Steps carry over. With `carry`, so do reading decisions that suit the new file and that `options` leaves open.
         """
-        source, options = self.store.put_source(project.id, content), options or ReadOptions()
+        source = self.store.put_source(project.id, content)
+        options = options or ReadOptions()
         if (old := project.data) and carry:
             options = carried_over(self.store.read(project.id, old.source_file), old.options, content, options)
         data = Data(
@@ -187,7 +188,9 @@ class Workspace:
         """Write the variant's unsaved fit, if it has one. It stays in memory for as long as the disk refuses it."""
         if (unsaved := self._unsaved.get((project_id, variant_id))) is None:
             return
-        saved, put, refusal = unsaved.saved, partial(self.store.put, project_id), None
+        saved = unsaved.saved
+        put = partial(self.store.put, project_id)
+        refusal = None
         try:
             put(saved.posterior_file, lambda: fit_to_bytes(unsaved.fit))
             again = (project_id, saved.table) in self._doubted

@@ -26,7 +26,8 @@ class Arms(Question, tag="arms", frozen=True, kw_only=True):
 @answers(Arms)
 def answer_arms(subject: Subject, question: Arms, progress: Progress | None = None) -> Described:
     contrast = question.contrast
-    variable, control = variable_of(subject.model, contrast.variable), contrast.values[0]
+    variable = variable_of(subject.model, contrast.variable)
+    control = contrast.values[0]
     if len(variable.levels) < 2 or isinstance(control, Formula):
         raise QueryError("Arms are the categories of a variable, and one is the control. Compare two values instead.")
     if len(variable.levels) > MOST_ARMS:

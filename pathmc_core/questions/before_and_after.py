@@ -37,11 +37,14 @@ class BeforeAndAfter(Question, tag="beforeandafter", frozen=True, kw_only=True):
 
 @answers(BeforeAndAfter)
 def answer_before_and_after(subject: Subject, question: BeforeAndAfter, _: Progress | None = None) -> EffectAnswer:
-    model, outcome, treatment = subject.model, question.outcome, question.treatment
+    model = subject.model
+    outcome = question.outcome
+    treatment = question.treatment
     model.dag.require([outcome, treatment])
     if outcome == treatment or outcome in model.dag.latent:
         raise QueryError("Choose a measured outcome that is not the treatment itself.")
-    panel, variable = model.recipe.panel, model.sample.variables.get(treatment)
+    panel = model.recipe.panel
+    variable = model.sample.variables.get(treatment)
     if not (panel and panel.unit and panel.time):
         raise QueryError(
             "Before and after needs to know whose row each row is, and when. Name the unit and the period columns."
@@ -63,12 +66,15 @@ def answer_before_and_after(subject: Subject, question: BeforeAndAfter, _: Progr
     cases = read_cases(study, model.sample.source)
     # The controls are the model's own terms, so only its rows have them.
     places = pd.Index(model.sample.rows).get_indexer(cases.rows)
-    cases, keys, rows = cases.take(places >= 0), _controls(model, treatment, outcome), all_rows(model)
+    cases = cases.take(places >= 0)
+    keys = _controls(model, treatment, outcome)
+    rows = all_rows(model)
     parts = as_written(model, rows, outcome, keys)
     sources = tuple(key_text(min(read)) for read, columns in parts for _ in range(columns.shape[1]))
     study = structs.replace(study, confounders=tuple(map(key_text, keys)))
     cases = replace(cases, study=study, covariates=rows.stacked(parts)[places[places >= 0]], sources=sources)
-    size, notices = _size(model, treatment, outcome), _lost_rows(model)
+    size = _size(model, treatment, outcome)
+    notices = _lost_rows(model)
     if size:
         cases = cases.take(model.sample.values[size][places[places >= 0]] > 0)
     timing = timing_of(cases, 1)
@@ -111,7 +117,8 @@ def _lost_rows(model: Model) -> list[Notice]:
 
 def _controls(model: Model, treatment: str, outcome: str) -> list[Key]:
     """What the outcome's and the mediators' equations read, but for all that the treatment moves, now or later."""
-    moved, panel = {treatment, *nx.descendants(model.dag.over_time, treatment)}, model.recipe.panel
+    moved = {treatment, *nx.descendants(model.dag.over_time, treatment)}
+    panel = model.recipe.panel
     equations = (moved & model.dag.ancestors([outcome]) - {treatment} | {outcome}) & model.nodes.keys()
     terms = (term for name in equations for term in model.nodes[name].terms)
     # The outcome's exposure is divided out, so it is a control only where another term reads it too.

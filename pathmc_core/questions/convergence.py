@@ -79,7 +79,8 @@ def answer_chains(subject: Subject, question: Chains, _: Progress | None = None)
 
 def more_draws(fit: Fit) -> int | None:
     """Draws for each chain that should mend a fit that mixes too slowly; None if it needs or can have no more."""
-    mixings, settings = [report.mixing for report in fit.reports], fit.settings
+    mixings = [report.mixing for report in fit.reports]
+    settings = fit.settings
     ess = np.nan_to_num(np.min([(mixing.ess_bulk, mixing.ess_tail) for mixing in mixings]))
     if ess >= LEAST_ESS and all(mixing.rhat <= LARGEST_RHAT for mixing in mixings):
         return None

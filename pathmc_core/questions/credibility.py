@@ -146,7 +146,10 @@ def identification(model: Model, treatment: str, outcome: str) -> Identification
 
 @answers(Identifiability)
 def answer_identifiability(subject: Subject, question: Identifiability, progress: Progress | None = None) -> Answer:
-    dag, x, y, chosen = subject.dag, question.treatment, question.outcome, question.controls
+    dag = subject.dag
+    x = question.treatment
+    y = question.outcome
+    chosen = question.controls
     found = identification(structural_model(subject), x, y)
     controls = [name for name in dag.parents(y) if name != x and name not in dag.latent] if chosen is None else chosen
     noted = concerns(subject, effect_of(subject, [x], y), found) if found.method else []
@@ -162,7 +165,8 @@ def answer_identifiability(subject: Subject, question: Identifiability, progress
 
 @answers(DiagramCheck)
 def answer_diagram_check(subject: Subject, question: DiagramCheck, progress: Progress | None = None) -> Answer:
-    model, bears = structural_model(subject), {}
+    model = structural_model(subject)
+    bears = {}
     if question.treatment and question.outcome:
         identification(model, question.treatment, question.outcome)
         bears = failures_that_matter(model, effect_of(subject, [question.treatment], question.outcome))
@@ -205,10 +209,13 @@ def answer_overlap(subject: Subject, question: Overlap, progress: Progress | Non
 
 @answers(Sensitivity)
 def answer_sensitivity(subject: Subject, question: Sensitivity, progress: Progress | None = None) -> Answer:
-    model, x, y = structural_model(subject), question.treatment, question.outcome
+    model = structural_model(subject)
+    x = question.treatment
+    y = question.outcome
     covariates, values, stored = _adjusted(model, question)
     inputs = confounding.sensitivity_inputs(model, x, y, stored, keys_of(model, covariates))
-    family, common = model.nodes[y].family, _common(subject, question)
+    family = model.nodes[y].family
+    common = _common(subject, question)
     common["quantity"] = describe_target(model, target_of(model, y))[0]
     if family.link == "identity" or family.is_rating:
         return LinearSensitivityAnswer(**common, values=values, linear=confounding.linear_sensitivity(inputs))

@@ -55,9 +55,12 @@ class Described(Answer):
 def answer_described(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Described:
     subject = subject_for(subject, question, progress)
     _require_in_regression(subject, question)
-    answer, model, over = answer_interpretation(subject, question, progress), subject.model, question.over
+    answer = answer_interpretation(subject, question, progress)
+    model = subject.model
+    over = question.over
     has_data = isinstance(question, Prediction) and over.grid and not (over.by or over.total)
-    carried, unit = carries_over(subject, question), question.unit(model)
+    carried = carries_over(subject, question)
+    unit = question.unit(model)
     in_all = structs.replace(question, over=structs.replace(over, in_all=True, each_row=False))
     has_more = carried is False and can_carry(subject, question) and not isinstance(question, Prediction)
     return Described(
@@ -119,7 +122,8 @@ def _is_relative_to_negative(subject: Subject, question: Interpretation) -> bool
 
 def joined(parts: Sequence[Described], name: str, labels: Sequence[float | str], **changes: Any) -> Described:
     """Answers with the same cells as one, told apart by a last column `name`, which changes slowest."""
-    first, size = parts[0], len(parts[0].cells)
+    first = parts[0]
+    size = len(parts[0].cells)
     cells = first.cells.iloc[np.tile(np.arange(size), len(parts))].reset_index(drop=True)
     cells.insert(cells.shape[1], name, np.repeat(np.array(labels, object), size), allow_duplicates=True)
     later = [part.in_all for part in parts if part.in_all]

@@ -22,7 +22,9 @@ from pathmc_core.trust.roles import design_study
 @answers(FindEffect)
 def answer_find_effect(subject: Subject, question: FindEffect, _: Progress | None = None) -> EffectAnswer:
     """Where the analyst's own diagram chose what to hold equal, what the data say of that diagram counts too."""
-    model, study, concerns = structural_model(subject), question.study, []
+    model = structural_model(subject)
+    study = question.study
+    concerns = []
     if not asked_study(model.recipe, study.treatment, study.outcome) and {study.treatment, study.outcome} <= set(
         model.dag.order
     ):
@@ -45,7 +47,8 @@ def by_design(model: Model, question: Contrast | Slope | Arms) -> FindEffect | N
     has_baseline = has_arms and not (study.score or study.instruments)
     if asked.comparison != "diff" and not (has_baseline and asked.comparison.endswith("_of_means")):
         return None
-    control, comparison = asked.values[0], cast(Comparison, asked.comparison)
+    control = asked.values[0]
+    comparison = cast(Comparison, asked.comparison)
     if isinstance(question, Arms) and not isinstance(control, Formula):
         return FindEffect(study=replace(study, control=control), comparison=comparison)
     return FindEffect(study=study, values=asked.values, comparison=comparison)

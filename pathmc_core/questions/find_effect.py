@@ -55,7 +55,9 @@ def find_effect(frame: pd.DataFrame, question: FindEffect) -> EffectAnswer:
 
 
 def as_asked(question: FindEffect, designed: Designed, concerns: Iterable[Concern] = ()) -> EffectAnswer:
-    cases, study, noted = designed.cases, designed.cases.study, list(concerns)
+    cases = designed.cases
+    study = designed.cases.study
+    noted = list(concerns)
     if not (study.unit or study.time or study.cluster) and (panel := suggest_panel(cases.table)):
         noted += [overlooked(panel)] * {study.treatment, study.outcome, *study.confounders}.isdisjoint(
             (panel.unit, panel.time)
@@ -71,7 +73,8 @@ def effect_answer(
     concerns: Iterable[Concern] = (),
 ) -> EffectAnswer:
     cases, found = designed.cases, designed.found
-    study, pairs = cases.study, [values] if values else default_pairs(cases, found)
+    study = cases.study
+    pairs = [values] if values else default_pairs(cases, found)
     names = {"outcome": study.outcome, "variable": study.treatment}
     asked = Contrast(values=pairs[0], comparison=comparison, **names) if pairs[0] else Slope(**names)  # type: ignore[arg-type]
     changes = np.array([change_of(cases, found, pair) for pair in pairs])

@@ -110,8 +110,10 @@ class Interpretation(Question, frozen=True, kw_only=True):
 
     def plausible(self, job: Job, count: float = 1.0) -> Plausible:
         """The check of this question's draws, each of which adds up as many as `count` rows."""
-        model, rows = job.fit.model, job.population
-        units, grid = self.units(model), self.over.grid
+        model = job.fit.model
+        rows = job.population
+        units = self.units(model)
+        grid = self.over.grid
         asked = [(name, variable_of(model, name).encode(values)) for name, values in grid.items()]
         asked += [(name, values) for world in job.worlds for name, values in world.set.items()]
         read = {slot for each in job.integrations for slot in each.route.inputs}
@@ -151,7 +153,8 @@ def rows_of(subject: Subject, question: Interpretation) -> tuple[Target, Populat
 
 def carries_over(subject: Subject, question: Interpretation) -> bool | None:
     """Whether the answer includes what lags and adstock pass on to later rows; None if they pass nothing on."""
-    model, over = subject.adjustment.parent if subject.adjustment else subject.model, question.over
+    model = subject.adjustment.parent if subject.adjustment else subject.model
+    over = question.over
     kept = over.grid.keys() - set(question.treatments)
     if not carried_keys(model, target_of(model, question.outcome), question.treatments, kept):
         return None
@@ -188,18 +191,23 @@ def _batches(
 def answer_interpretation(subject: Subject, question: Interpretation, progress: Progress | None = None) -> Answer:
     subject = subject_for(subject, question, progress)
     target, rows, _ = rows_of(subject, question)
-    cells, asked, carry = cells_for(rows, question.over), subject, carries_over(subject, question)
+    cells = cells_for(rows, question.over)
+    asked = subject
+    carry = carries_over(subject, question)
     first = next(_batches(subject, question, target, cells, bool(carry)))
-    batches, notices = ceil(len(cells.table) / first[1].shape[0]), _notices(subject, question, first[0], cells, carry)
+    batches = ceil(len(cells.table) / first[1].shape[0])
+    notices = _notices(subject, question, first[0], cells, carry)
     most_work = WALK_WORK if isinstance(first[0], Walk) else CURVE_WORK if question.over.grid else None
     step = thinning(subject.fit, first[0].work * batches, most_work, LEAST_DRAWS) if most_work else 1
     if step > 1:
-        asked, what = replace(subject, fit=subject.fit.thinned(step)), "curve" if question.over.grid else "answer"
+        asked = replace(subject, fit=subject.fit.thinned(step))
+        what = "curve" if question.over.grid else "answer"
         notices.append(Notice(f"To be quick on this many rows, the {what} uses {asked.fit.n_draws:,} of the draws."))
     jobs = [first] if batches == 1 and step <= 1 else _batches(asked, question, target, cells, bool(carry))
     parts = [job.sums(weights, share_of(progress, done, batches)) for done, (job, weights) in enumerate(jobs)]
     plausible = replace(question.plausible(first[0], cells.count), over_time=bool(carry))
-    draws, per_row = asked.fit.by_chain(plausible(np.hstack(parts))), None
+    draws = asked.fit.by_chain(plausible(np.hstack(parts)))
+    per_row = None
     if question.over.each_row and not question.over.grid:
         job = question.job(subject, target, rows, {}) if carry else first[0]
         plausible = question.plausible(job)
@@ -244,7 +252,8 @@ def _held(job: Job, cells: Cells) -> dict[str, float | str]:
 
 
 def _notices(subject: Subject, question: Interpretation, job: Job, cells: Cells, carry: bool | None) -> list[Notice]:
-    model, over = subject.model, question.over
+    model = subject.model
+    over = question.over
     return [
         *question.notices(subject, job.target),
         *outside_notices(model, [name for name in question.treatments if name not in over.grid], job.worlds),

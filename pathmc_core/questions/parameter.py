@@ -20,7 +20,8 @@ class Parameter(Question, tag="parameter", frozen=True, kw_only=True):
 
 @answers(Parameter)
 def answer_parameter(subject: Subject, question: Parameter, progress: Progress | None = None) -> Answer:
-    fit, name = subject.fit, question.name
+    fit = subject.fit
+    name = question.name
     draws = fit.by_chain(fit.parameter(name)[:, None])
     if not np.isfinite(draws).all():
         raise QueryError(f"'{name}' has no value in some draws. Look for the log or the root of a negative number.")

@@ -54,7 +54,8 @@ class PriorCheck:
 
 @answers(PredictiveCheck)
 def answer_predictive_check(subject: Subject, question: PredictiveCheck, _: Progress | None = None) -> CheckAnswer:
-    fit, outcome = subject.fit, question.outcome
+    fit = subject.fit
+    outcome = question.outcome
     found = find_misfits(fit, outcome)
     data = found.data
     cells, statistics = _statistics(data)

@@ -54,7 +54,8 @@ def derived_notices(model: Model, target: Target, changed: Collection[str]) -> I
 
 def total_notices(cells: Cells) -> Iterator[Notice]:
     """Which rows a total covers."""
-    rows, model = cells.rows, cells.rows.model
+    rows = cells.rows
+    model = cells.rows.model
     name = model.recipe.weights
     weighted = f", which stand for {cells.count:,.0f} by the weights in {name}" if name in rows.table.columns else ""
     covered = f"The total covers {len(rows):,} row{'s' * (len(rows) != 1)}{weighted}."

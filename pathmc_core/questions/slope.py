@@ -32,7 +32,8 @@ class Slope(Varying, tag="slope", frozen=True, kw_only=True):
     follows_periods: ClassVar[bool] = True
 
     def units(self, model: Model) -> Units:
-        variable, (relative_outcome, relative_variable) = variable_of(model, self.variable), SLOPES[self.slope]
+        variable = variable_of(model, self.variable)
+        (relative_outcome, relative_variable) = SLOPES[self.slope]
         if relative_outcome or not variable.sd or self.variable in model.dag.latent:
             return Units(None)
         if relative_variable:
@@ -77,7 +78,8 @@ class Slope(Varying, tag="slope", frozen=True, kw_only=True):
     def carried_job(self, subject: Subject, target: Target, rows: Population, grid: Mapping[str, Floats]) -> Job:
         """A row answers to earlier rows' nudges as well as to its own, so all are nudged by one amount or one share."""
         job, fixed = self.job(subject, target, rows, grid), self.fixed(rows, grid)
-        variable, relative = variable_of(subject.model, self.variable), SLOPES[self.slope][1]
+        variable = variable_of(subject.model, self.variable)
+        relative = SLOPES[self.slope][1]
         at = fixed[self.variable] if self.variable in fixed else rows.require((self.variable, 0))
 
         def nudged(step: float) -> Job:

@@ -49,11 +49,13 @@ class Drawing:
 
 def read_dagitty(text: str, position: int) -> Drawing:
     """The graph whose body starts at `position`, just inside its opening brace."""
-    drawing, link = Drawing(), ""
+    drawing = Drawing()
+    link = ""
     last: list[str] = []
     untagged: list[str] = []
     while (piece := _PIECE.match(text, position)) and not (piece.lastgroup in ("close", "link") and link):
-        kind, position = piece.lastgroup, piece.end()
+        kind = piece.lastgroup
+        position = piece.end()
         if kind == "close":
             return drawing
         if kind == "link":
@@ -66,7 +68,9 @@ def read_dagitty(text: str, position: int) -> Drawing:
             names = [_unquote(name) for name in re.findall(_NAME, piece[kind]) if name != '""']
             drawing.arrows.add_nodes_from(names)
             drawing.join(last if link else [], link, names)
-            last, untagged, link = names, list(names), ""
+            last = names
+            untagged = list(names)
+            link = ""
     raise mistake(
         "This DAGitty graph cannot be read from here on. Copy its model code again, from dag { to the last }.",
         Span(position, min(position + 1, len(text))),

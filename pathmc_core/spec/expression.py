@@ -87,7 +87,8 @@ class Apply(Expression):
     def __post_init__(self) -> None:
         if self.operator not in OPERATORS:
             raise mistake(unknown("function", self.operator, FUNCTIONS), Span())
-        arity, count = OPERATORS[self.operator].arity, len(self.operands)
+        arity = OPERATORS[self.operator].arity
+        count = len(self.operands)
         if count != (arity or max(count, 1)):
             wanted = {None: "one or more values", 1: "one value"}.get(arity, f"{arity} values")
             raise mistake(f"{self.operator} takes {wanted}, but was given {count}.", Span())
@@ -211,7 +212,8 @@ def _binding(expression: Expression, spoken: bool) -> int:
 
 def _bracketed(expression: Apply, write: Callable[[Expression], str], spoken: bool = False) -> list[str]:
     """Each operand written out, in brackets where it would otherwise be read differently."""
-    own, count = OPERATORS[expression.operator].binding, len(expression.operands)
+    own = OPERATORS[expression.operator].binding
+    count = len(expression.operands)
     if expression.operator == "where":
         least = [CHOICE + 1, CHOICE + 1, CHOICE]
     elif expression.operator == "neg":

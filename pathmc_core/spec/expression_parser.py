@@ -41,12 +41,14 @@ class ExpressionReader:
         return expression
 
     def _expression(self, least: int = CHOICE) -> Expression:
-        cursor, first = self.cursor, self.cursor.peek()
+        cursor = self.cursor
+        first = self.cursor.peek()
         self._nesting += 1
         # A level of the tree is at most an operand and its brackets.
         if self._nesting > 2 * MAX_DEPTH:
             raise mistake(TOO_DEEP, first.span)
-        left, compared = self._operand(), False
+        left = self._operand()
+        compared = False
         while (operator := _INFIX.get(cursor.peek().word)) and (binding := OPERATORS[operator].binding) >= least:
             if compared and binding == COMPARISON:
                 raise mistake("Comparisons cannot be chained. Write 0 < x and x < 1.", cursor.peek().span)
@@ -57,7 +59,8 @@ class ExpressionReader:
         return left
 
     def _operand(self) -> Expression:
-        cursor, first = self.cursor, self.cursor.peek()
+        cursor = self.cursor
+        first = self.cursor.peek()
         if cursor.accept("-"):
             if cursor.peek().kind == "number" and _INFIX.get(cursor.peek(1).word) != "**":
                 return Constant(-cursor.number())
@@ -75,7 +78,8 @@ class ExpressionReader:
         return self._value()
 
     def _value(self) -> Expression:
-        cursor, first = self.cursor, self.cursor.peek()
+        cursor = self.cursor
+        first = self.cursor.peek()
         if first.kind == "number":
             return Constant(cursor.number())
         if first.kind == "text":
@@ -123,7 +127,8 @@ class ExpressionReader:
         cursor = self.cursor
         name = cursor.take() if cursor.peek().kind == "text" and cursor.peek().value else cursor.name()
         if lag and cursor.accept(","):
-            span, periods = cursor.peek().span, cursor.number()
+            span = cursor.peek().span
+            periods = cursor.number()
             if not (periods.is_integer() and 1 <= periods <= MAX_LAG):
                 raise mistake(f"The number of periods must be a whole number from 1 to {MAX_LAG:,}.", span)
             lag = int(periods)

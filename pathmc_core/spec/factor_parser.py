@@ -26,7 +26,8 @@ def _hyphenated(cursor: Cursor) -> bool:
 
 
 def _needs_backticks(cursor: Cursor, text: str) -> SpecError:
-    first, depth = cursor.take(), 0
+    first = cursor.take()
+    depth = 0
     while not cursor.done and "\n" not in text[cursor.since(first).end : cursor.peek().start]:
         word = cursor.peek().word
         if depth == 0 and (word in _NAME_ENDS or word == ")"):
@@ -77,7 +78,8 @@ def _read_call(cursor: Cursor, text: str, nesting: int) -> Call:
 
 def _option_name(cursor: Cursor, function: str, given: dict[str, OptionValue | Name]) -> str:
     """The option named next, or the first one still free if a bare value follows."""
-    token, declared = cursor.peek(), TERM_FUNCTIONS[function]
+    token = cursor.peek()
+    declared = TERM_FUNCTIONS[function]
     if not token.is_name:
         if free := [name for name in declared.options if name not in given]:
             return free[0]
@@ -147,7 +149,8 @@ def _fits_inside(inner: Call, outer: Call) -> bool:
 
 
 def _check_options(call: Call) -> None:
-    function, given = TERM_FUNCTIONS[call.function], dict(call.options)
+    function = TERM_FUNCTIONS[call.function]
+    given = dict(call.options)
     for name, option in function.options.items():
         if option.required and name not in given:
             raise mistake(f"{call.function} needs {name}=, as in {function.example}.", call.span)

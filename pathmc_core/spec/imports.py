@@ -63,7 +63,8 @@ def _translate(line: str, tokens: list[Token]) -> tuple[list[str], str]:
         return [], f"left out. lavaan's {modifier[1]}(...) is not supported. Give the term a plain label, or none."
     line = _QUOTED_LABEL.sub(r"\1", _FREE_OR_START.sub("", line))
     operator = next((token.word for token in tokens if token.word in ("~", "~~")), None)
-    lines, note = [line], ""
+    lines = [line]
+    note = ""
     if operator:
         left, right = line.split(operator, 1)
         outcomes = [name.strip() for name in left.split("+")]
@@ -81,7 +82,8 @@ def _translate(line: str, tokens: list[Token]) -> tuple[list[str], str]:
 
 
 def _translate_covariances(lefts: list[str], rights: list[str]) -> tuple[list[str], str]:
-    lines, note = [], ""
+    lines = []
+    note = ""
     for left in lefts:
         for modifier, _, right in (part.strip().rpartition("*") for part in rights):
             if left == right.strip():
@@ -138,7 +140,8 @@ def _dagitty_lines(drawing: Drawing) -> Iterator[str]:
 
 def _projected(drawing: Drawing) -> Iterator[str]:
     """The graph among the measured variables."""
-    graph, hidden = drawing.arrows, set(drawing.tagged("latent", "unobserved"))
+    graph = drawing.arrows
+    hidden = set(drawing.tagged("latent", "unobserved"))
     rank = {name: position for position, name in enumerate(graph)}
     onward = nx.DiGraph([(tail, head) for tail, head in graph.edges if tail in hidden])
     onward.add_nodes_from(graph)

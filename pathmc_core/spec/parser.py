@@ -60,7 +60,8 @@ def _merge(lines: list[Equation], problems: list[Problem]) -> Equation:
     written = [term for line in lines for term in line.terms]
     terms = tuple(term for term in written if term.factors)
     intercepts = [term for term in written if not term.factors]
-    first, intercept = lines[0], all(term.fixed for term in intercepts)
+    first = lines[0]
+    intercept = all(term.fixed for term in intercepts)
     if not intercept and any(term.fixed for term in intercepts):
         problems.append(Problem("The intercept is both kept (1) and dropped (0). Remove one.", intercepts[-1].span))
     elif not intercept and not terms and not problems:
@@ -84,7 +85,8 @@ def _repeated_terms(outcome: str, terms: Iterable[Term]) -> Iterator[Problem]:
 def _covariance_problems(covariances: Iterable[Covariance]) -> Iterator[Problem]:
     seen = set()
     for pair in covariances:
-        key, span = frozenset((pair.left, pair.right)), pair.mentions[1].span
+        key = frozenset((pair.left, pair.right))
+        span = pair.mentions[1].span
         if len(key) == 1:
             yield Problem(f"The variance of {pair.left} needs no line: ~~ joins two variables. Remove this.", span)
         elif key in seen:

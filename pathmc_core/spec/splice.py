@@ -16,7 +16,8 @@ _GAP = "\0"
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     """Make the edits, closing the space that deletions leave and dropping lines that they empty."""
-    pieces, position = [], 0
+    pieces = []
+    position = 0
     for span, new in sorted(edits, key=lambda edit: (edit[0].start, edit[0].end)):
         pieces += [text[position : span.start], new or _GAP]
         position = span.end

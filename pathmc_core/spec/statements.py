@@ -154,7 +154,8 @@ def _read_sum[Part](cursor: Cursor, found: Statements, read: Callable[[], Part])
 
 
 def _skip_part(cursor: Cursor, start: int) -> None:
-    cursor.position, depth = start, 0
+    cursor.position = start
+    depth = 0
     while not cursor.done and (depth > 0 or cursor.peek().word != "+"):
         word = cursor.take().word
         depth += (word == "(") - (word == ")")

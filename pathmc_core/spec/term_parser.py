@@ -14,7 +14,8 @@ def read_term(cursor: Cursor, text: str) -> Term:
     """The next term. An intercept is a term of no factors, fixed at 1 to keep it and at 0 to drop it."""
     first = cursor.peek()
     sign = -1.0 if cursor.accept("-") else 1.0
-    label, fixed = None, None
+    label = None
+    fixed = None
     if cursor.peek().word == "(":
         raise mistake(
             "Brackets cannot group terms. Write each term out. For a random effect such as (1 | store), "

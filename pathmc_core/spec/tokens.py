@@ -56,7 +56,8 @@ def tokenize(text: str) -> list[Token]:
     """Every token but spaces and comments. A character with no meaning comes back as a symbol."""
     tokens = []
     for match in _TOKEN.finditer(text):
-        kind, value = str(match.lastgroup), match.group()
+        kind = str(match.lastgroup)
+        value = match.group()
         if kind in ("quoted", "text"):
             value = value[1:-1].replace(value[-1] * 2, value[-1])
         elif kind == "symbol":
@@ -120,7 +121,8 @@ class Cursor:
 
     def unexpected(self, wanted: str) -> SpecError:
         """The error for finding the next token in place of what is wanted."""
-        token, last = self.peek(), self.tokens[max(self.position - 1, 0)]
+        token = self.peek()
+        last = self.tokens[max(self.position - 1, 0)]
         if token.kind == "end":
             after = f" after '{last.value}'" if last.value else ""
             return mistake(f"Something is missing{after}. Add {wanted}.", last.span)

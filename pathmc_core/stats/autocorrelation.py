@@ -87,14 +87,17 @@ class SeriesFit:
 
 def fit_series(design: Floats, y: Floats, periods: Ints) -> SeriesFit:
     """The design has full rank and fewer columns than rows."""
-    columns, width = np.column_stack([design, y]), design.shape[1]
+    columns = np.column_stack([design, y])
+    width = design.shape[1]
     sizes = np.linalg.norm(columns, axis=0) + 1e-300
     grams, log_determinants = _plain_grams(columns / sizes, periods)
     drifting = (each.transformed(columns / sizes, periods) for each in _DRIFTS)
     more_grams, more_determinants = zip(*((white.T @ white, log) for white, log in drifting), strict=True)
-    grams, log_determinants = np.concatenate([grams, more_grams]), np.r_[log_determinants, more_determinants]
+    grams = np.concatenate([grams, more_grams])
+    log_determinants = np.r_[log_determinants, more_determinants]
 
-    information, df = grams[:, :width, :width] + RIDGE * np.eye(width), len(y) - width
+    information = grams[:, :width, :width] + RIDGE * np.eye(width)
+    df = len(y) - width
     inverses = np.linalg.inv(information)
     coefficients = np.einsum("gij,gj->gi", inverses, grams[:, :width, -1])
     squares = np.maximum(grams[:, -1, -1] - np.einsum("gi,gi->g", coefficients, grams[:, :width, -1]), RIDGE**2)
@@ -107,13 +110,15 @@ def fit_series(design: Floats, y: Floats, periods: Ints) -> SeriesFit:
 
 def _plain_grams(columns: Floats, periods: Ints) -> tuple[Floats, Floats]:
     """For every plain AR(1) point at once, from one pass over the rows for each length of step between them."""
-    grams, log_determinants = np.tile(np.outer(columns[0], columns[0]), (len(_PLAIN), 1, 1)), np.zeros(len(_PLAIN))
+    grams = np.tile(np.outer(columns[0], columns[0]), (len(_PLAIN), 1, 1))
+    log_determinants = np.zeros(len(_PLAIN))
     steps = np.diff(periods)
     for step in np.unique(steps):
         before = columns[:-1][steps == step]
         change = columns[1:][steps == step] - before
         # A whitened row is change + (1 - kept) * before, which loses no digits near a random walk.
-        kept, cross = (_PLAIN**step)[:, None, None], change.T @ before
+        kept = (_PLAIN**step)[:, None, None]
+        cross = change.T @ before
         whole = change.T @ change + (1 - kept) * (cross + cross.T) + (1 - kept) ** 2 * (before.T @ before)
         grams += whole / (1 - kept**2)
         log_determinants -= len(before) / 2 * np.log(1 - kept[:, 0, 0] ** 2)

@@ -25,7 +25,8 @@ def spline(values: Floats, most: int) -> Callable[[Floats], Floats]:
 
     places = axis(values)
     knots = np.unique(np.quantile(places, np.linspace(0.05, 0.95, 2 + min(most - tamed, 3)), method="nearest"))
-    width, middle_knot = np.ptp(knots) or 1.0, (len(knots) - 1) // 2
+    width = np.ptp(knots) or 1.0
+    middle_knot = (len(knots) - 1) // 2
 
     def columns(at: Floats) -> Floats:
         if len(knots) < 3:

@@ -99,7 +99,8 @@ def _candidates(columns: Mapping[str, Floats], names: list[str]) -> Iterator[tup
     table = _screened_rows([columns[name] for name in names])
     if len(table) < 6:
         return
-    scaled, close = _unit(table), 1 - 4 * MOST_LEFT**2
+    scaled = _unit(table)
+    close = 1 - 4 * MOST_LEFT**2
     correlations = scaled.T @ scaled
     # By source x and column z: the share of z that a straight line in x leaves.
     left = 1 - correlations**2
@@ -118,13 +119,18 @@ def _candidates(columns: Mapping[str, Floats], names: list[str]) -> Iterator[tup
     sizes = (scaled**2).T @ scaled**2 - correlations**2 / len(scaled)
     for x in range(len(names) - 1):
         # Covariances given x, by partner w and column z: of w with z, and of xw with z.
-        w, own, with_x = np.arange(x + 1, len(names)), np.arange(len(names) - x - 1), correlations[x]
+        w = np.arange(x + 1, len(names))
+        own = np.arange(len(names) - x - 1)
+        with_x = correlations[x]
         raw = (scaled[:, w] * scaled[:, [x]]).T @ scaled
-        partner, product = correlations[w] - np.outer(with_x[w], with_x), raw - np.outer(raw[:, x], with_x)
+        partner = correlations[w] - np.outer(with_x[w], with_x)
+        product = raw - np.outer(raw[:, x], with_x)
         # The same given w too.
-        spread, shared = np.maximum(left[x, w], NOTHING), product[own, w]
+        spread = np.maximum(left[x, w], NOTHING)
+        shared = product[own, w]
         product -= (shared / spread)[:, None] * partner
-        size, rest = sizes[x, w] - raw[:, x] ** 2 - shared**2 / spread, left[x] - partner**2 / spread[:, None]
+        size = sizes[x, w] - raw[:, x] ** 2 - shared**2 / spread
+        rest = left[x] - partner**2 / spread[:, None]
         fits = (rest > NOTHING) & (size > NOTHING * sizes[x, w])[:, None] & (product**2 > close * size[:, None] * rest)
         yield from ((names[z], "product", (names[x], names[w[i]])) for i, z in np.argwhere(fits))
 
@@ -153,7 +159,8 @@ def _fitted(columns: Mapping[str, Floats], name: str, form: Form, sources: tuple
         basis = _BASES[form](*(x - centre for x, centre in zip(xs, centres, strict=True)))
     if not np.isfinite(basis).all() or (coefficients := _regression(basis, z)) is None:
         return None
-    derived, line = Derived(form, sources, centres, tuple(coefficients.tolist())), _regression(xs, z)
+    derived = Derived(form, sources, centres, tuple(coefficients.tolist()))
+    line = _regression(xs, z)
     fitted = derived(*xs)
     if line is None or np.std(z - fitted) >= MOST_LEFT * np.std(z - line[1:] @ xs):
         return None

@@ -169,7 +169,8 @@ class Dictionary:
         """For each parent and column, running sums along the column give every place's gain at once."""
         if not self._knots:
             return
-        values, bending = self._on_sample(parents), np.array(list(self._knots))
+        values = self._on_sample(parents)
+        bending = np.array(list(self._knots))
         sums, sizes, rows = (
             (self._bins @ each).reshape(len(bending), KNOTS, -1).cumsum(axis=1)
             for each in (values * rest[:, None], values**2, (values != 0).astype(float))
@@ -178,7 +179,8 @@ class Dictionary:
         gains = (sums - shares * sums[:, -1:]) ** 2 / (sizes * (1 - shares) + 1e-300)
         gains[np.minimum(rows, rows[:, -1:] - rows) < LEAST_ROWS_A_STEP] = 0
         for parent, at in zip(*_best(gains.max(axis=1).T * self._is_new_to(parents, bending)), strict=True):
-            j, place = int(bending[at]), gains[at, :, parent].argmax()
+            j = int(bending[at])
+            place = gains[at, :, parent].argmax()
             yield from ((*parents[parent], Factor(j, side, self._knots[j][0][place])) for side in ("above", "below"))
 
 
@@ -221,10 +223,13 @@ def forward_selection(
     """The columns that explain most of the target, in turn, while their chi-square passes their price."""
     roots = np.sqrt(controls.weights)
     columns = controls.residuals(candidates) * roots[:, None] / (candidates.std(axis=0) + 1e-300)
-    rest, picked = controls.residuals(target) * roots, list[int]()
-    rounding, room = 1e-12 * len(rest) * target.var(), max(len(rest) - controls.spent, 1)
+    rest = controls.residuals(target) * roots
+    picked = list[int]()
+    rounding = 1e-12 * len(rest) * target.var()
+    room = max(len(rest) - controls.spent, 1)
     while len(picked) < most and rest @ rest > rounding:
-        sizes, scores = np.einsum("ij,ij->j", columns, columns), rest @ columns
+        sizes = np.einsum("ij,ij->j", columns, columns)
+        scores = rest @ columns
         gains = np.where(sizes > 1e-8 * len(rest), scores**2 / (sizes + 1e-300), 0)
         # The plain test is cheap, so the robust one is only put to the best of those that pass it.
         profits = gains - prices * (rest @ rest) / room

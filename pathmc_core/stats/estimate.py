@@ -104,7 +104,8 @@ class Mixture(Estimates):
         )
 
     def __getitem__(self, index: int) -> Estimate:
-        whole, df = super().__getitem__(index), max(self.df, LEAST_DF)
+        whole = super().__getitem__(index)
+        df = max(self.df, LEAST_DF)
         if not whole.se > 0:
             return whole
         gaps = (self.each_values[:, index] - whole.value) / whole.se

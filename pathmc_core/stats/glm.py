@@ -66,7 +66,9 @@ class Response:
 
     def derivatives(self, eta: Floats, shape: float) -> tuple[Floats, Floats, Floats]:
         """Each row's score, the curvature for a Newton step, and the expected information."""
-        y, mean, ones = self.y, self.mean(eta), np.ones(len(eta))
+        y = self.y
+        mean = self.mean(eta)
+        ones = np.ones(len(eta))
         match self.kind:
             case "gaussian":
                 return y - mean, ones, ones
@@ -173,7 +175,8 @@ class Glm:
 
 def fit_glm(columns: Floats, response: Response) -> Glm:
     """With an intercept. The columns may be collinear."""
-    basis, shape = basis_of(columns, response.weights), 1.0
+    basis = basis_of(columns, response.weights)
+    shape = 1.0
     level = float(np.average(response.y, weights=response.weights))
     offset = np.broadcast_to(response.offset, len(basis))
     eta = offset - np.average(offset, weights=response.weights)

@@ -68,7 +68,8 @@ def demeaned(columns: Floats, groupings: Sequence[Ints], weights: Floats) -> Flo
 def crossed_effects(columns: Floats, groups: Ints, count: int, others: Ints) -> Floats:
     """(groups, columns): each group's least-squares level beside a level for each of the `others`, up to a constant."""
     cells = membership(groups, count) @ membership(others, int(others.max()) + 1).T
-    sizes, shares = cells.sum(axis=1), cells / np.maximum(cells.sum(axis=0), 1)
+    sizes = cells.sum(axis=1)
+    shares = cells / np.maximum(cells.sum(axis=0), 1)
     totals = membership(groups, count) @ demeaned(columns, [others], np.ones(len(columns)))
     # The normal equations once the others' levels are taken out. The ridge settles what they leave open.
     normal = sparse_linalg.LinearOperator(

@@ -48,7 +48,8 @@ class Imputation:
 
     def __init__(self, rows: Observations, treated: np.ndarray, stages: Ints) -> None:
         self._rows = rows
-        self._units, periods = pd.factorize(rows.units)[0], pd.factorize(rows.periods)[0]
+        self._units = pd.factorize(rows.units)[0]
+        periods = pd.factorize(rows.periods)[0]
         self._fitting = rows.weights * ~treated
         self._unit_weights = np.bincount(self._units, self._fitting)
         controls = (rows.controls - rows.controls.mean(axis=0)) / (rows.controls.std(axis=0) + 1e-300)

@@ -87,7 +87,9 @@ def boosted(
                 found[at, held_out] = size * trees.predict(asked)
 
     def helps(rows: Mask) -> bool:
-        w, seen, predicted = weights[rows], residuals[rows], found[0, rows]
+        w = weights[rows]
+        seen = residuals[rows]
+        predicted = found[0, rows]
         return bool(w @ (seen * predicted) > np.sqrt(LEAST_TREE_GAIN * (w @ seen**2) * (w @ predicted**2)))
 
     pieces = list(folds)
@@ -103,7 +105,8 @@ def propensity(basis: Floats, columns: Floats, received: Mask, weights: Floats, 
 
     The log odds are scaled last by how far they hold in unseen rows (Platt scaling), so noise gives no extremes.
     """
-    y, eta = received.astype(float), np.zeros(len(received))
+    y = received.astype(float)
+    eta = np.zeros(len(received))
     if not basis.size:
         return np.full(len(y), np.average(y, weights=weights))
     design = np.column_stack([np.ones(len(y)), basis])

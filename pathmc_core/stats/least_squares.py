@@ -49,7 +49,8 @@ def slopes_of(y: Floats, columns: Floats, sizes: Floats | None = None) -> Floats
 
 def independent(columns: Floats, lengths: Floats) -> list[int]:
     """The columns, from the first on, that those before them do not already span (Gram-Schmidt)."""
-    kept, basis = [], np.zeros((len(columns), 0))
+    kept = []
+    basis = np.zeros((len(columns), 0))
     for j, column in enumerate(columns.T):
         rest = column - basis @ (basis.T @ column)
         if rest @ rest > ROUNDING * lengths[j] ** 2:

@@ -112,7 +112,8 @@ class Regression:
         return self.unshrunk(self.residuals)
 
     def unshrunk(self, residuals: Floats) -> Floats:
-        weights, clusters = self.controls.weights, self.clusters
+        weights = self.controls.weights
+        clusters = self.clusters
         intercept = np.ones((len(weights), 0 if self.controls.groupings else 1))
         blocks = [self.partialled @ self._inverse_root]
         blocks += [each / np.sqrt(weights.sum()) for each in (intercept, self.controls.basis)]

@@ -64,7 +64,8 @@ def jackknife_chi_squares(columns: Floats, rest: Floats, clusters: Ints | None) 
 
     So a column that fits one wild row, or a few odd clusters, gets no credit for it.
     """
-    sizes, scores = (columns**2).sum(axis=0), rest @ columns
+    sizes = (columns**2).sum(axis=0)
+    scores = rest @ columns
     residuals = rest[:, None] - columns * (scores / sizes)
     leverages = group_sums(columns**2, clusters) / sizes
     variances = ((group_sums(columns * residuals, clusters) / np.maximum(1 - leverages, 1e-9)) ** 2).sum(axis=0)

@@ -68,9 +68,11 @@ class SensitivityInputs:
 def sensitivity_inputs(
     model: Model, treatment: str, outcome: str, ends: Floats, covariates: list[Key]
 ) -> SensitivityInputs:
-    rows, key = all_rows(model), (treatment, 0)
+    rows = all_rows(model)
+    key = (treatment, 0)
     parts = as_written(model, rows, outcome, [*covariates, *period_keys(model, outcome)])
-    received, variable = rows.values[key], rows.variables[treatment]
+    received = rows.values[key]
+    variable = rows.variables[treatment]
     if variable.is_category:
         if not np.isin(ends, variable.numbers).all():
             raise QueryError(f"'{treatment}' is treated as categories. Choose two of its values.")
@@ -94,7 +96,8 @@ def _rising_by_one(model: Model, rows: SideRows, key: Key, outcome: str, ends: F
 
 
 def linear_sensitivity(found: SensitivityInputs) -> LinearSensitivity:
-    rows, weights = found.rows, found.rows.weights
+    rows = found.rows
+    weights = found.rows.weights
     columns = np.column_stack([found.treatment, found.y, rows.stacked(found.parts)])
     columns = demeaned(columns, rows.groupings(found.within), weights)
     controls = Controls.of(columns[:, 2:], weights, rows.groupings(found.within))
@@ -106,12 +109,14 @@ def linear_sensitivity(found: SensitivityInputs) -> LinearSensitivity:
     estimate = float(weights @ (d * y) / variation)
     noise = y - estimate * d
     plain_se = float(np.sqrt(weights @ noise**2 / df / variation))
-    se, clusters = plain_se, rows.clusters
+    se = plain_se
+    clusters = rows.clusters
     if clusters is not None or np.ptp(weights):
         scatter = cr1_covariance((weights * d * noise)[:, None], clusters, controls.basis.shape[1] + 2)
         se = max(se, float(np.sqrt(scatter[0, 0]) / variation))
     bar = special.stdtrit(df - 1 if clusters is None else max(clusters.max(), 1), (1 + HDI_PROB) / 2)
-    f, critical_f = abs(estimate) / plain_se / np.sqrt(df), bar * se / plain_se / np.sqrt(df - 1)
+    f = abs(estimate) / plain_se / np.sqrt(df)
+    critical_f = bar * se / plain_se / np.sqrt(df - 1)
     # Past this strength, the worst confounder is no longer the one that explains the most of the outcome.
     of_interval = robustness_value(f - critical_f) if f * critical_f <= 1 else max(f**2 - critical_f**2, 0) / (1 + f**2)
     benchmarks = _bounds(found, np.linalg.qr(columns * np.sqrt(weights)[:, None], mode="r"))
@@ -135,7 +140,8 @@ def _bounds(found: SensitivityInputs, factor: Floats) -> pd.DataFrame:
         d, y = unexplained(factor[:, :2], span(kept, ones), ones).T
         return np.array([d @ d, y @ y - (d @ y) ** 2 / (d @ d)])
 
-    full, table = left_over(None), []
+    full = left_over(None)
+    table = []
     for key in found.covariates:
         of_treatment, of_outcome = np.maximum(1 - full / left_over(key), 0)
         if of_treatment >= 0.5:
@@ -162,7 +168,8 @@ def ratio_benchmarks(found: SensitivityInputs) -> pd.DataFrame:
         eta = fit_glm(np.column_stack([others, rest]), Response("poisson", y / y.mean(), rows.weights)).eta
         return float(rows.weights @ (eta * rest) / (rows.weights @ rest**2))
 
-    full, covariates = log_ratio(None), [] if found.within else found.covariates[:MOST_RATIO_BENCHMARKS]
+    full = log_ratio(None)
+    covariates = [] if found.within else found.covariates[:MOST_RATIO_BENCHMARKS]
     table = [(key_text(key), e_value(np.exp(min(abs(log_ratio(key) - full), LARGEST_LOG)))) for key in covariates]
     return pd.DataFrame(table, columns=["variable", "e_value"]).sort_values(
         "e_value", ascending=False, ignore_index=True

@@ -69,7 +69,8 @@ def _thinned(fit: Fit) -> Fit:
 
 def _cases(model: Model, treatment: str, outcome: str, frame: pd.DataFrame) -> Cases | None:
     """None where no design applies. With lags, `frame` has the model's own rows, and earlier values join it."""
-    study, past = design_study(model, treatment, outcome), past_values(model.dag)
+    study = design_study(model, treatment, outcome)
+    past = past_values(model.dag)
     if study is None:
         return None
     moved = flow_of(model).after([treatment])
@@ -79,7 +80,8 @@ def _cases(model: Model, treatment: str, outcome: str, frame: pd.DataFrame) -> C
     if model.dag.lagged:
         earlier = _earlier_values(model, [name for name in study.confounders if name in past])
         held = (*(name for name in study.confounders if name not in past), *earlier)
-        frame, study = frame.assign(**earlier), structs.replace(study, confounders=held)
+        frame = frame.assign(**earlier)
+        study = structs.replace(study, confounders=held)
         # A unit's past already stands for the course of time, and for its level unless the model says otherwise.
         unit = study.unit if compares_within(model, outcome) else None
         study = structs.replace(study, unit=unit, time=None, cluster=study.cluster or study.unit, decided="choice")
@@ -88,7 +90,8 @@ def _cases(model: Model, treatment: str, outcome: str, frame: pd.DataFrame) -> C
 
 def _earlier_values(model: Model, names: Sequence[str]) -> dict[str, Floats]:
     """Columns for these of the diagram's earlier values. An adstock's past is summed at a few rates of decay."""
-    past, columns = past_values(model.dag), dict[str, Floats]()
+    past = past_values(model.dag)
+    columns = dict[str, Floats]()
     for name in names:
         variable, lag = past[name]
         if (values := model.sample.values.get((variable, lag or HISTORY))) is None:
@@ -126,7 +129,8 @@ def _on_outcomes(model: Model, treatment: str, outcome: str) -> Designed:
 
 def _by_model(fit: Fit, treatment: str, outcome: str, pair: Pair | None) -> Floats:
     rows = fitted_rows(fit.model)
-    received, step = rows.values[treatment, 0], 1.0 if pair else STEP * fit.model.sample.variables[treatment].sd
+    received = rows.values[treatment, 0]
+    step = 1.0 if pair else STEP * fit.model.sample.variables[treatment].sd
     sides = [rows.stored(treatment, value) for value in pair] if pair else [received, received + step]
     worlds = [World({treatment: side}) for side in sides]
     job = Job(fit, target_of(fit.model, outcome), rows, worlds, Measure(lambda low, high: high - low), 1 / step)
@@ -135,7 +139,8 @@ def _by_model(fit: Fit, treatment: str, outcome: str, pair: Pair | None) -> Floa
 
 def _disagreement(fit: Fit, parent: Model, left: Designed, pair: Pair | None, gap: Estimate) -> Concern | None:
     treatment, outcome = left.cases.study.treatment, left.cases.study.outcome
-    overlooked, few = overlooked_panel(parent, treatment, outcome), agreement.rests_on_few(left.found)
+    overlooked = overlooked_panel(parent, treatment, outcome)
+    few = agreement.rests_on_few(left.found)
     if not (agreement.could_disagree(gap) or few or overlooked):
         return None
     model_sd = agreement.sd_of(hdi(_by_model(_thinned(fit), treatment, outcome, pair)))
@@ -143,8 +148,10 @@ def _disagreement(fit: Fit, parent: Model, left: Designed, pair: Pair | None, ga
     if not (disagrees or ((few or overlooked) and agreement.is_too_sure(gap, model_sd, few))):
         return None
 
-    theirs, ours = _effect(_on_outcomes(parent, treatment, outcome), pair), _by_model(fit, treatment, outcome, pair)
-    scale, trials = 100.0 if fit.model.event(outcome) else 1.0, parent.nodes[outcome].trials
+    theirs = _effect(_on_outcomes(parent, treatment, outcome), pair)
+    ours = _by_model(fit, treatment, outcome, pair)
+    scale = 100.0 if fit.model.event(outcome) else 1.0
+    trials = parent.nodes[outcome].trials
     step = f"{treatment} from {_text(pair[0])} to {_text(pair[1])}" if pair else f"each extra unit of {treatment}"
     units = ", in percentage points" if scale > 1 else f", in the count of {outcome}" * bool(trials)
     numbers = (

@@ -57,7 +57,8 @@ type _Said = tuple[Grade, str]
 
 
 def _overlap(test: Test, study: Study) -> _Said:
-    grade, alike = _grade(test.value, LACKING_SHARE), listed(test.names, 4)
+    grade = _grade(test.value, LACKING_SHARE)
+    alike = listed(test.names, 4)
     if grade == "passed":
         return grade, f"Overlap is good: rows alike in {alike} are seen under each value of {study.treatment}."
     lacking = (
@@ -73,7 +74,8 @@ def _overlap(test: Test, study: Study) -> _Said:
 
 
 def _explained(test: Test, study: Study) -> _Said:
-    grade, alike = _grade(test.value, EXPLAINED_SHARE), listed(test.names, 4)
+    grade = _grade(test.value, EXPLAINED_SHARE)
+    alike = listed(test.names, 4)
     if grade == "passed":
         return grade, f"Overlap is good: {study.treatment} still varies among rows alike in {alike}."
     return grade, (
@@ -127,7 +129,8 @@ def _lead(test: Test, study: Study) -> _Said:
 
 
 def _pre_trend(test: Test, study: Study) -> _Said:
-    grade, p = _grade(test.value, ASSUMPTION_P), _p(test.value)
+    grade = _grade(test.value, ASSUMPTION_P)
+    p = _p(test.value)
     return grade, {
         "untested": "There are too few periods before the start to check that the groups moved in parallel.",
         "passed": f"Before the start there is no clear sign of the groups drifting apart ({p}). That is no proof.",
@@ -145,7 +148,8 @@ def _on_and_off(test: Test, study: Study) -> _Said:
 
 
 def _fit_before(test: Test, study: Study) -> _Said:
-    grade, p = _grade(test.value, ASSUMPTION_P), _p(test.value)
+    grade = _grade(test.value, ASSUMPTION_P)
+    p = _p(test.value)
     return grade, {
         "untested": "There are too few periods before the start to try the synthetic control on them.",
         "passed": f"As it should, the synthetic control finds no effect just before the start ({p}).",

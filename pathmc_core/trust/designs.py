@@ -125,7 +125,8 @@ def judge_design(study: Study, found: Found, others: Iterable[Concern] = ()) -> 
         "score": study.score,
         "nudge": listed(study.instruments),
     }
-    condition, method = grounds.condition.format(**names), grounds.method.format(**names)
+    condition = grounds.condition.format(**names)
+    method = grounds.method.format(**names)
     assumptions = [each.format(**names) for each in grounds.assumptions]
     if held := [name for name in study.confounders if name not in (study.score, study.time, study.unit)]:
         assumptions.append(f"{study.treatment} does not change {listed(held)}.")

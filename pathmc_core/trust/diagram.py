@@ -76,7 +76,8 @@ def _diagram_tests(model: Model, over_time: bool) -> DiagramTests:
     claims: list[Claim] = [*within_period, *(earlier_independences(model.dag) if over_time else ())]
     if not claims:
         return DiagramTests((), 0, model.n_used)
-    rows, sharing = _with_last_period(model) if over_time else all_rows(model), defaultdict(list)
+    rows = _with_last_period(model) if over_time else all_rows(model)
+    sharing = defaultdict(list)
     for claim in claims:
         if (claim.a, claim.lag) in rows.values and rows.width((claim.a, claim.lag)) <= MOST_COLUMNS:
             given = tuple(keys_of(model, claim.given) + period_keys(model, claim.b))
@@ -94,7 +95,8 @@ def _diagram_tests(model: Model, over_time: bool) -> DiagramTests:
 
 def _with_last_period(model: Model) -> SideRows:
     """A value that the last period lacks is taken as typical, which leaves a true claim true."""
-    sample, rows = model.sample, all_rows(model)
+    sample = model.sample
+    rows = all_rows(model)
     assert sample.panel is not None
     before = sample.panel.earlier(1)[sample.rows]
     earlier = {
@@ -134,7 +136,8 @@ def additions_to(
     model: Model, rows: SideRows, outcome: str, given: Collection[Key], added: list[Floats], within: bool = False
 ) -> list[list[ScoreTest]]:
     """For each added variable, its tests in the outcome's regressions. A hurdle has two, for whether and how much."""
-    within, results = within or compares_within(model, outcome) or _is_rough(model, outcome, given), []
+    within = within or compares_within(model, outcome) or _is_rough(model, outcome, given)
+    results = []
     for at, y, kind in _responses(model, rows, outcome):
         some, columns = (rows, added) if at is None else (rows.take(np.flatnonzero(at)), [each[at] for each in added])
         design = some.stacked([*some.flexible(given), *own_terms(model, some, outcome, given)])
@@ -164,7 +167,8 @@ def score_tests(
 ) -> dict[int, ScoreTest]:
     """The test of each added variable that can be tested, by position."""
     if within:
-        y, kind = np.log(y + 0.5) if kind == "poisson" else y, "gaussian"
+        y = np.log(y + 0.5) if kind == "poisson" else y
+        kind = "gaussian"
     glm = fit_glm(design, Response(kind, y, rows.weights, groupings=rows.groupings(within), clusters=rows.clusters))
     if (df := len(y) - glm.spent) < LEAST_DF or glm.noise**2 <= ROUNDING:
         return {}

@@ -42,7 +42,8 @@ def structural_model(subject: Subject) -> Model:
 
 
 def concerns(subject: Subject, effect: Effect, found: Identification) -> list[Concern]:
-    model, treatments = structural_model(subject), effect.treatments
+    model = structural_model(subject)
+    treatments = effect.treatments
     noted = [*failed_tests(model, effect), *_weak_instruments(model, found)]
     if found.method == "adjustment" and not found.zero_by_assumption:
         noted += [each for name in treatments for each in _poor_overlap(model, name, found)]
@@ -103,7 +104,8 @@ def contradictions_over_time(model: Model, treatments: Sequence[str]) -> Iterato
     moved = {
         name for each in treatments if each in model.dag.over_time for name in nx.descendants(model.dag.over_time, each)
     }
-    effect, given = Effect(tuple(treatments), "", (), None), {*treatments}
+    effect = Effect(tuple(treatments), "", (), None)
+    given = {*treatments}
     for test in diagram_tests(model, over_time=True).failures:
         a, b, lag = test.claim.a, test.claim.b, test.claim.lag
         # A link from the period before has a known direction, so it counts if it starts at a treatment too.

@@ -72,7 +72,8 @@ def judge(
     model = structural_model(subject)
     # Naming a unit, or a period that has effects of its own, picks rows; it is no intervention in the diagram.
     picking = [name for name in treatments if name not in model.dag.graph or name == model.unit]
-    given, treatments = [*given, *picking], [name for name in treatments if name not in picking]
+    given = [*given, *picking]
+    treatments = [name for name in treatments if name not in picking]
     if not treatments:
         return descriptive(subject)
     asked = [name for name in outcomes if name not in treatments] or list(outcomes)
@@ -140,7 +141,9 @@ def _earned(subject: Subject, treatments: Sequence[str], found: Identification, 
         if found.zero_by_assumption
         else "this is what would happen: it is identified, and this estimator gives it."
     )
-    outcome, (treatment, *others), model = found.outcome, treatments, structural_model(subject)
+    outcome = found.outcome
+    (treatment, *others) = treatments
+    model = structural_model(subject)
     if outcome is None or outcome in treatments:
         return earned(claim, [])
     noted = [
@@ -219,7 +222,9 @@ def _misfit(fit: Fit, outcome: str) -> list[Concern]:
 
 
 def _bias(subject: Subject, treatments: Sequence[str], found: Identification) -> str | None:
-    adjustment, model, outcome = subject.adjustment, subject.model, str(found.outcome)
+    adjustment = subject.adjustment
+    model = subject.model
+    outcome = str(found.outcome)
     if adjustment is None:
         bias = structural_bias(
             model.dag, treatments, outcome, model.plan.unfitted, given=found.given, nonlinear=model.not_gaussian
@@ -254,7 +259,8 @@ def standing_notices(subject: Subject, cluster: str | None = None) -> tuple[Noti
     """What holds for every number from this fit: failed diagnostics first, then how the intervals were made."""
     model = subject.model
     failed = [Notice(f"Do not rely on this yet. {problem}", "warning") for problem in subject.fit.problems]
-    cluster, weights = cluster or model.plan.needs.cluster, model.recipe.weights
+    cluster = cluster or model.plan.needs.cluster
+    weights = model.recipe.weights
     if cluster:
         rows = f"allow for rows of one {cluster} being alike"
     elif subject.fit.allows_autocorrelation:

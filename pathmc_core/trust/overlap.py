@@ -56,13 +56,16 @@ def support(
     model: Model, treatment: str, alike_in: tuple[str, ...], values: tuple[float, ...] | None = None
 ) -> Positivity | None:
     """By default for the commonest levels, or a number's quartiles. None if there are too many categories to tell."""
-    rows, keys = all_rows(model), keys_of(model, alike_in)
+    rows = all_rows(model)
+    keys = keys_of(model, alike_in)
     if (width := sum(map(rows.width, keys))) > MOST_COLUMNS:
         return None
     rows = rows.at_most(int(np.clip(WORK / (width + 3 * len(keys) + 1) ** 2, 2000, MOST_ROWS)))
     basis = basis_of(rows.stacked(rows.flexible(keys)), rows.weights)
-    received, has_levels = rows.values[treatment, 0], bool(rows.variables[treatment].levels)
-    independent, explained = _independent_rows(rows, received), 0.0
+    received = rows.values[treatment, 0]
+    has_levels = bool(rows.variables[treatment].levels)
+    independent = _independent_rows(rows, received)
+    explained = 0.0
     if has_levels:
         values = values or tuple(sorted(pd.Series(received).value_counts().index[:MOST_ARMS]))
         basis = _with_edges(basis, rows, keys, received == values[-1])
@@ -86,7 +89,8 @@ def support(
 
 
 def _as_known(rows: SideRows, key: Key) -> pd.Series:
-    variable, stored = rows.variables[key[0]], rows.values[key]
+    variable = rows.variables[key[0]]
+    stored = rows.values[key]
     return pd.Series(variable.dates(stored) if variable.kind == "date" else variable.decode(stored))
 
 
@@ -115,11 +119,13 @@ def _independent_rows(rows: SideRows, received: Floats) -> float:
 
 def _propensity(basis: Floats, is_value: np.ndarray, weights: Floats, independent: float) -> Floats:
     """A propensity score, shrunk by the share of its fit that chance alone would give."""
-    y, weights = is_value.astype(float), weights * independent / len(weights)
+    y = is_value.astype(float)
+    weights = weights * independent / len(weights)
     overall = np.average(y, weights=weights)
     if not is_value.any() or is_value.all():
         return y
-    eta, flat = basis @ ridge_logit(basis, y, weights, 0.05), special.logit(overall)
+    eta = basis @ ridge_logit(basis, y, weights, 0.05)
+    flat = special.logit(overall)
     # The score statistic, since the likelihood ratio runs high where few rows are separated by chance.
     gain = independent - weights @ unexplained(y, basis, weights) ** 2 / (overall * (1 - overall))
     df = basis.shape[1] - 1

@@ -32,7 +32,8 @@ def repeat_concerns(model: Model, treatment: str, outcome: str) -> tuple[Concern
 
 
 def _about_units(model: Model, treatment: str, readers: list[str]) -> Iterator[Concern]:
-    rows, unit = all_rows(model), model.unit or model.plan.needs.cluster
+    rows = all_rows(model)
+    unit = model.unit or model.plan.needs.cluster
     groups = rows.clusters if rows.units is None else rows.units
     if unit is None or groups is None or not groups.any():
         return
@@ -81,7 +82,8 @@ def _about_adoption(model: Model, treatment: str, outcome: str) -> Iterator[Conc
 
 def _two_ways(model: Model, treatment: str, outcome: str) -> Iterator[tuple[str, str]]:
     """Pairs of columns that have an effect for each value and may be a unit and a period, named as such or not."""
-    predictor, variables = model.nodes[outcome].main, model.sample.variables
+    predictor = model.nodes[outcome].main
+    variables = model.sample.variables
     alone = {name for term in predictor.terms if len(term.keys) == 1 for name, _ in term.keys}
     alone &= {name for name, lag in model.sample.values if lag == 0} - {treatment}
     coded = sorted((name for name in alone if variables[name].levels), key=lambda n: (-len(variables[n].levels), n))

@@ -59,7 +59,8 @@ class SideRows:
 
     def columns(self, key: Key, bend: bool = False) -> Floats:
         """A number, with `bend` as a broken line; or an indicator for each category but the first."""
-        variable, column = self.variables[key[0]], self.values[key][:, None]
+        variable = self.variables[key[0]]
+        column = self.values[key][:, None]
         if variable.is_category:
             return (column == np.array(variable.numbers[1:])).astype(float)
         if not bend or len(variable.levels) == 2:
@@ -79,7 +80,8 @@ class SideRows:
 
 
 def all_rows(model: Model) -> SideRows:
-    sample, units = model.sample, None
+    sample = model.sample
+    units = None
     if model.unit and (model.unit, 0) in sample.values:
         units = sample.values[model.unit, 0].astype(np.intp)
     elif model.unit and sample.panel:
@@ -100,7 +102,8 @@ def keys_of(model: Model, names: Iterable[str]) -> list[Key]:
 
 def period_keys(model: Model, outcome: str) -> list[Key]:
     """The time column, if the outcome's equation has period effects, chosen or by default."""
-    pooling, time = model.plan.pooling, model.recipe.panel and model.recipe.panel.time
+    pooling = model.plan.pooling
+    time = model.recipe.panel and model.recipe.panel.time
     if not (pooling and time and outcome in model.nodes):
         return []
     by_default = model.plan.needs.spare_time and (time, 0) in model.nodes[outcome].keys

@@ -31,7 +31,9 @@ MOST_ROWS = 10_000
 def subgroup_concerns(model: Model, treatments: Sequence[str], found: Identification) -> Iterator[Concern]:
     outside = [name for name in found.given if name not in model.dag.graph and name not in model.sample.variables]
     # Where a hidden cause remains, any cause of the treatment goes with the outcome too.
-    unconfounded, outcome, unsuspected = found.method == "adjustment", str(found.outcome), []
+    unconfounded = found.method == "adjustment"
+    outcome = str(found.outcome)
+    unsuspected = []
     for name in outside:
         testable = name in model.frame and not found.zero_by_assumption
         if testable and (sign := _sign(model, name, tuple(treatments), outcome, found.adjust_for, unconfounded)):
@@ -50,7 +52,8 @@ def _sign(
     model: Model, name: str, treatments: tuple[str, ...], outcome: str, adjust_for: tuple[str, ...], unconfounded: bool
 ) -> str | None:
     """What speaks against the column, in words."""
-    rows, column = all_rows(model), model.frame[name]
+    rows = all_rows(model)
+    column = model.frame[name]
     has_labels = kind_of(column) == "labels"
     values = label_codes(column)[0].astype(float) if has_labels else as_numbers(column)
     rows = replace(rows, values=rows.values | {(name, 0): values}).at_most(MOST_ROWS)
@@ -58,7 +61,8 @@ def _sign(
         return f"it seems to be worked out from {outcome}. SideRows picked by their outcome show no effect on a group."
 
     added = _columns(rows.values[name, 0], has_labels)
-    dag, moved = model.dag, model.dag.descendants(treatments)
+    dag = model.dag
+    moved = model.dag.descendants(treatments)
     equations = (each for treatment in treatments for each in (treatment, *dag.on_paths(treatment, outcome)))
     causes = (parent for each in equations for parent in dag.parents(each) if parent not in moved)
     keys = keys_of(model, dict.fromkeys([*adjust_for, *treatments, *causes])) + period_keys(model, outcome)
@@ -98,7 +102,8 @@ def _columns(values: Floats, has_labels: bool) -> Floats:
 
 
 def _with_treatment(rows: SideRows, treatment: str, given: list[Key], added: Floats, within: bool) -> float:
-    received, design = rows.values[treatment, 0], rows.stacked(rows.flexible(given))
+    received = rows.values[treatment, 0]
+    design = rows.stacked(rows.flexible(given))
     if rows.variables[treatment].levels:
         arms = pd.Series(received).value_counts().index[1:MOST_ARMS]
         results = [score_tests(rows, 1.0 * (received == arm), "logit", design, [added], within) for arm in arms]

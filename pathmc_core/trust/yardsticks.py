@@ -71,7 +71,8 @@ class Plausible:
 
     def _seen(self) -> tuple[float, float] | None:
         """The target's standard deviation and largest size in the data, if it is measured."""
-        sample, target = self.model.sample, self.target
+        sample = self.model.sample
+        target = self.target
         if (aspect := target.aspect(self.model)) and aspect.is_chance:
             return 0.5, 1.0
         if not all((each.name, each.lag) in sample.values for each in references(target.expression)):

@@ -237,3 +237,10 @@ def test_a_count_that_feeds_another_count_is_not_suggested_a_long_tail():
     visits = np.random.default_rng(0).negative_binomial(1, 0.2, (2, 200))
     data, spec = DATA.assign(before=visits[0], after=visits[1]), parse_spec("before ~ x; after ~ before")
     assert [suggest_in_spec(data, name, spec) for name in ("before", "after")] == ["gaussian", "negbinomial"]
+
+
+@pytest.mark.parametrize("role", ["unit", "time"])
+def test_an_outcome_cannot_also_say_whose_row_it_is_or_when(role):
+    data = pd.DataFrame({"y": np.arange(40) % 10, "x": np.arange(40.0) ** 0.5, "g": np.arange(40) // 10})
+    with pytest.raises(pathmc.ModelError, match="cannot have an equation"):
+        pathmc.model("y ~ x", data, panel={"unit": "g", role: "y"})

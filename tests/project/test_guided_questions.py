@@ -14,7 +14,6 @@ from pathmc_core.project.guide import (
     askable,
     compared_values,
     guided_question,
-    main_curve,
     main_question,
     main_study,
     with_control,
@@ -149,7 +148,7 @@ def test_a_curved_effect_comes_with_its_curve(rng):
     frame = pd.DataFrame({"x": rng.uniform(-2, 2, 300), "z": rng.normal(size=300)})
     frame["y"] = rng.normal(0, 0.1, 300) - frame.x**2
     main = MainQuestion("x", "y")
-    assert main_curve(build_model(Recipe(spec="y ~ x + square(z)"), frame), main) is None
+    assert usual_curve(build_model(Recipe(spec="y ~ x + square(z)"), frame), "x", "y") is None
     model = build_model(Recipe(spec="y ~ x + square(x)"), frame)
     answer = ask(fit_model(model), usual_curve(model, main.treatment, main.outcome))
     assert flat_draws(answer).mean(axis=0) == pytest.approx(-(answer.cells["x"].to_numpy() ** 2), abs=0.05)

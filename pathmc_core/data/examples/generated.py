@@ -64,7 +64,8 @@ def greenhouse(units: int = 40, periods: int = 30, seed: int = 4) -> Example:
         stress[:, time + 1] = 0.3 + 0.6 * stress[:, time] - 0.4 * water[:, time] + 0.25 * heat[:, time]
         stress[:, time + 1] += rng.normal(0, 0.2, units)
         water[:, time + 1] = rng.random(units) < expit(2 * (stress[:, time] - 0.4))
-    stress, water = stress[:, 1:], water[:, 1:]
+    stress = stress[:, 1:]
+    water = water[:, 1:]
     growth = 1 - stress - 0.1 * water + 0.6 * stress * water + rng.normal(0, 0.2, (units, periods))
     plant, times = np.indices((units, periods))
     columns = {"plant": plant + 1, "time": times + 1, "heat": heat, "stress": stress, "water": water.astype(np.int64)}
@@ -80,7 +81,8 @@ def greenhouse(units: int = 40, periods: int = 30, seed: int = 4) -> Example:
 def fares(routes: int = 200, years: int = 6, seed: int = 6) -> Example:
     rng = np.random.default_rng(seed)
     route, year = np.indices((routes, years)).reshape(2, -1)
-    usual, change = rng.normal(0, 0.45, routes)[route], rng.normal(0, 0.1, len(route))
+    usual = rng.normal(0, 0.45, routes)[route]
+    change = rng.normal(0, 0.1, len(route))
     demand = 6.5 + rng.normal(0, 0.25, routes)[route] + FARE_ELASTICITY_ACROSS * usual
     passengers = np.exp(demand + FARE_ELASTICITY_WITHIN * change + rng.normal(0, 0.06, len(route)))
     return Example(

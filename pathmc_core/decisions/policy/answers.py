@@ -110,7 +110,8 @@ def _sweep_values(timeline: Timeline, threshold: Threshold) -> list[float]:
     """The rule's own threshold, and round ones across what was observed."""
     measured = in_numbers(timeline.model, threshold.measured)
     seen = evaluate(measured, lambda name, lag: shifted(timeline.table(name), lag, [np.nan] * lag)) * 1.0
-    seen, own = np.ravel(seen)[np.isfinite(np.ravel(seen))], float(threshold.number.value)
+    seen = np.ravel(seen)[np.isfinite(np.ravel(seen))]
+    own = float(threshold.number.value)
     if not len(seen) or not np.ptp(seen):
         raise QueryError(f"{threshold.measured} never varies in the data, so there is no range to sweep.")
     steps = np.quantile(seen, np.linspace(0.04, 0.96, SWEEP_STEPS), method="nearest")
@@ -135,7 +136,8 @@ def answer_trajectories(subject: Subject, question: PolicyTrajectories, progress
     if question.unit not in timeline.unit_texts:
         raise QueryError(unknown(f"simulated {timeline.unit}", question.unit, timeline.unit_texts))
     names = list(dict.fromkeys([setup.outcome, setup.treatment, *(n for n, _ in sorted(scenario.read_by_rule))]))
-    paths, unit = trajectories(scenario), timeline.unit_texts.index(question.unit)
+    paths = trajectories(scenario)
+    unit = timeline.unit_texts.index(question.unit)
     shown = {name: paths[name][:TRAJECTORIES, 0, unit] for name in names if name in paths}
     return TrajectoriesAnswer(
         question=question,
@@ -169,8 +171,10 @@ def _support_notices(policies: Sequence[Policy], trials: Sequence[Trial]) -> lis
 def _answer(
     subject: Subject, question: PolicyQuestion, entries: Sequence[Any], trials: Sequence[Trial], notices: list[Notice]
 ) -> PolicyAnswer:
-    setup, timeline = question.setup, timeline_of(subject.model)
-    fit, totals = draws_used(subject.fit, setup), np.stack([trial.totals for trial in trials], axis=1)
+    setup = question.setup
+    timeline = timeline_of(subject.model)
+    fit = draws_used(subject.fit, setup)
+    totals = np.stack([trial.totals for trial in trials], axis=1)
     errors = np.stack([typical_error(trial.departures) for trial in trials])
     if fit.n_draws < subject.fit.n_draws:
         notices.insert(0, Notice(f"This answer uses {fit.n_draws:,} of the {subject.fit.n_draws:,} draws."))

@@ -64,7 +64,8 @@ def verdict_over_time(subject: Subject, treatments: Sequence[str]) -> Verdict:
 
 
 def scenario_notices(scenario: Scenario) -> list[Notice]:
-    timeline, notices = scenario.timeline, []
+    timeline = scenario.timeline
+    notices = []
     if len(timeline.codes) < (fitted := len(timeline_of(timeline.model).codes)):
         text = f"Only {len(timeline.codes):,} of the {fitted:,} units are simulated: those with complete inputs."
         notices.append(Notice(text, "warning"))

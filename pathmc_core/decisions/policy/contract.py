@@ -43,7 +43,8 @@ def _obstacles(timeline: Timeline, treatment: str) -> Iterator[str]:
 
 
 def _term_obstacle(term: Term, timeline: Timeline, treatment: str) -> str | None:
-    model, pooling = timeline.model, timeline.model.plan.pooling
+    model = timeline.model
+    pooling = timeline.model.plan.pooling
     others = [f for f in term.factors if not isinstance(f, Column) and not _reads_a_switch(f, model, treatment)]
     periods = (
         pooling and pooling.periods and len(term.factors) == 1 and is_period_effect(term.factors[0], timeline.time)
@@ -82,7 +83,8 @@ def check_schedule(timeline: Timeline, name: str, values: Sequence[Any]) -> None
 def readable(timeline: Timeline, treatment: str) -> list[Key]:
     """The measurements that are known before the action: the modelled ones first."""
     model = timeline.model
-    dag, after = model.dag, model.dag.descendants([treatment])
+    dag = model.dag
+    after = model.dag.descendants([treatment])
     names = [name for name in (*dag.endogenous, *dag.exogenous) if name not in dag.latent and name != timeline.time]
     names.sort(key=lambda name: name == treatment)
     keys = [(name, lag) for name in names for lag in (1, 0) if lag or name not in after]
@@ -91,7 +93,8 @@ def readable(timeline: Timeline, treatment: str) -> list[Key]:
 
 
 def check_rule(timeline: Timeline, treatment: str, rule: Expression) -> None:
-    known, dag = readable(timeline, treatment), timeline.model.dag
+    known = readable(timeline, treatment)
+    dag = timeline.model.dag
     for reference in references(rule):
         name = reference.name
         if (name, min(reference.lag, 1)) in known:

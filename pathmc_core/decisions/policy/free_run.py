@@ -39,11 +39,14 @@ class FreeRunAnswer(Answer):
 
 @answers(FreeRun)
 def answer_free_run(subject: Subject, question: FreeRun, progress: Progress | None = None) -> FreeRunAnswer:
-    model, name = subject.model, question.outcome
-    timeline, measured = timeline_of(model), model.measured
+    model = subject.model
+    name = question.outcome
+    timeline = timeline_of(model)
+    measured = model.measured
     if name not in measured:
         raise QueryError(unknown("measured outcome", name, measured))
-    fit, sample = with_about(subject.fit, REPLICATES), model.sample
+    fit = with_about(subject.fit, REPLICATES)
+    sample = model.sample
     by_period = pd.Series(sample.rows).groupby(timeline.panel.period[sample.rows]).indices
     periods = [by_period[period] for period in sorted(by_period)]
     sources = {key: sample.predecessors(sample.rows, key) for key in sample.values if key[1] and key[0] in measured}

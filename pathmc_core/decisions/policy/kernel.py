@@ -25,7 +25,8 @@ _compiling = threading.Lock()
 
 def kernel_for(step: Step, compile_now: bool) -> Kernel | None:
     """None if the step is more than sums of products with pooled noise, or if its kernel is not made yet."""
-    scenario, numbers = step.scenario, list(step.numbers(slice(1)))
+    scenario = step.scenario
+    numbers = list(step.numbers(slice(1)))
     families = [outcome.family for outcome in scenario.equations.values() if outcome]
     terms = [term for bound in step.bounds for term, _ in bound.moving]
     if (
@@ -111,10 +112,12 @@ def _loop(advance: Any, n_numbers: int, n_carried: int, n_noises: int, n_reporte
 
     @numba.njit(signature, nogil=True, error_model="numpy")
     def run(numbers: Array, start: Array, pool: Array, places: Array, weights: Array, sums: Array) -> None:
-        lanes, simulations = np.zeros((n_read + n_reported) * LANES), sums.shape[3]
+        lanes = np.zeros((n_read + n_reported) * LANES)
+        simulations = sums.shape[3]
         for draw, block, unit in np.ndindex(len(sums), -(-simulations // LANES), len(weights)):
             first = block * LANES
-            count, weight = min(LANES, simulations - first), weights[unit]
+            count = min(LANES, simulations - first)
+            weight = weights[unit]
             for lane in range(n_carried * LANES):
                 lanes[lane] = start[lane // LANES, unit]
             for time in range(sums.shape[2]):

@@ -45,7 +45,8 @@ def acting_label(variable: Variable, chosen: str | None = None) -> str:
         return labels[int(variable.encode([chosen])[0])]
     if scale_ranks(labels):
         return labels[1]
-    name, words = folded(variable.name), [folded(label) for label in labels]
+    name = folded(variable.name)
+    words = [folded(label) for label in labels]
     for signs in (
         [not (is_control(word) or _IDLE & set(word.split()) or word == f"un{other}") for word, other in _both(words)],
         [any(part[:4] == word[:4] for part in name.split()) for word in words],
@@ -117,7 +118,8 @@ def in_numbers(model: Model, rule: Expression, gives: str | None = None) -> Expr
 
 def deciding(model: Model, treatment: str, rule: Expression) -> Expression:
     """The rule in numbers, once it is known to give nothing that lies between two labels."""
-    numeric, variable = in_numbers(model, rule, treatment), model.sample.variables[treatment]
+    numeric = in_numbers(model, rule, treatment)
+    variable = model.sample.variables[treatment]
     if has_two_labels(variable) and not ((results := _results(model, numeric)) and results <= {0, 1}):
         raise QueryError(f"{coding_sentence(variable)} The rule must give one of those, and {rule} may not.")
     return numeric

@@ -50,7 +50,8 @@ def as_menu(rule: Expression) -> Menu | None:
     while isinstance(rule, Apply) and rule.operator == "where":
         test, then, rule = rule.operands
         join = "or" if isinstance(test, Apply) and test.operator == "or" else "and"
-        conditions, value = [_condition(part) for part in _joined(test, join)], _number(then)
+        conditions = [_condition(part) for part in _joined(test, join)]
+        value = _number(then)
         if None in conditions or value is None:
             return None
         branches.append(Branch(tuple(filter(None, conditions)), value, join))
@@ -71,7 +72,8 @@ def _joined(test: Expression, join: str) -> list[Expression]:
 def _condition(node: Expression) -> Condition | None:
     if not isinstance(node, Apply) or node.operator not in COMPARISONS:
         return None
-    read, threshold = node.operands[0], _number(node.operands[1])
+    read = node.operands[0]
+    threshold = _number(node.operands[1])
     if not isinstance(read, Reference) or threshold is None:
         return None
     return Condition((read.name, read.lag), node.operator, threshold)

@@ -50,7 +50,8 @@ class Combination:
 
 
 def _differences(left: Scenario, right: Scenario) -> Iterator[str]:
-    ours, theirs = left.timeline, right.timeline
+    ours = left.timeline
+    theirs = right.timeline
     if ours.period_texts != theirs.period_texts:
         yield "their horizon"
     if ours.unit_texts != theirs.unit_texts or not np.array_equal(ours.weights, theirs.weights):

@@ -43,7 +43,8 @@ def _plain(factor: Factor, model: Model) -> Factor:
 
 def _extended(factor: Factor, timeline: Timeline) -> Category:
     assert isinstance(factor, Category)
-    sample, every = timeline.model.sample, np.arange(float(len(timeline.periods)))
+    sample = timeline.model.sample
+    every = np.arange(float(len(timeline.periods)))
     fitted, rows = np.unique(timeline.panel.period[sample.rows], return_index=True)
     nearest = rows[np.searchsorted((fitted[1:] + fitted[:-1]) / 2, every)]
     coding = factor.value({(timeline.time, 0): sample.values[timeline.time, 0][nearest]}, {})

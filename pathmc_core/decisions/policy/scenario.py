@@ -145,11 +145,13 @@ def schedule_scenario(fit: Fit, conditions: Conditions, every_noise: bool = Fals
 
 
 def _scenario(fit: Fit, conditions: Conditions, treatment: str | None, rule: Expression | None) -> Scenario:
-    model, timeline = fit.model, timeline_of(fit.model)
+    model = fit.model
+    timeline = timeline_of(fit.model)
     for name in conditions.set:
         check_treatment(model, name)
     equations = _equations(timeline, conditions.set, treatment if rule is not None else None)
-    keys, decided = _keys(equations, rule), {*equations, *conditions.set}
+    keys = _keys(equations, rule)
+    decided = {*equations, *conditions.set}
     if conditions.complete_units:
         # Judged on the whole model and never on the rule, so that all policies get the same units.
         read = _keys(_equations(timeline, (), None), None)
@@ -222,7 +224,8 @@ def _require_inputs(timeline: Timeline, keys: Sequence[Key]) -> None:
 
 
 def _planned(timeline: Timeline, name: str, setting: Setting) -> Floats:
-    variable, horizon = timeline.model.sample.variables[name], len(timeline.periods)
+    variable = timeline.model.sample.variables[name]
+    horizon = len(timeline.periods)
     if isinstance(setting, Formula):
         return np.broadcast_to(_from_observed(timeline, name, setting), timeline.shape)
     values = [setting] * horizon if isinstance(setting, int | float | str) else list(setting)
@@ -231,7 +234,8 @@ def _planned(timeline: Timeline, name: str, setting: Setting) -> Floats:
 
 
 def _from_observed(timeline: Timeline, name: str, formula: Formula) -> Floats:
-    expression, model = parse_expression(formula.text), timeline.model
+    expression = parse_expression(formula.text)
+    model = timeline.model
     for reference in references(expression):
         check_treatment(model, reference.name)
         if reference.lag or reference.name in model.dag.endogenous:

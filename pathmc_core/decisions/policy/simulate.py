@@ -35,23 +35,28 @@ class Runner:
     def averages(self, draws: slice) -> Floats:
         """Each simulation's average over the units, as (draws, variables, periods, simulations)."""
         scenario = self.step.scenario
-        timeline, count = scenario.timeline, draws.stop - draws.start
+        timeline = scenario.timeline
+        count = draws.stop - draws.start
         sums = np.zeros((count, len(scenario.variables), len(timeline.periods), scenario.simulations))
         if self.kernel:
             self.kernel(*self._kernel_inputs(draws), timeline.weights, sums)
         else:
             for time, units, slots in self.periods(draws):
                 for position, name in enumerate(scenario.variables):
-                    values, weights = slots[name, 0], timeline.weights[units]
+                    values = slots[name, 0]
+                    weights = timeline.weights[units]
                     sums[:, position, time] += weights @ values if values.shape[1] > 1 else weights.sum() * values[:, 0]
         _require_finite(scenario, sums)
         return sums
 
     def periods(self, draws: slice) -> Iterator[tuple[int, slice, Slots]]:
         """On NumPy: every value of each period, for a few units at a time, as (draws, units, simulations)."""
-        scenario, numbers, places = self.step.scenario, self.step.numbers(draws), self._places(draws)
+        scenario = self.step.scenario
+        numbers = self.step.numbers(draws)
+        places = self._places(draws)
         windows = sliding_window_view(noise.pools(scenario.seed).ravel(), scenario.simulations)
-        rng, count = np.random.default_rng([scenario.seed, 0, draws.start]), draws.stop - draws.start
+        rng = np.random.default_rng([scenario.seed, 0, draws.start])
+        count = draws.stop - draws.start
         for units in spans(len(scenario.timeline.codes), TILE_CELLS // (2 * count * scenario.simulations)):
             earlier = {key: scenario.start[key][None, units, None] for key in scenario.carried} | self._no_history()
             shape = count, units.stop - units.start, scenario.simulations
@@ -82,8 +87,10 @@ class Runner:
         return {key: np.zeros((1, 1, 1, values[key].shape[1])) for key in scenario.keys if key[1] == HISTORY}
 
     def _places(self, draws: slice) -> dict[str, np.ndarray]:
-        scenario, found = self.step.scenario, {}
-        shape, order = (draws.stop - draws.start, *scenario.timeline.shape), scenario.fit.model.dag.order
+        scenario = self.step.scenario
+        found = {}
+        shape = (draws.stop - draws.start, *scenario.timeline.shape)
+        order = scenario.fit.model.dag.order
         for name, outcome in scenario.equations.items():
             if outcome and name in scenario.noisy and (row := noise.pool_of(outcome.family)) is not None:
                 row_start = np.int32(row * noise.pools(scenario.seed).shape[1])
@@ -91,7 +98,8 @@ class Runner:
         return found
 
     def _kernel_inputs(self, draws: slice) -> tuple[np.ndarray, ...]:
-        scenario, numbers = self.step.scenario, self.step.numbers(draws)
+        scenario = self.step.scenario
+        numbers = self.step.numbers(draws)
         shape = draws.stop - draws.start, *scenario.timeline.shape
         stacked = np.empty((len(numbers), *shape))
         for row, number in zip(stacked, numbers.values(), strict=True):
@@ -119,7 +127,8 @@ def _at(number: Floats, time: int, units: slice) -> Floats:
 
 def _remembering(history: Floats, latest: Floats) -> Floats:
     longer = np.empty(np.broadcast_shapes(history.shape, (*latest.shape, 1)))
-    longer[..., 0], longer[..., 1:] = latest, history[..., :-1]
+    longer[..., 0] = latest
+    longer[..., 1:] = history[..., :-1]
     return longer
 
 
@@ -187,7 +196,8 @@ def monte_carlo_error(simulations: Floats) -> Floats:
 
 def trajectories(scenario: Scenario) -> dict[str, Floats]:
     """Each variable as (draws, simulations, units, periods)."""
-    runner, shape = Runner(make_step(scenario)), (scenario.simulations, *scenario.timeline.shape[::-1])
+    runner = Runner(make_step(scenario))
+    shape = (scenario.simulations, *scenario.timeline.shape[::-1])
     kept = {name: np.empty((scenario.fit.n_draws, *shape)) for name in scenario.variables}
 
     def fill(draws: slice) -> None:

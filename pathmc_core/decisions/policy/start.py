@@ -47,7 +47,8 @@ def _per_unit(timeline: Timeline, name: str, given: Any) -> Floats:
     if isinstance(given, Mapping | pd.Series):
         by_unit = {level_text(unit): value for unit, value in given.items()}
         fitted = timeline_of(timeline.model).unit_texts
-        missing, extra = [unit for unit in fitted if unit not in by_unit], sorted(by_unit.keys() - set(fitted))
+        missing = [unit for unit in fitted if unit not in by_unit]
+        extra = sorted(by_unit.keys() - set(fitted))
         if missing or extra:
             fault = f"lacks {listed(missing, 5)}" if missing else f"has {listed(extra, 5)}, which the fit has not"
             raise QueryError(f"The initial {name} must name exactly the fitted units, but it {fault}.")

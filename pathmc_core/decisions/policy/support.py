@@ -56,8 +56,10 @@ def sample_paths(scenario: Scenario) -> dict[str, Floats]:
 
 
 def support_of(scenario: Scenario, treatment: str) -> DecisionSupport:
-    timeline, paths = scenario.timeline, sample_paths(scenario)
-    keys, rng = [*_history(scenario, treatment), (treatment, 0)], np.random.default_rng(scenario.seed)
+    timeline = scenario.timeline
+    paths = sample_paths(scenario)
+    keys = [*_history(scenario, treatment), (treatment, 0)]
+    rng = np.random.default_rng(scenario.seed)
     tables = {name: timeline.table(name) for name, _ in keys}
     observed = np.column_stack([shifted(tables[name], lag, [np.nan] * lag).ravel() for name, lag in keys])
     observed = rng.permutation(observed[np.isfinite(observed).all(axis=1)])[:MOST_OBSERVED]
@@ -65,8 +67,10 @@ def support_of(scenario: Scenario, treatment: str) -> DecisionSupport:
     count = paths[treatment].shape[1]
     visited = np.column_stack([_visited(scenario, key, paths.get(key[0]), count) for key in keys])
     chosen = rng.permutation(np.flatnonzero(np.isfinite(visited).all(axis=1)))[:DECISIONS]
-    periods, unit_of = chosen // (count * len(timeline.codes)), chosen % len(timeline.codes)
-    rare, weights = _hardly_seen(observed, visited[chosen]), timeline.weights[unit_of]
+    periods = chosen // (count * len(timeline.codes))
+    unit_of = chosen % len(timeline.codes)
+    rare = _hardly_seen(observed, visited[chosen])
+    weights = timeline.weights[unit_of]
 
     decisions = pd.DataFrame(visited[chosen], columns=[expression_words(Reference(*key)) for key in keys])
     flagged, every = (np.bincount(periods, w, len(timeline.periods)) for w in (weights * rare, weights))
@@ -83,7 +87,8 @@ def _history(scenario: Scenario, treatment: str) -> list[Key]:
     """The last treatment, and all else known before the action that the rule or an equation reads."""
     model = scenario.fit.model
     keys = scenario.keys | (model.nodes[treatment].keys if treatment in model.nodes else frozenset())
-    after, skipped = model.dag.descendants([treatment]), {PERIOD, model.unit, scenario.timeline.time, *model.dag.latent}
+    after = model.dag.descendants([treatment])
+    skipped = {PERIOD, model.unit, scenario.timeline.time, *model.dag.latent}
     keys = frozenset((name, 1 if lag == HISTORY else lag) for name, lag in keys) | {(treatment, 1)}
     return sorted((name, lag) for name, lag in keys if name not in skipped and (lag or name not in after))
 
@@ -99,17 +104,23 @@ def _hardly_seen(observed: Floats, visited: Floats) -> NDArray[np.bool_]:
     """Each row holds a history, then the action."""
     if len(observed) < 3 or not len(visited):
         return np.ones(len(visited), bool)
-    (seen, asked), (given, chosen) = (observed[:, :-1], visited[:, :-1]), (observed[:, -1], visited[:, -1])
-    centre, spread = seen.mean(axis=0), np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), 1)
-    seen, asked = (seen - centre) / spread, (asked - centre) / spread
+    (seen, asked) = (observed[:, :-1], visited[:, :-1])
+    (given, chosen) = (observed[:, -1], visited[:, -1])
+    centre = seen.mean(axis=0)
+    spread = np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), 1)
+    seen = (seen - centre) / spread
+    asked = (asked - centre) / spread
     slopes = slopes_of(given - given.mean(), seen)
     leeway = np.max([np.std(given - seen @ slopes), 1e-6 * given.std(), 1e-300])
     if len(np.unique(given)) <= MOST_LEVELS:
-        tolerance, usual = 1e-6 * np.ptp(given), np.zeros_like(slopes)
+        tolerance = 1e-6 * np.ptp(given)
+        usual = np.zeros_like(slopes)
     else:
         # Amounts are compared as departures from what is usual for the history.
-        tolerance, usual = leeway, slopes
-    given, chosen = given - seen @ usual, chosen - asked @ usual
+        tolerance = leeway
+        usual = slopes
+    given = given - seen @ usual
+    chosen = chosen - asked @ usual
     # Histories must above all be alike in the direction that decides the treatment in the data.
     direction = 3 * slopes / max(leeway, np.std(seen @ slopes) / 3)
     seen, asked = (np.column_stack([points, points @ direction]) for points in (seen, asked))
@@ -125,7 +136,8 @@ def _where(decisions: pd.DataFrame, rare: NDArray[np.bool_], variables: Mapping[
     """The action, and the part of the history in which the rare decisions stand out most."""
     if not rare.any():
         return ""
-    history, flagged = decisions.iloc[:, :-1], decisions[rare]
+    history = decisions.iloc[:, :-1]
+    flagged = decisions[rare]
     gaps = ((flagged.iloc[:, :-1].mean() - history.mean()).abs() / history.std()).fillna(0)
     columns = [decisions.columns[-1], *gaps[gaps > 0.25].nlargest(1).index]
     return "mostly where " + " and ".join(f"{name} is {_span(flagged[name], variables[name])}" for name in columns)

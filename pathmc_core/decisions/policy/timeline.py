@@ -75,7 +75,8 @@ class Timeline:
                 f"{len(self.panel.unit_labels):,} units over {len(self.periods):,} periods are too many to simulate: "
                 f"units times periods can be at most {MOST_CELLS:,}. Keep fewer units, or use longer periods."
             )
-        sample, known = self.model.sample, self.panel.unit >= 0
+        sample = self.model.sample
+        known = self.panel.unit >= 0
         # A time that only the periods' own terms read is stored as codes, but a rule reads it as it is written.
         is_stored = name in sample.variables and name != self.model.plan.needs.spare_time
         column = sample.whole(name) if is_stored else as_numbers(sample.source[name])

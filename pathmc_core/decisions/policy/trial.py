@@ -52,13 +52,16 @@ def draws_used(fit: Fit, setup: Setup) -> Fit:
 
 def scenario_for(fit: Fit, setup: Setup, policy: Policy, every_noise: bool = False) -> Scenario:
     """Where the model cannot run a rule that reacts, it can still follow a schedule."""
-    model, treatment, action = fit.model, setup.treatment, policy.action()
+    model = fit.model
+    treatment = setup.treatment
+    action = policy.action()
     if setup.outcome not in model.dag.endogenous or setup.outcome == treatment:
         raise QueryError(unknown("outcome", setup.outcome, set(model.dag.endogenous) - {treatment}))
     conditions = Conditions(
         initial=setup.initial, simulations=setup.simulations, seed=setup.seed, complete_units=setup.complete_units
     )
-    fit, reacts = draws_used(fit, setup), isinstance(action, Expression) and references(action)
+    fit = draws_used(fit, setup)
+    reacts = isinstance(action, Expression) and references(action)
     runs_rules = obstacle(timeline_of(model), treatment) is None
     if action is None and treatment not in model.dag.endogenous:
         action = Reference(treatment)
@@ -89,7 +92,8 @@ def _trial(fit: Fit, setup: Setup, policy: Policy, repeats: int, progress: Progr
     variable = fit.model.sample.variables[setup.treatment]
     if has_two_labels(variable) and variable.encode([acting_label(variable, setup.acting)])[0] == 0:
         # A simulation counts the second label.
-        paths[:, 1], departures[:, 1] = 1 - paths[:, 1], -departures[:, 1]
+        paths[:, 1] = 1 - paths[:, 1]
+        departures[:, 1] = -departures[:, 1]
     support = None if policy.is_practice else support_of(scenario, setup.treatment)
     return Trial(paths, paths @ weights, departures, support, tuple(scenario_notices(scenario)))
 

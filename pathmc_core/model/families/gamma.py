@@ -33,7 +33,8 @@ class Gamma(Continuous):
         return {"shape": (prior("lognormal", mu=1, sigma=2), "shape: the larger, the less noise")}
 
     def logp(self, y: Array, state: State) -> Array:
-        shape, log_y = state["shape"], ops.log(y)
+        shape = state["shape"]
+        log_y = ops.log(y)
         log_ratio = log_y - state["eta"]
         return shape * (log_ratio - ops.exp(log_ratio)) + (shape * ops.log(shape) - ops.gammaln(shape)) - log_y
 

@@ -28,7 +28,8 @@ class Gaussian(Continuous):
         return {"sigma": (prior("exponential", lam=1 / y.std()), "size of the noise")}
 
     def logp(self, y: Array, state: State) -> Array:
-        residual, sigma = y - state["eta"], state["sigma"]
+        residual = y - state["eta"]
+        sigma = state["sigma"]
         return residual * residual * (-0.5 / sigma**2) - (ops.log(sigma) + 0.5 * math.log(2 * math.pi))
 
     def from_noise(self, state: State, noise: Array) -> Array:

@@ -36,7 +36,8 @@ class NegativeBinomial(Count):
         return y * log_odds - (y + shape) * ops.softplus(log_odds) + _log_ways(y, shape)
 
     def bounds(self, state: State) -> tuple[Array, Array]:
-        mean, shape = self.mean(state), state["shape"]
+        mean = self.mean(state)
+        shape = state["shape"]
         sd = np.sqrt(mean + mean * mean / shape)
         return np.maximum(mean - 6 * sd, 0), mean + 6 * sd + 8 * (1 + mean / shape)
 

@@ -94,10 +94,14 @@ class Ordinal(Family):
     def logp(self, y: Array, state: State) -> Array:
         # P(y) = sigmoid(eta - below) * sigmoid(above - eta) * (1 - exp(below - above)), which has no cancellation.
         passed = [(y > (low + high) / 2) * 1.0 for low, high in pairwise(self.scores)]
-        below, width, inside = self._cuts(state)[0], 0.0, 0.0
+        below = self._cuts(state)[0]
+        width = 0.0
+        inside = 0.0
         for i in range(1, len(self.scores) - 1):
-            gap, is_answer = state[f"gap{i}"], passed[i - 1] - passed[i]
-            below, width = below + gap * passed[i], width + gap * is_answer
+            gap = state[f"gap{i}"]
+            is_answer = passed[i - 1] - passed[i]
+            below = below + gap * passed[i]
+            width = width + gap * is_answer
             inside = inside + ops.log(-ops.expm1(-gap)) * is_answer
         distance = state["eta"] - below
         return inside - passed[0] * ops.softplus(-distance) - (1 - passed[-1]) * ops.softplus(distance - width)

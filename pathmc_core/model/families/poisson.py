@@ -48,17 +48,21 @@ class Poisson(Count):
 
 def poisson_quantile(means: Floats, shares: Floats) -> Floats:
     """By sequential search from zero, and for large means by the Cornish-Fisher expansion."""
-    found, small = np.zeros(means.shape), means < LARGE_MEAN
-    z, large = special.ndtri(shares[~small]), means[~small]
+    found = np.zeros(means.shape)
+    small = means < LARGE_MEAN
+    z = special.ndtri(shares[~small])
+    large = means[~small]
     root = np.sqrt(large)
     found[~small] = np.maximum(np.round(large + root * z + (z * z - 1) / 6 - z * (z * z + 2) / (72 * root)), 0)
-    places, mean = np.flatnonzero(small), means[small]
+    places = np.flatnonzero(small)
+    mean = means[small]
     chance = np.exp(-mean)
     left = shares[small] - chance
     for count in range(1, int(4 * LARGE_MEAN)):
         if not (going := np.flatnonzero(left > 0)).size:
             break
-        places, mean = places[going], mean[going]
+        places = places[going]
+        mean = mean[going]
         chance = chance[going] * mean / count
         left = left[going] - chance
         found.flat[places] = count

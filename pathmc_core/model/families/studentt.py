@@ -33,7 +33,8 @@ class StudentT(Continuous):
         }
 
     def logp(self, y: Array, state: State) -> Array:
-        residual, nu = y - state["eta"], state["nu"]
+        residual = y - state["eta"]
+        nu = state["nu"]
         width = nu * state["sigma"] ** 2
         constant = ops.gammaln((nu + 1) / 2) - ops.gammaln(nu / 2) - 0.5 * ops.log(math.pi * width)
         return constant - (nu + 1) / 2 * ops.log1p(residual * residual * (1 / width))

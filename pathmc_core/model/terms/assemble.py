@@ -17,7 +17,8 @@ INTERCEPT = "1"
 def make_factor(node: nodes.Factor, setting: Setting) -> Factor:
     if isinstance(node, nodes.Call):
         return MAKERS[node.function](node, setting)
-    column, variable = Column(node.name, setting.lag), setting.sample.variables.get(node.name)
+    column = Column(node.name, setting.lag)
+    variable = setting.sample.variables.get(node.name)
     if variable is None or variable.kind != "labels" or not variable.is_category:
         return column
     return categorise(column, node.name, nodes.Call("C", (node,), span=node.span), setting)

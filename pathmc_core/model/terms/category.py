@@ -44,7 +44,8 @@ class Category(Wrapping, Basis):
 
 
 def make_category(call: Call, setting: Setting) -> Factor:
-    inner, text = setting.make(call.arguments[0], setting), factor_text(call.arguments[0])
+    inner = setting.make(call.arguments[0], setting)
+    text = factor_text(call.arguments[0])
     if isinstance(inner, Category):
         inner = inner.inner
     return categorise(inner, text, call, setting)

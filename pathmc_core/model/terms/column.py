@@ -50,7 +50,8 @@ class Square(Wrapping):
 
 
 def make_log(call: Call, setting: Setting) -> Factor:
-    inner, text = setting.argument(call), factor_text(call.arguments[0])
+    inner = setting.argument(call)
+    text = factor_text(call.arguments[0])
     if (impossible := setting.observed(inner, call) <= 0).any():
         where = rows_text(setting.sample.frame.index[impossible])
         fix = "Leave those rows out, or use the variable without log (hsgp() lets it curve)."

@@ -26,7 +26,8 @@ class Fourier(Wrapping, Basis):
 
     def value(self, values: Values, params: Params) -> Array:
         column = np.arange(self._count)
-        frequency, phase = 2 * np.pi * (column // 2 + 1) / self.period, np.pi / 2 * (column % 2 == 0)
+        frequency = 2 * np.pi * (column // 2 + 1) / self.period
+        phase = np.pi / 2 * (column % 2 == 0)
         return ops.sin(self.inner.value(values, params)[..., None] * frequency + phase)
 
 

@@ -84,7 +84,8 @@ class Smooth(Wrapping, Basis):
         return ops.join([ops.sin(along * self._frequencies), along / (self.high - self.low) - 0.5])
 
     def scales(self, params: Params, lift: Lift) -> Array:
-        length, frequencies = params[self.length.name], lift(self._frequencies)
+        length = params[self.length.name]
+        frequencies = lift(self._frequencies)
         log_variance = SPECTRA[self.kernel]((length * frequencies) ** 2) + ops.log(length * frequencies[0] * 2 / np.pi)
         # The floor keeps the fastest waves' scales from underflowing to zero.
         waves = params[self.amplitude.name] * (ops.exp(log_variance / 2) + 1e-9)
@@ -92,14 +93,17 @@ class Smooth(Wrapping, Basis):
 
 
 def make_smooth(call: Call, setting: Setting) -> Factor:
-    inner, text = setting.argument(call), factor_text(call.arguments[0])
+    inner = setting.argument(call)
+    text = factor_text(call.arguments[0])
     observed = setting.observed(inner, call)
     axis = Axis() if option(call, "m") or option(call, "c") else _axis_for(observed)
     observed = axis.place(observed)
-    centre, half = (observed.max() + observed.min()) / 2, np.ptp(observed) / 2
+    centre = (observed.max() + observed.min()) / 2
+    half = np.ptp(observed) / 2
     if len(np.unique(observed[:10_000])) < 3 and len(np.unique(observed)) < 3:
         raise refusal(call, f"{text} has too few different values for a curve. Use it without hsgp().")
-    reach, suffix = half * option(call, "c", DEFAULT_MARGIN), f"{setting.owner}_{setting.term}"
+    reach = half * option(call, "c", DEFAULT_MARGIN)
+    suffix = f"{setting.owner}_{setting.term}"
     height = prior("halfnormal", sigma=1.5 * setting.scale.spread)
     width = prior("lognormal", mu=math.log(0.5 * half), sigma=0.75)
     return Smooth(

@@ -78,7 +78,8 @@ def make_adstock(call: Call, setting: Setting) -> Factor:
 
 
 def make_saturation(call: Call, setting: Setting) -> Factor:
-    inner, name = setting.argument(call), variables(call)[0][0]
+    inner = setting.argument(call)
+    name = variables(call)[0][0]
     size = float(np.abs(setting.typical(inner)).mean()) or 1.0
     speed = prior("lognormal", mu=-math.log(size), sigma=1)
     default = Parameter(f"lam_{setting.owner}_{name}", speed, f"how soon {name}'s effect levels off")

@@ -88,7 +88,8 @@ def _knots(distinct: Floats, count: int) -> tuple[Floats, Floats]:
 
 def straight(node: nodes.Factor, call: nodes.Call, setting: Setting) -> Line | Category:
     """The variable's line, or its levels, with a variance of 1."""
-    inner, text = setting.make(node, setting), factor_text(node)
+    inner = setting.make(node, setting)
+    text = factor_text(node)
     variable = setting.sample.variables.get(node.name) if isinstance(node, nodes.Name) else None
     if variable and variable.is_category and not isinstance(inner, Category):
         inner = categorise(inner, text, nodes.Call("C", (node,), span=node.span), setting)

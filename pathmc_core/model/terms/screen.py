@@ -57,7 +57,9 @@ class Screen:
             return []
         inverse = np.linalg.inv(_gram(design))
         slopes = inverse @ (design.T @ self.y)
-        noise, p_values, start = np.sum((self.y - design @ slopes) ** 2) / df + 1e-300, [], 0
+        noise = np.sum((self.y - design @ slopes) ** 2) / df + 1e-300
+        p_values = []
+        start = 0
         scores = self._scores(design)
         for i in everyone:
             at = slice(start, start := start + self.columns[i].shape[1] * self.arms.shape[1])
@@ -83,7 +85,8 @@ class Screen:
 
     def index(self, leaders: Sequence[int]) -> Index:
         """The leaders' rough effect, added up. With several arms, the pattern that they share most."""
-        design, bases = self._design(leaders), tuple(basis for i in leaders for basis in self.moderators[i])
+        design = self._design(leaders)
+        bases = tuple(basis for i in leaders for basis in self.moderators[i])
         ends = np.cumsum([len(basis.labels) for basis in bases])
         crossed = ends[-1] * self.arms.shape[1]
         # A ridge worth some dozens of rows keeps the faster waves from following noise.
@@ -119,7 +122,8 @@ def make_screen(
     def joined(bases: Sequence[Basis]) -> Floats:
         return np.hstack([np.zeros((len(rows), 0)), *(basis.value(values, {}) for basis in bases)])
 
-    y, clusters = values[setting.owner, 0], pd.factorize(rows if sample.clusters is None else sample.clusters[rows])[0]
+    y = values[setting.owner, 0]
+    clusters = pd.factorize(rows if sample.clusters is None else sample.clusters[rows])[0]
     return Screen(
         y - y.mean(), joined([treatment]), moderators, list(map(joined, moderators)), joined(baseline), clusters
     )

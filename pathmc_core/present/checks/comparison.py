@@ -56,7 +56,8 @@ def comparison_presentation(
 
 
 def _sentences(table: pd.DataFrame) -> list[str]:
-    best, rest = table.index[0], table.iloc[1:]
+    best = table.index[0]
+    rest = table.iloc[1:]
     if rest.empty:
         return [f"'{best}' is the only model. A score means something only beside another model's."]
     if not rest[["elpd_diff", "dse"]].to_numpy().any():

@@ -80,7 +80,8 @@ def _trace_figure(draws: Floats, diverging: np.ndarray) -> go.Figure:
         figure.add_scatter(x=shown + 1, y=values[shown], opacity=0.8, **_chain_line(chain))
     if diverging.any():
         marker = {"color": theme.RED, "symbol": "x", "size": 9}
-        x, y = np.nonzero(diverging)[1][:TRACE_POINTS] + 1, draws[diverging][:TRACE_POINTS]
+        x = np.nonzero(diverging)[1][:TRACE_POINTS] + 1
+        y = draws[diverging][:TRACE_POINTS]
         figure.add_scatter(x=x, y=y, name="Divergence", mode="markers", marker=marker)
     return figure
 

@@ -20,7 +20,8 @@ COLUMNS = {"mean": "Estimate", "lower": f"{LEVEL} from", "upper": f"{LEVEL} to"}
 
 def curves_presentation(answers: Mapping[str, Answer], variable: str) -> Presentation:
     """For predictions along one variable."""
-    first, cells = next(iter(answers.values())), _stacked(answers)
+    first = next(iter(answers.values()))
+    cells = _stacked(answers)
     x = pd.concat([_for_showing(answer).cells.iloc[:, 0] for answer in answers.values()], ignore_index=True)
     by_place = cells.groupby(x, sort=False)
     gaps = by_place["lower"].max() - by_place["upper"].min()
@@ -45,7 +46,8 @@ def curves_presentation(answers: Mapping[str, Answer], variable: str) -> Present
 
 
 def effects_presentation(answers: Mapping[str, Answer], question: Contrast) -> Presentation:
-    first, cells = next(iter(answers.values())), _stacked(answers)
+    first = next(iter(answers.values()))
+    cells = _stacked(answers)
     variable = first.variables.get(question.variable) if isinstance(first, Described) else None
     low, high = (value_text(written(variable, value)) for value in question.values)
     if (cells["lower"] > 0).all() or (cells["upper"] < 0).all():

@@ -16,7 +16,9 @@ LEAST_COVERED = 0.75
 
 @presents(PredictiveCheck)
 def present_predictive_check(answer: CheckAnswer, _: float | None = None) -> Presentation:
-    outcome, findings, remedies = answer.views[0].along, answer.findings, answer.remedies
+    outcome = answer.views[0].along
+    findings = answer.findings
+    remedies = answer.remedies
     verdict = (
         f"The model does not reproduce {outcome} well."
         if findings
@@ -52,7 +54,8 @@ def prior_predictive_presentation(model: Model, outcome: str) -> Presentation:
 
 
 def _expected(check: PriorCheck, is_probability: bool) -> str:
-    start, seen = "Before seeing the data, the priors put", check.cells.set_index("statistic")["observed"]
+    start = "Before seeing the data, the priors put"
+    seen = check.cells.set_index("statistic")["observed"]
     if check.view.kind != "shares":
         real = f"{number(seen['lowest'])} to {number(seen['highest'])}"
         low, high = map(number, check.reach)

@@ -22,7 +22,8 @@ BINS = 20
 
 @presents(Overlap)
 def present_overlap(answer: OverlapAnswer, threshold: float | None) -> Presentation:
-    found, treatment = answer.support, answer.question.treatment
+    found = answer.support
+    treatment = answer.question.treatment
     low, high = (f"{treatment} = {value_text(value)}" for value in answer.values)
     title = f"Can rows at {low} and at {high} be compared?"
     if not answer.alike_in and not found.share:

@@ -48,7 +48,8 @@ def present_identifiability(answer: IdentifiabilityAnswer, threshold: float | No
 
 
 def failure_text(answer: DiagramCheckAnswer, test: Tested) -> str:
-    question, bears = answer.question, answer.bears.get(test.claim)
+    question = answer.question
+    bears = answer.bears.get(test.claim)
     text = f"The diagram says that {claim_text(test.claim)}, but they go together (correlation {test.strength:.2f})."
     effect = f"the effect of {question.treatment} on {question.outcome}"
     return text if bears is None else f"{text} That {'matters' if bears else 'does not matter'} for {effect}."
@@ -61,7 +62,8 @@ def worst_failures(answer: DiagramCheckAnswer) -> list[Tested]:
 
 @presents(DiagramCheck)
 def present_diagram_check(answer: DiagramCheckAnswer, threshold: float | None) -> Presentation:
-    results, title = answer.results, "Do the data agree with the diagram?"
+    results = answer.results
+    title = "Do the data agree with the diagram?"
     notices = []
     if results.untested:
         cause = "too few rows, too many categories, or nothing left that varies"
@@ -75,7 +77,8 @@ def present_diagram_check(answer: DiagramCheckAnswer, threshold: float | None) -
             ),
         )
         return Presentation(title=title, sentences=sentences, notices=(*notices, *answer.notices))
-    claims, failures = counted(len(results.tested), "testable claim"), results.failures
+    claims = counted(len(results.tested), "testable claim")
+    failures = results.failures
     if failures:
         lead = [f"The data contradict {len(failures):,} of the diagram's {claims}."]
         lead += [failure_text(answer, test) for test in worst_failures(answer)]

@@ -30,7 +30,9 @@ def present_sensitivity(
 
 
 def _linear(answer: LinearSensitivityAnswer, change: str) -> Presentation:
-    found, x, y = answer.linear, answer.question.treatment, answer.question.outcome
+    found = answer.linear
+    x = answer.question.treatment
+    y = answer.question.outcome
     sentences = (
         (
             f"To erase the effect, a hidden cause would have to explain {percent(found.robustness)} of what is now "

@@ -29,7 +29,9 @@ _STANDARDISED = (
 
 @presents(PathCoefficients)
 def present_coefficients(answer: Answer, threshold: float | None) -> Presentation:
-    question, cells, summary = cast(PathCoefficients, answer.question), answer.cells, summarise(answer)
+    question = cast(PathCoefficients, answer.question)
+    cells = answer.cells
+    summary = summarise(answer)
     drawn = cells[cells["kind"].isin(["coefficient", "defined", "correlation"])]
     shown = drawn.head(MOST_DRAWN)
     title = "Standardised coefficients" if question.standardised else "Coefficients"

@@ -25,7 +25,8 @@ from pathmc_core.trust.judge import STANDING_ASSUMPTIONS
 @presents(Mediation)
 def present_mediation(answer: RoutedAnswer, threshold: float | None) -> Presentation:
     answer = with_dates(answer)
-    asked, scale = cast(Mediation, answer.question), scale_of(answer)
+    asked = cast(Mediation, answer.question)
+    scale = scale_of(answer)
     total, direct, indirect = (scale.draws(answer.part(name)) for name in PARTS)
     through = listed(asked.mediators)
     sentences = list(_told(answer, indirect, f"through {through}", "indirect effect", scale))
@@ -49,7 +50,8 @@ def present_mediation(answer: RoutedAnswer, threshold: float | None) -> Presenta
 @presents(PathEffect)
 def present_path(answer: RoutedAnswer, threshold: float | None) -> Presentation:
     answer = with_dates(answer)
-    asked, scale = cast(PathEffect, answer.question), scale_of(answer)
+    asked = cast(PathEffect, answer.question)
+    scale = scale_of(answer)
     path = " → ".join(asked.path)
     draws = scale.draws(answer)
     sentences = [
@@ -65,7 +67,8 @@ def present_path(answer: RoutedAnswer, threshold: float | None) -> Presentation:
 def _presentation(
     answer: RoutedAnswer, title: str, sentences: list[str], scale: Scale, threshold: float | None
 ) -> Presentation:
-    asked, verdict = cast(Routed, answer.question), answer.verdict
+    asked = cast(Routed, answer.question)
+    verdict = answer.verdict
     if not verdict.causal.holds:
         lacking = verdict.causal if verdict.identifiable.holds else verdict.identifiable
         sentences += phrases.caution("These are the model's numbers, and may not be what would happen.", lacking)
@@ -99,7 +102,8 @@ def _is_alike(draws: Floats) -> bool:
 
 
 def _told(answer: RoutedAnswer, draws: Floats, route: str, part: str, scale: Scale) -> Iterator[str]:
-    doing, groups = phrases.action(cast(Any, answer.asked)), list(dict.fromkeys(_groups(answer)))
+    doing = phrases.action(cast(Any, answer.asked))
+    groups = list(dict.fromkeys(_groups(answer)))
     # The ends of the order, and not the largest and smallest, whose gap would be inflated by the choosing.
     first, last = (phrases.effect(doing, draws[:, i], scale, answer) for i in (0, -1))
     if _is_alike(draws):
@@ -112,7 +116,8 @@ def _told(answer: RoutedAnswer, draws: Floats, route: str, part: str, scale: Sca
 
 
 def _by_group(answer: RoutedAnswer, draws: Floats, subject: str, scale: Scale) -> str:
-    groups, (first, last) = _groups(answer), (scale.estimate(draws[:, i]) for i in (0, -1))
+    groups = _groups(answer)
+    (first, last) = (scale.estimate(draws[:, i]) for i in (0, -1))
     if _is_alike(draws):
         return f"{subject} is {first} in each group."
     return f"{subject} is {first} where {groups[0]}, and {last} where {groups[-1]}. {_gap(draws, scale)}"
@@ -136,7 +141,8 @@ def _share(total: Floats, indirect: Floats, through: str) -> str:
 
 
 def _figure(answer: RoutedAnswer, scale: Scale) -> Any:
-    groups, draws = _groups(answer), scale.draws(answer)
+    groups = _groups(answer)
+    draws = scale.draws(answer)
     x_title = scale.titled(f"Change in {phrases.quantity(answer)}")
     if isinstance(answer.question, PathEffect):
         return forest_figure([group or "this path" for group in groups], draws, x_title=x_title)

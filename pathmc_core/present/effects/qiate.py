@@ -34,7 +34,8 @@ SORTING = (
 
 @presents(Qiate)
 def present_qiate(answer: QiateAnswer, threshold: float | None) -> Presentation:
-    question, scale = cast(Qiate, answer.question), scale_of(answer.whole)
+    question = cast(Qiate, answer.question)
+    scale = scale_of(answer.whole)
     measured = phrases.the_quantity(answer.whole)
     doing = phrases.action(cast(Contrast, with_dates(answer.whole).asked))
     finding = _finding(answer, scale, doing)
@@ -64,7 +65,8 @@ def _ends(answer: QiateAnswer) -> tuple[int, int]:
 
 
 def _finding(answer: QiateAnswer, scale: Scale, doing: str) -> Iterator[str]:
-    measured, names = phrases.the_quantity(answer.whole), group_names(answer)
+    measured = phrases.the_quantity(answer.whole)
+    names = group_names(answer)
     what = f"effect on {measured} of {doing}" if answer.verdict.causal.holds else f"link of {measured} with {doing}"
     first, second = (
         f"{scale.estimate(scale.factor * answer.ends[:, int(end > 0)])} in the group where it {names[end + 1]} "
@@ -120,7 +122,8 @@ def profile_table(answer: QiateAnswer) -> pd.DataFrame:
         trait = f"the share with {name} = {level}" if level else f"average {name}"
         return trait, texts[first + 1], texts[1], texts[second + 1]
 
-    clear, heads = answer.profile[answer.profile["clear"]], [f"Where it {name}" for name in group_names(answer)]
+    clear = answer.profile[answer.profile["clear"]]
+    heads = [f"Where it {name}" for name in group_names(answer)]
     rows = [line(*row) for row in clear[["variable", "level", "bottom", "all", "top"]].itertuples(index=False)]
     return pd.DataFrame(rows, columns=["Trait", heads[first + 1], "All rows", heads[second + 1]])
 
@@ -136,7 +139,8 @@ def _remarks(answer: QiateAnswer, question: Qiate) -> Iterator[Notice]:
 
 
 def _curve(answer: QiateAnswer, scale: Scale, threshold: float | None) -> Any:
-    levels, title = answer.cells["level"], scale.titled(f"Change in {phrases.quantity(answer.whole)}")
+    levels = answer.cells["level"]
+    title = scale.titled(f"Change in {phrases.quantity(answer.whole)}")
     figure = band_figure(levels.round(4), scale.draws(answer), x_title=RANK, y_title=title, reference=0.0)
     figure.data[-1].update(name="effect at this rank", showlegend=True)
     average = np.full(2, scale.factor * answer.average.mean())
@@ -148,7 +152,8 @@ def _curve(answer: QiateAnswer, scale: Scale, threshold: float | None) -> Any:
 
 def gap_figure(answer: QiateAnswer, opposite: bool) -> Any:
     """Each quantile less the median, or less its opposite."""
-    scale, levels = scale_of(answer.whole), answer.cells["level"]
+    scale = scale_of(answer.whole)
+    levels = answer.cells["level"]
     draws = scale.factor * (answer.from_opposite if opposite else answer.from_median).reshape(-1, len(levels))
     title = scale.titled(f"Effect less that at the {'opposite rank' if opposite else 'middle'}")
     return band_figure(levels.round(4), draws, x_title=RANK, y_title=title, reference=0.0).update_xaxes(

@@ -47,7 +47,8 @@ def time_figure(
 
 def lines_figure(periods: pd.Index, paths: Floats, y_title: str, steps: bool = False) -> go.Figure:
     """A thin line for each single simulation."""
-    figure, (x, axis) = theme.new_figure(str(periods.name), y_title, height=260), _axis(periods)
+    figure = theme.new_figure(str(periods.name), y_title, height=260)
+    (x, axis) = _axis(periods)
     for index, path in enumerate(paths):
         line = theme.line_style(index) | {"width": 1.5, "shape": "hvh" if steps else "linear"}
         figure.add_scatter(x=x, y=path, mode="lines", line=line, name=f"Simulation {index + 1}")
@@ -62,7 +63,9 @@ def trade_off_figure(
     y, x = bands(totals[..., 0]), bands(totals[..., 1])
     groups = [list(range(len(labels)))] if joined else [[entry] for entry in range(len(labels))]
     for index, rows in enumerate(groups):
-        across, up, names = x.iloc[rows], y.iloc[rows], [escape_plotly(labels[row]) for row in rows]
+        across = x.iloc[rows]
+        up = y.iloc[rows]
+        names = [escape_plotly(labels[row]) for row in rows]
         values = zip(names, across["mean"], up["mean"], strict=True)
         figure.add_scatter(
             x=across["mean"].to_numpy(),

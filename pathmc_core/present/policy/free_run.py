@@ -14,7 +14,8 @@ ENOUGH_INSIDE = 0.7
 
 @presents(FreeRun)
 def present_free_run(answer: FreeRunAnswer, threshold: float | None = None) -> Presentation:
-    name, time = answer.quantity, answer.cells.iloc[:, 0]
+    name = answer.quantity
+    time = answer.cells.iloc[:, 0]
     found = bands(flat_draws(answer))
     inside = (found["lower"] <= answer.observed) & (answer.observed <= found["upper"])
     figure = time_figure(time, {"Model, running on its own": found}, f"Average {name}")

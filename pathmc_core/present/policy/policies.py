@@ -34,7 +34,8 @@ NO_WINNER = "Which is better depends on what {} is worth against the cost of {}.
 def present_runs(answer: PolicyAnswer, threshold: float | None = None) -> Presentation:
     question = answer.question
     assert isinstance(question, PolicyRuns)
-    setup, (outcome, treatment) = question.setup, _measures(answer, question.setup)
+    setup = question.setup
+    (outcome, treatment) = _measures(answer, question.setup)
     results = [
         f"{_stated(answer, policy, setup)} This gives {outcome} {_estimate(gained)}, "
         f"with {treatment} at {_estimate(used)}."
@@ -42,7 +43,8 @@ def present_runs(answer: PolicyAnswer, threshold: float | None = None) -> Presen
     ]
     means = answer.totals.mean(axis=0)
     spans = [f"from {number(column.min())} to {number(column.max())}" for column in means.T]
-    names, whose = listed(f"“{policy.name}”" for policy in question.policies), scope(setup, answer.timeline)
+    names = listed(f"“{policy.name}”" for policy in question.policies)
+    whose = scope(setup, answer.timeline)
     finding = f"Across the policies {names}, {outcome} runs {spans[0]} and {treatment} {spans[1]}, {whose}."
     sentences = (
         [finding, *results, NO_WINNER.format(setup.outcome, setup.treatment)]
@@ -57,12 +59,12 @@ def present_runs(answer: PolicyAnswer, threshold: float | None = None) -> Presen
 def present_contrast(answer: PolicyAnswer, threshold: float | None = None) -> Presentation:
     question = answer.question
     assert isinstance(question, PolicyContrast)
-    setup, (outcome, treatment), (gained, used) = (
-        question.setup,
-        _measures(answer, question.setup),
-        answer.totals[:, 0].T,
-    )
-    ours, theirs, (outcome_error, treatment_error) = question.policy.name, question.baseline.name, answer.errors[0]
+    setup = question.setup
+    (outcome, treatment) = _measures(answer, question.setup)
+    (gained, used) = answer.totals[:, 0].T
+    ours = question.policy.name
+    theirs = question.baseline.name
+    (outcome_error, treatment_error) = answer.errors[0]
     sentences = [
         (
             f"With “{ours}” in place of “{theirs}”, {outcome} {_change(gained)}, and {treatment} {_change(used)}, "
@@ -85,7 +87,8 @@ def present_contrast(answer: PolicyAnswer, threshold: float | None = None) -> Pr
 def present_sweep(answer: PolicyAnswer, threshold: float | None = None) -> Presentation:
     question = answer.question
     assert isinstance(question, ThresholdSweep)
-    setup, (outcome, treatment) = question.setup, _measures(answer, question.setup)
+    setup = question.setup
+    (outcome, treatment) = _measures(answer, question.setup)
     swept = question.policy.thresholds()[question.position]
     labels = [value_text(value) for value in answer.entries]
     moves = [f"from {number(means[0])} to {number(means[-1])}" for means in answer.totals.mean(axis=0).T]
@@ -107,7 +110,8 @@ def present_sweep(answer: PolicyAnswer, threshold: float | None = None) -> Prese
 
 @presents(PolicyTrajectories)
 def present_trajectories(answer: TrajectoriesAnswer, threshold: float | None = None) -> Presentation:
-    question, paths = answer.question, answer.draws[0]
+    question = answer.question
+    paths = answer.draws[0]
     assert isinstance(question, PolicyTrajectories)
     variables = answer.timeline.model.sample.variables
     figures = [

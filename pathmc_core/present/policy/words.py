@@ -17,7 +17,8 @@ _COUNTS = {"sum": "the number of periods where", "mean": "the share of periods w
 
 
 def policy_sentence(policy: Policy, treatment: str, variables: Mapping[str, Variable]) -> str:
-    action, variable = policy.action(), variables.get(treatment)
+    action = policy.action()
+    variable = variables.get(treatment)
 
     def told(value: float | str) -> str:
         label = value if isinstance(value, str) else label_of(variable, value)

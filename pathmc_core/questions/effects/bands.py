@@ -25,11 +25,13 @@ LEAST_KEPT = 0.25
 
 def shrinkage_weights(fit: Fit, change: Change) -> Floats:
     """What multiplies the draws of an effect to give the part of it that the priors of moderations took away."""
-    prior_score, typical = np.zeros(fit.n_draws), at_the_mean(fit)[1]
+    prior_score = np.zeros(fit.n_draws)
+    typical = at_the_mean(fit)[1]
     for predictor in change.predictors(fit.model):
         for term, at in predictor.placed():
             for factor in (each for each in term.factors if isinstance(each, Moderation)):
-                draws, prior = fit.params[predictor.name][:, at], np.ravel(factor.scales(typical, np.asarray)) ** 2
+                draws = fit.params[predictor.name][:, at]
+                prior = np.ravel(factor.scales(typical, np.asarray)) ** 2
                 prior_score += draws @ (draws.mean(axis=0) / prior / _kept_shares(draws, prior, factor))
     return (prior_score - prior_score.mean()) / fit.n_draws
 

@@ -46,7 +46,8 @@ class _Entry:
 
 @answers(PathCoefficients)
 def answer_coefficients(subject: Subject, question: PathCoefficients, progress: Progress | None = None) -> Answer:
-    fit, faults = subject.fit, product_faults(subject.fit)
+    fit = subject.fit
+    faults = product_faults(subject.fit)
     if question.outcome is not None and question.outcome not in fit.model.nodes:
         raise QueryError(unknown("outcome", question.outcome, fit.model.nodes))
     entries = [
@@ -134,7 +135,8 @@ def _standardised(fit: Fit) -> Iterator[_Entry]:
 
 def _standard_factors(fit: Fit) -> dict[str, float]:
     """What multiplies each coefficient. Latents and estimated transforms are measured at the posterior mean."""
-    model, (values, params) = fit.model, at_the_mean(fit)
+    model = fit.model
+    (values, params) = at_the_mean(fit)
 
     def spread(factor: Factor) -> float:
         variable = model.sample.variables.get(factor.name) if isinstance(factor, Column) else None

@@ -23,11 +23,14 @@ def end_groups(effects: Floats, weights: Floats) -> Ints:
         return np.zeros(len(effects), np.intp)
     effects = np.round((effects - effects.min()) / span, 9)
     low, high = weighted_quantiles(effects[None], np.array([END_SHARE, 1 - END_SHARE + 1e-9]), weights)[0]
-    bottom, top = effects <= low, effects >= high
+    bottom = effects <= low
+    top = effects >= high
     if low == high:
         # Most rows are alike. They stand for whichever end has nobody else.
-        below, above = effects < low, effects > high
-        bottom, top = below if weights[below].any() else ~above, above if weights[above].any() else ~below
+        below = effects < low
+        above = effects > high
+        bottom = below if weights[below].any() else ~above
+        top = above if weights[above].any() else ~below
     return top.astype(np.intp) - bottom
 
 
@@ -44,7 +47,8 @@ def profile(rows: Population, groups: Ints, names: Sequence[str], telling: Seque
 
 def _traits(rows: Population, names: Sequence[str]) -> Iterator[tuple[str, str, Floats]]:
     for name in names:
-        variable, column = rows.model.sample.variables[name], rows.require((name, 0))
+        variable = rows.model.sample.variables[name]
+        column = rows.require((name, 0))
         if not variable.levels:
             yield name, "", column
         # Of two levels, one says it all.

@@ -61,8 +61,10 @@ class Routed(Varying, frozen=True, kw_only=True):
         return Job(subject.fit, target, rows, *self.comparison(subject.dag, *sides))
 
     def verdict(self, subject: Subject, target: Target) -> Verdict:
-        whole, model = super().verdict(subject, target), subject.model
-        given, curved = [*self.given, *self.treatments[1:]], model.not_gaussian
+        whole = super().verdict(subject, target)
+        model = subject.model
+        given = [*self.given, *self.treatments[1:]]
+        curved = model.not_gaussian
         # The split leans on each mediator's own equation, even where the whole effect does not.
         biases = (
             structural_bias(model.dag, [self.variable], name, model.plan.unfitted, given=given, nonlinear=curved)

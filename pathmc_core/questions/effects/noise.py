@@ -78,8 +78,11 @@ def noise_test(fit: Fit, outcome: Node, role: str, tested: NDArray[np.bool_]) ->
 
 def _scores(fit: Fit, outcome: Node, role: str, tested: NDArray[np.bool_]) -> tuple[Floats, Floats]:
     """Each group's columns times its residuals, were the equation refitted without them; and its leverage."""
-    model, predictor, family = fit.model, outcome.predictors[role], outcome.family
-    sample, (values, params) = model.sample, at_the_mean(fit)
+    model = fit.model
+    predictor = outcome.predictors[role]
+    family = outcome.family
+    sample = model.sample
+    (values, params) = at_the_mean(fit)
     state = Visit.of(outcome).state(values, params)
     mean = np.ravel(family.mean(state))
     slope = (np.ravel(family.mean({**state, role: state[role] + STEP})) - mean) / STEP

@@ -20,7 +20,8 @@ def product_faults(fit: Fit) -> dict[str, str]:
     for outcome in fit.model.nodes.values():
         for term in (term for term in outcome.terms if term.label):
             places.setdefault(term.label or "", []).append((outcome, term))
-    chained, faults = set(), {}
+    chained = set()
+    faults = {}
     for definition in fit.model.spec.definitions:
         name, expression = definition.name, definition.expression
         places[name] = _places_in(expression, places)

@@ -115,22 +115,26 @@ class QiateAnswer(Answer):
 def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = None) -> QiateAnswer:
     subject = subject_for(subject, question.contrast, progress)
     _check(subject.model, question)
-    whole, rows = answer_described(subject, question.contrast), rows_for(subject.model, Over(), subject.newdata)
+    whole = answer_described(subject, question.contrast)
+    rows = rows_for(subject.model, Over(), subject.newdata)
     rows = rows.by_trials(question.contrast.outcome, question.contrast.part)
     target = target_of(subject.model, question.outcome)
     plain = question.contrast.job(subject, target, rows, {})
     before, after = (float(world.set[question.variable][0]) for world in plain.worlds)
     change = Change(question.variable, question.outcome, (before, after))
-    step, (shrunk, supported) = _thinning(plain), without_noise(subject.fit, change)
+    step = _thinning(plain)
+    (shrunk, supported) = without_noise(subject.fit, change)
     careful = replace(plain, fit=shrunk.thinned(step))
     job = careful if question.bias_adjust or shrunk is subject.fit else replace(plain, fit=subject.fit.thinned(step))
 
-    levels, average = quantile_levels(question.quantiles), whole.draws[:, ::step].ravel()
+    levels = quantile_levels(question.quantiles)
+    average = whole.draws[:, ::step].ravel()
     find = quantile_finder(np.append(levels, 0.5), rows.weights, question.bandwidth if question.smooth else None)
     ranked = job.by_draw(lambda effects: _summaries(effects, find, rows.weights), progress)
     question.contrast.plausible(plain)(ranked[:, :-1])
     # Shrinkage is about the spread: the average stays the one that every other page gives.
-    shift, is_flat = average - ranked[:, -2], bool(ranked[:, -1].max() <= 1e-7 * np.abs(ranked[:, :-1]).max())
+    shift = average - ranked[:, -2]
+    is_flat = bool(ranked[:, -1].max() <= 1e-7 * np.abs(ranked[:, :-1]).max())
     per_row, taken = _row_means(job, change, progress)
     curves = ranked[:, :-3]
     if question.bias_adjust and not is_flat and change.is_moderated(subject.model):

@@ -22,7 +22,8 @@ def telling_variables(
     job_for: Callable[[Population], Job], rows: Population, groups: Ints, names: Sequence[str]
 ) -> list[str]:
     """Those of `names` that pass, the one that explains most first."""
-    rng, ends = np.random.default_rng(0), [rows.weights * (groups == end) for end in (1, -1)]
+    rng = np.random.default_rng(0)
+    ends = [rows.weights * (groups == end) for end in (1, -1)]
     paired = rows.take(np.concatenate([rng.choice(len(rows), PAIRS, p=end / end.sum()) for end in ends]))
     signs = sparse.csr_array(np.repeat([[1 / PAIRS, -1 / PAIRS]], PAIRS, axis=1))
 
@@ -30,7 +31,8 @@ def telling_variables(
         changed = {key: np.roll(paired.values[key], PAIRS, axis=0) for key in paired.values if key[0] == swapped}
         return job_for(paired.holding(changed)).sums(signs, None)[:, 0]
 
-    whole, bar = gap(None), -special.ndtri((1 - SURE) / 2 / max(len(names), 1))
+    whole = gap(None)
+    bar = -special.ndtri((1 - SURE) / 2 / max(len(names), 1))
     closed = {name: whole - gap(name) for name in names}
     passed = [name for name in names if closed[name].mean() > bar * closed[name].std() + 1e-6 * abs(whole.mean())]
     return sorted(passed, key=lambda name: -closed[name].mean())

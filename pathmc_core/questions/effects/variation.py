@@ -49,7 +49,8 @@ class Change:
 
     def interactions(self, model: Model, predictor: Predictor) -> list[tuple[Term, slice]]:
         """The terms in which something that changes meets another variable."""
-        changing, placed = self._changing(model), predictor.placed()
+        changing = self._changing(model)
+        placed = predictor.placed()
         return [(term, at) for term, at in placed if len({key[0] for key in term.keys}) > 1 and term.keys & changing]
 
     def has_own_slopes(self, model: Model) -> bool:
@@ -78,13 +79,15 @@ def without_noise(fit: Fit, change: Change) -> tuple[Fit, bool]:
 
     They are judged on their equation's own scale, so a link's bending lends them no support.
     """
-    params, rng = dict(fit.params), np.random.default_rng(fit.settings.seed)
+    params = dict(fit.params)
+    rng = np.random.default_rng(fit.settings.seed)
     verdicts: list[bool] = []
     for outcome in change.equations(fit.model):
         for role, predictor in outcome.predictors.items():
             if len(patterns := _patterns(fit, change, predictor, plain_only=False)):
                 own, is_real = _judged(fit, change, outcome, role, patterns, rng)
-                params, verdicts = params | own, [*verdicts, is_real]
+                params = params | own
+                verdicts = [*verdicts, is_real]
     is_same = all(params[name] is fit.params[name] for name in params)
     supported = any(verdicts) or not verdicts or change.has_own_slopes(fit.model)
     return fit if is_same else replace(fit, params=params), supported
@@ -122,7 +125,8 @@ def _patterns(fit: Fit, change: Change, predictor: Predictor, *, plain_only: boo
         return np.zeros((0, predictor.width))
     rows = np.random.default_rng(0).permutation(fit.model.n_used)[:MEASURED_ROWS]
     typical = at_the_mean(fit)[1]
-    weights, covariance = None if sample.weights is None else sample.weights[rows], np.zeros((predictor.width,) * 2)
+    weights = None if sample.weights is None else sample.weights[rows]
+    covariance = np.zeros((predictor.width,) * 2)
     for before, after in _steps(fit.model, change, {key: column[rows] for key, column in sample.values.items()}):
         moved = np.zeros((len(rows), predictor.width))
         for term, at in terms:
@@ -151,7 +155,8 @@ def _shrunk(params: Params, sizes: Floats, rng: np.random.Generator) -> dict[str
     """
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(sizes.T)))
     spreads = _SPREADS * np.sqrt(np.median(variances))
-    sizes, totals = sizes @ axes, variances + spreads[:, None] ** 2
+    sizes = sizes @ axes
+    totals = variances + spreads[:, None] ** 2
     log_evidence = np.log(_SPREADS / (1 + _SPREADS**2)) - 0.5 * (np.log(totals) + sizes.mean(axis=0) ** 2 / totals).sum(
         1
     )
@@ -169,7 +174,8 @@ def _scaled(params: Params, sizes: Floats, shares: Floats) -> dict[str, Floats]:
 
 def other_columns(model: Model) -> list[str]:
     """The table's columns outside the model that an effect could vary with: numbers, dates and a few labels."""
-    recipe, rows = model.recipe, model.sample.source.iloc[model.sample.rows[:: 1 + model.n_used // MEASURED_ROWS]]
+    recipe = model.recipe
+    rows = model.sample.source.iloc[model.sample.rows[:: 1 + model.n_used // MEASURED_ROWS]]
     taken = {*model.dag.order, *model.sample.variables, recipe.weights, recipe.cluster, model.unit}
     counts = {name: rows[name].nunique() for name in rows.columns if name not in taken}
     return [name for name, n in counts.items() if n > 1 and (n <= MOST_USUAL_LEVELS or kind_of(rows[name]) != "labels")]
