@@ -39,7 +39,7 @@ def test_the_score_test_is_near_statsmodels_where_the_model_is_right():
     y, further = 1.0 * RNG.poisson(np.exp(1 + X[:, 0] / 3 + X[:, 1] / 20)), X[:, 1:] - X[:, 1:].mean(axis=0)
     theirs = sm.GLM(y, sm.add_constant(X[:, 0]), sm.families.Poisson()).fit().score_test(exog_extra=further)
     fit = fit_glm(X[:, :1], Response("poisson", y, np.ones(800), np.zeros(800)))
-    (statistic, df), (_, repeated) = fit.score_tests([further, 2 * X[:, :1]])
+    (statistic, df, *_), (_, repeated, *_) = fit.score_tests([further, 2 * X[:, :1]])
     assert (statistic, df, repeated) == (pytest.approx(theirs[0][0], rel=0.2), 2, 0)
 
 

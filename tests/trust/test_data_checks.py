@@ -38,7 +38,7 @@ def test_a_claim_is_the_score_test_of_a_logistic_regression():
     data["y"] = 1.0 * (stats.norm.cdf(u) < expit(data.m - 1 + 0.15 * x))
     (found,) = claims(CHAIN, data, families={"m": "bernoulli", "y": "bernoulli"}).tested
     peer = smf.glm("y ~ m", data, family=sm.families.Binomial()).fit().score_test(exog_extra=x[:, None])
-    assert stats.chi2.isf(found.p, 1) == pytest.approx(float(np.ravel(peer[0])[0]), rel=0.05)
+    assert stats.chi2.isf(found.p_value, 1) == pytest.approx(float(np.ravel(peer[0])[0]), rel=0.05)
 
 
 def test_strength_is_the_partial_correlation_and_holm_corrects():
