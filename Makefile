@@ -9,8 +9,9 @@ PYTHON ?= $(shell for python in python3.12 python3.13 python3.14 python3 python;
 run: install-requirements $(BIN)/pathmc-workbench
 	$(BIN)/python -m streamlit run app.py $(FLAGS)
 
+# The browser tests are long and often wait, so they go first, on one worker more than two cores need.
 test: install-requirements-dev
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(FLAGS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder $(FLAGS)
 
 lint: install-requirements-dev
 	$(BIN)/ruff check .

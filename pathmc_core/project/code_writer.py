@@ -1,11 +1,12 @@
 """Records and plain values as Python code."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+
+from pathmc_core.project import exported
 
 WIDTH = 100
 
@@ -14,13 +15,14 @@ class CodeWriter:
     """Writes values as code, and remembers what that code must import."""
 
     def __init__(self) -> None:
-        self._imported: dict[str, set[str]] = defaultdict(set)
+        self._imported: set[str] = set()
 
-    def imports(self) -> list[str]:
-        return [f"from {home} import {', '.join(sorted(names))}" for home, names in sorted(self._imported.items())]
+    def imports(self) -> str:
+        return _bracketed(f"from {exported.__name__} import (", sorted(self._imported), ")")
 
     def name(self, thing: Any) -> str:
-        self._imported[thing.__module__].add(thing.__name__)
+        assert getattr(exported, thing.__name__) is thing
+        self._imported.add(thing.__name__)
         return thing.__name__
 
     def call(self, function: str, /, *given: str, **named: Any) -> str:

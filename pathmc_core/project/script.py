@@ -80,7 +80,7 @@ class _Script:
         self._data_read: Data | None = None
         self._writer.name(present)
         paragraphs = [text for name in reported_variants(project) for text in self._variant(name)]
-        imports = "\n".join(["import io", "import sys", "", "import pathmc_core as pathmc", *self._writer.imports()])
+        imports = "\n".join(["import io", "import sys", "", "import pathmc_core as pathmc", self._writer.imports()])
         self.text = "\n\n".join([_OPENING, imports, _SHOW, *paragraphs]) + "\n"
 
     def _variant(self, name: str) -> Iterator[str]:

@@ -1,20 +1,27 @@
 """Projects that earlier versions saved open whole, and their draws go on meaning what they did."""
 
+import inspect
 import json
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 
+from pathmc_core.data.steps import Step
+from pathmc_core.model.recipe import Recipe
 from pathmc_core.model.terms.fourier import Fourier
 from pathmc_core.model.terms.hsgp import Smooth
 from pathmc_core.model.terms.media import Saturation
+from pathmc_core.project import exported
 from pathmc_core.project.archive import unpack
 from pathmc_core.project.migrations import FORMAT_VERSION
 from pathmc_core.project.records import MainQuestion, decode_project
 from pathmc_core.project.reporting import finding
 from pathmc_core.project.store import Store
 from pathmc_core.project.workspace import Workspace
+from pathmc_core.questions.registry import answers
+from pathmc_core.registration import with_subclasses
 from tests.project.make_fixture import STEPS, VARIANTS, fitted_values
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -67,3 +74,18 @@ def test_a_variant_that_was_written_from_a_question_gets_that_question_back():
         MainQuestion("price", "sales"),
         MainQuestion("tv", "visits"),
     ]
+
+
+def stored_kinds():
+    kinds = {kind for registered in answers.entries for kind in with_subclasses(registered)}
+    return {kind for kind in kinds if not kind.__subclasses__()}
+
+
+def test_a_question_is_saved_under_a_tag_that_its_class_name_does_not_decide():
+    for kind in stored_kinds():
+        assert f'tag="{kind.__struct_config__.tag}"' in inspect.getsource(kind)
+
+
+def test_a_script_can_import_every_record_that_a_project_holds():
+    records = msgspec.json.schema_components([*stored_kinds(), Step, Recipe])[1]
+    assert records.keys() <= set(exported.__all__)
