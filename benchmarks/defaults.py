@@ -126,9 +126,25 @@ def panel_same_cause_for_all(rng):
     return "y ~ b*x", {"unit": unit, "time": time, "x": x, "y": x + 0.5 * shock + rng.normal(size=720)}, PANEL, 1
 
 
+def assigned_whole(rng, sizes, treated):
+    site = np.repeat(np.arange(len(sizes)), sizes)
+    x = 1 * (rng.permutation(len(sizes)) < treated)[site]
+    z, shock = rng.normal(size=(2, len(sizes)))[:, site]
+    y = x + z + 0.6 * shock + rng.normal(size=len(site))
+    return "y ~ b*x + z", {"site": site, "x": x, "z": z, "y": y}, {"cluster": "site"}, 1
+
+
+def twelve_unequal_clusters(rng):
+    return assigned_whole(rng, rng.integers(5, 120, 12), 4)
+
+
+def sixty_clusters_of_skewed_size(rng):
+    return assigned_whole(rng, np.ceil(rng.lognormal(2.5, 1.2, 60)).astype(int), 30)
+
+
 CASES = (
     *(even_scatter, right_logit, small_noisy_arm, scatter_grows_with_x, overdispersed_binomial),
-    instrument_with_uneven_scatter,
+    *(instrument_with_uneven_scatter, twelve_unequal_clusters, sixty_clusters_of_skewed_size),
     *(series_independent, series_step, series_trend, series_random_walks, series_with_its_own_lag, series_of_counts),
     series_drift_under_noise,
     *(panel_no_confounding, panel_mild_unit_differences, panel_mild_shared_shocks, panel_of_150_periods),

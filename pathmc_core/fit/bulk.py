@@ -27,7 +27,7 @@ WARM_UP = 20
 PILOT = 400
 # Effective shares of a pilot: below the first no run can pass, and above the second quadrature is not worth its cost.
 HOPELESS_EFFICIENCY, GOOD_EFFICIENCY = 0.05, 0.6
-# RowScores x proposals between two reports of progress.
+# Rows x proposals between two reports of progress.
 BATCH_CELLS = 100_000_000
 # All entries of a draw move or stay together, so a few of each vector speak for the rest.
 ENTRIES_CHECKED = 4

@@ -5,7 +5,8 @@ added to the draws as noise. So they are never narrower than the model's, and th
 worked out in whitened directions, where the model's own covariance is the identity.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -16,13 +17,29 @@ from pathmc_core.fit.serial import serial_noise
 from pathmc_core.model.block import Block
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import group_sums, membership
-from pathmc_core.stats.sandwich import MOST_CLUSTERS_FOR_CR2, cluster_leverages, cr1_factor, leverage_gains
+from pathmc_core.stats.sandwich import MOST_CLUSTERS_FOR_CR2, carrying_df, cluster_leverages, cr1_factor, leverage_gains
 from pathmc_core.stats.tiles import in_parallel
 from pathmc_core.stats.widening import excess_noise, winsorised
 
 MANY_LEVELS = 10
+# The directions that are widened lean towards the largest clusters, so seem to rest on fewer than a coefficient
+# does. With this factor, `benchmarks.defaults` covers at about the stated rate.
+DF_FACTOR = 1.5
 # A prior takes a little of even a lone row's fit, so a leverage from here up counts as full.
 FULL_LEVERAGE = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class Meat:
+    """The middle of the sandwich, with its degrees of freedom along any directions."""
+
+    covariance: Floats
+    df: Callable[[Floats], Floats | int]
+
+    def excess(self, basis: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Noise that makes up what the model's own covariance lacks, within an orthonormal basis."""
+        noise = excess_noise(basis.T @ self.covariance @ basis, lambda within: self.df(basis @ within), count, rng)
+        return noise @ basis.T
 
 
 def widen(block: Block, positions: Floats, rng: np.random.Generator) -> Floats:
@@ -41,15 +58,13 @@ def widen(block: Block, positions: Floats, rng: np.random.Generator) -> Floats:
     rows = [each for tile in found.tiles for each in tile]
     count = len(positions)
     clusters, periods, series = block.dependence.clusters, block.dependence.periods, block.dependence.series
-    meat, df = _row_meat(found.tiles, whiten) if clusters is None else _cluster_meat(rows, whiten, clusters)
+    meat = _row_meat(found.tiles, whiten) if clusters is None else _cluster_meat(rows, whiten, clusters)
     noise = np.zeros((count, len(free)))
     for basis in _subspaces(block, whiten):
-        noise += excess_noise(basis.T @ meat @ basis, df, count, rng) @ basis.T
+        noise += meat.excess(basis, count, rng)
     if periods is not None:
-        # The two ways of clustering add up, as in Cameron, Gelbach and Miller's two-way sandwich.
-        (meat, df) = _cluster_meat(rows, whiten, periods)
-        basis = _between(rows, whiten, periods)
-        noise += excess_noise(basis.T @ meat @ basis, df, count, rng) @ basis.T
+        # The two ways of clustering are added. A two-way sandwich would take off what they share, so this errs wide.
+        noise += _cluster_meat(rows, whiten, periods).excess(_between(rows, whiten, periods), count, rng)
     if series is not None:
         for part in block.parts:
             noise += serial_noise(part, [each for each in rows if each.part is part], whiten, series, count, rng)
@@ -98,8 +113,8 @@ def _between(rows: list[RowScores], whiten: Floats, codes: Ints) -> Floats:
     return directions[:, shares > 0.5]
 
 
-def _row_meat(tiles: list[list[RowScores]], whiten: Floats) -> tuple[Floats, int]:
-    """The HC2 estimator, with its degrees of freedom."""
+def _row_meat(tiles: list[list[RowScores]], whiten: Floats) -> Meat:
+    """The HC2 estimator."""
 
     def on_tile(tile: list[RowScores]) -> Floats:
         scores = []
@@ -119,10 +134,10 @@ def _row_meat(tiles: list[list[RowScores]], whiten: Floats) -> tuple[Floats, int
         return sum((own.T @ own for own in priors), sums.T @ sums)
 
     count = sum(max(len(each.places) for each in tile) for tile in tiles)
-    return sum(in_parallel(on_tile, tiles), np.zeros((whiten.shape[1],) * 2)), count - 1
+    return Meat(sum(in_parallel(on_tile, tiles), np.zeros((whiten.shape[1],) * 2)), lambda _: count - 1)
 
 
-def _cluster_meat(rows: list[RowScores], whiten: Floats, codes: Ints) -> tuple[Floats, int]:
+def _cluster_meat(rows: list[RowScores], whiten: Floats, codes: Ints) -> Meat:
     clusters = np.concatenate([codes[each.places] for each in rows])
     count = int(codes.max()) + 1
     scores = np.zeros((count, whiten.shape[1]))
@@ -130,8 +145,10 @@ def _cluster_meat(rows: list[RowScores], whiten: Floats, codes: Ints) -> tuple[F
         groups, present = pd.factorize(codes[each.places])
         scores[present] += group_sums(each.scores(whiten, each.along(whiten)), groups)
     if count > MOST_CLUSTERS_FOR_CR2:
-        return scores.T @ scores * cr1_factor(count, len(clusters), whiten.shape[1]), count - 1
+        return Meat(scores.T @ scores * cr1_factor(count, len(clusters), whiten.shape[1]), lambda _: count - 1)
     roots = np.vstack([each.along(whiten) * np.sqrt(each.curvature)[:, None] for each in rows])
     for cluster, (_, leverages, directions) in enumerate(cluster_leverages(roots, clusters)):
         scores[cluster] += (leverage_gains(leverages, FULL_LEVERAGE) - 1) * (directions @ scores[cluster]) @ directions
-    return scores.T @ scores, count - 1
+    return Meat(
+        scores.T @ scores, lambda along: np.minimum(DF_FACTOR * carrying_df(roots @ along, clusters), count - 1)
+    )

@@ -17,6 +17,7 @@ from pathmc_core.stats.least_squares import ROUNDING, inverse_root, span
 from pathmc_core.stats.sandwich import (
     MOST_CLUSTERS_FOR_CR2,
     MOST_LEVERAGE,
+    carrying_df,
     cluster_leverages,
     effective_count,
     leverage_gains,
@@ -101,7 +102,7 @@ class Regression:
     def df(self, loadings: Floats) -> float:
         """Satterthwaite's count of the clusters that really carry an estimate."""
         # As if the rows of a cluster moved as one, which is the worst that they can do.
-        by_design = effective_count(group_sums(np.abs(loadings), self.clusters) ** 2) - 1
+        by_design = carrying_df(loadings, self.clusters)
         # Where a few wild rows make up most of the sandwich, it is no surer than their number.
         by_residuals = 3 * effective_count(group_sums(loadings * self.errors, self.clusters) ** 2)
         return float(max(min(by_design, by_residuals, self.residual_df), 1.0))

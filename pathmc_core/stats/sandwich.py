@@ -72,3 +72,11 @@ def jackknife_chi_squares(columns: Floats, rest: Floats, clusters: Ints | None) 
     df = np.maximum(effective_count(leverages) - 2, 1)
     tails = special.stdtr(df, -np.abs(scores) / np.sqrt(variances + 1e-300))
     return np.where(leverages.max(axis=0) < MOST_LEVERAGE, special.ndtri(tails) ** 2, 0)
+
+
+def carrying_df(loadings: Floats, clusters: Ints | None) -> Any:
+    """The degrees of freedom of the clusters that really carry each estimate, from its (rows, ...) loadings.
+
+    It is as if the rows of a cluster moved as one, which is the worst that they can do.
+    """
+    return effective_count(group_sums(np.abs(loadings), clusters) ** 2) - 1

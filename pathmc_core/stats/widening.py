@@ -1,5 +1,7 @@
 """Noise that widens draws to a larger covariance, in directions where their own covariance is the identity."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pathmc_core.stats.arrays import Floats
@@ -9,12 +11,19 @@ LEAST_DF = 3
 TAIL = 0.01
 
 
-def excess_noise(covariance: Floats, df: int, count: int, rng: np.random.Generator) -> Floats:
-    """Draws that bring standard normals up to an estimated covariance, in each direction where that is larger."""
+def excess_noise(
+    covariance: Floats, df: float | Callable[[Floats], Floats | int], count: int, rng: np.random.Generator
+) -> Floats:
+    """Draws that bring standard normals up to an estimated covariance, in each direction where that is larger.
+
+    The estimate is itself uncertain, which makes the sum a t. `df` may be a function of the directions, as columns.
+    """
     ratios, directions = np.linalg.eigh(covariance)
-    # The estimate is itself uncertain, which makes the sum a t.
-    df = max(df, LEAST_DF)
-    excess = np.maximum(ratios * (df / rng.chisquare(df, (count, 1))) - 1, 0)
+    own = np.maximum(df(directions) if callable(df) else df, LEAST_DF)
+    distinct, which = np.unique(own, return_inverse=True)
+    # Nested sums, so that directions with about as many degrees of freedom share their luck, as in a multivariate t.
+    chi_squares = rng.chisquare(np.diff(distinct, prepend=0), (count, len(distinct))).cumsum(axis=1)
+    excess = np.maximum(ratios * (distinct / chi_squares)[:, np.ravel(which)] - 1, 0)
     return (np.sqrt(excess) * rng.standard_normal(excess.shape)) @ directions.T
 
 

@@ -63,6 +63,8 @@ class SensitivityInputs:
     parts: list[Columns]
     covariates: list[Key]
     within: bool
+    # Whether the model's own intervals are widened to the sandwich.
+    widened: bool
 
 
 def sensitivity_inputs(
@@ -82,7 +84,8 @@ def sensitivity_inputs(
         column = _rising_by_one(model, rows, key, outcome, ends)
     trials = model.nodes[outcome].trials
     y = rows.values[outcome, 0] / (np.maximum(rows.values[trials], 1) if trials else 1)
-    return SensitivityInputs(rows, y, column, parts, covariates, compares_within(model, outcome))
+    widened = any(block.dependence for block in model.blocks)
+    return SensitivityInputs(rows, y, column, parts, covariates, compares_within(model, outcome), widened)
 
 
 def _rising_by_one(model: Model, rows: SideRows, key: Key, outcome: str, ends: Floats) -> Floats:
@@ -109,11 +112,9 @@ def linear_sensitivity(found: SensitivityInputs) -> LinearSensitivity:
     estimate = float(weights @ (d * y) / variation)
     noise = y - estimate * d
     plain_se = float(np.sqrt(weights @ noise**2 / df / variation))
-    se = plain_se
     clusters = rows.clusters
-    if clusters is not None or np.ptp(weights):
-        scatter = cr1_covariance((weights * d * noise)[:, None], clusters, controls.basis.shape[1] + 2)
-        se = max(se, float(np.sqrt(scatter[0, 0]) / variation))
+    sandwich = cr1_covariance((weights * d * noise)[:, None], clusters, controls.basis.shape[1] + 2)
+    se = max(plain_se, float(np.sqrt(sandwich[0, 0]) / variation)) if found.widened else plain_se
     bar = special.stdtrit(df - 1 if clusters is None else max(clusters.max(), 1), (1 + HDI_PROB) / 2)
     f = abs(estimate) / plain_se / np.sqrt(df)
     critical_f = bar * se / plain_se / np.sqrt(df - 1)

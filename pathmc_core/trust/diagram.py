@@ -25,7 +25,7 @@ MOST_REGRESSIONS = 150
 MOST_COLUMNS = 300
 LEAST_ROWS = 2000
 LEAST_DF = 10
-# SideRows times columns squared, over all the regressions.
+# Rows times columns squared, over all the regressions.
 WORK = 1e9
 # Taking out units' means links a residual to the period before, by a correlation of up to this over their periods.
 NICKELL_BIAS = 2.0

@@ -30,7 +30,7 @@ class SideRows:
     # Scaled to average 1.
     weights: Floats
     units: Ints | None
-    # SideRows that may be alike: the model's clusters, else its units, else stretches of a single series.
+    # Rows that may be alike: the model's clusters, else its units, else stretches of a single series.
     clusters: Ints | None
 
     def __len__(self) -> int:

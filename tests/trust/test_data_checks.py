@@ -160,7 +160,7 @@ def test_sensitivity_follows_cinelli_and_hazlett(weights):
 
 def test_a_confounder_of_the_stated_strength_does_what_is_stated():
     data = confounded()
-    found = fitted("y ~ x + z", data).sensitivity("y", "x", (0, 1))
+    found = fitted("y ~ x + z", data, robust=False).sensitivity("y", "x", (0, 1))
     rests = [smf.ols(formula, data).fit().resid for formula in ("x ~ z", "y ~ x + z", "w ~ x + y + z")]
     x, y, other = (rest / np.linalg.norm(rest) for rest in rests)
 
@@ -170,6 +170,16 @@ def test_a_confounder_of_the_stated_strength_does_what_is_stated():
 
     assert adjusted(found.robustness).params["x"] == pytest.approx(0, abs=1e-9)
     assert adjusted(found.robustness_of_interval).pvalues["x"] == pytest.approx(0.06)
+
+
+def test_uneven_scatter_that_widens_an_interval_leaves_it_less_robust():
+    rng = np.random.default_rng(0)
+    x = 1 * (np.arange(600) < 40)
+    data = pd.DataFrame({"x": x, "y": x + np.where(x, 5, 0.5) * rng.permutation(np.resize([-1.0, 1.0], 600))})
+    data.loc[x == 1, "y"] += 1 - data.y[x == 1].mean()
+    plain, robust = (fitted("y ~ x", data, robust=each).sensitivity("y", "x", (0, 1)) for each in (False, True))
+    assert smf.ols("y ~ x", data).fit(cov_type="HC2").pvalues["x"] > 0.06
+    assert robust.robustness_of_interval == 0 < 0.05 < plain.robustness_of_interval
 
 
 def counts():
