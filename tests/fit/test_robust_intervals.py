@@ -23,6 +23,7 @@ GAPPED = np.sort(np.random.default_rng(0).choice(90, 60, replace=False))
         defaults.small_noisy_arm,
         defaults.scatter_grows_with_x,
         defaults.overdispersed_binomial,
+        defaults.twelve_unequal_clusters,
         defaults.series_step,
         defaults.series_random_walks,
         defaults.series_of_counts,
