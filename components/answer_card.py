@@ -12,10 +12,12 @@ from components.faults import callback
 from components.forms import pick_threshold
 from components.mending import offer_mend
 from pathmc_core.data.export import to_csv_bytes
+from pathmc_core.model.notice import Note
 from pathmc_core.present.badges import Badge, badges
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
-from pathmc_core.present.presentation import Presentation, present
+from pathmc_core.present.notes import NextStep, next_steps, say
+from pathmc_core.present.presentation import Presentation, Remark, present
 from pathmc_core.present.report import template_text
 from pathmc_core.present.scales import scale_of
 from pathmc_core.present.tables import readable
@@ -32,7 +34,13 @@ _BADGE_LOOKS: dict[str, tuple[Any, str]] = {
     "no": ("orange", ":material/warning:"),
     "neutral": ("gray", ":material/info:"),
 }
-_NAMED_PAGES = {"guide": "Ask a question", "credibility": "Can it be believed", "diagnostics": "Diagnostics"}
+_HELPFUL_PAGES: dict[NextStep, tuple[str, str]] = {
+    "design": ("guide", "Ask a question"),
+    "diagram_tests": ("credibility", "Can it be believed"),
+    "predictive_check": ("diagnostics", "Diagnostics"),
+    "priors": ("model", "Model"),
+    "policy": ("policies", "Policies"),
+}
 _SAVE_SCRIPT = (
     template_text("save_figure.js")
     + """
@@ -70,7 +78,7 @@ def show_answer(
         with body:
             _number_first(answer)
             presentation = present(answer, threshold)
-            below_warnings = _show_body(presentation, key, [notice.text for notice in stale_notices(fitted)])
+            below_warnings = _show_body(presentation, key, stale_notices(fitted))
         if fitted and presentation.verdict:
             with below_warnings:
                 offer_mend(fitted, presentation.verdict, key)
@@ -87,10 +95,11 @@ def _number_first(answer: Answer) -> None:
     if answer.verdict.causal.is_settled:
         return
     if isinstance(answer, Described):
-        unchecked = replace(answer, verdict=replace(answer.verdict, causal=Flag(None, "")))
+        waiting = Flag(None, Note("being_checked"))
+        unchecked = replace(answer, verdict=replace(answer.verdict, causal=waiting))
         with slot.container():
             st.markdown(f"**{escape_markdown(present(unchecked).sentences[0])}**")
-            st.badge("Checking whether this is causal", color="gray", icon=":material/hourglass_top:")
+            st.badge(say(waiting.note), color="gray", icon=":material/hourglass_top:")
     answer.verdict.causal.settle()
     slot.empty()
 
@@ -120,8 +129,8 @@ def show_badges(verdict: Verdict) -> None:
         with st.popover("Why?", type="tertiary"):
             for badge in shown:
                 st.markdown(f"**{badge.label}.** {escape_markdown(badge.reason)}")
-            if verdict.assumptions:
-                st.markdown("**This assumes:**\n" + "".join(f"\n- {escape_markdown(a)}" for a in verdict.assumptions))
+            if assumed := [escape_markdown(say(note)) for note in verdict.assumed]:
+                st.markdown("**This assumes:**\n" + "".join(f"\n- {text}" for text in assumed))
 
 
 def show_badge(badge: Badge) -> None:
@@ -129,11 +138,12 @@ def show_badge(badge: Badge) -> None:
     st.badge(badge.label, color=colour, icon=icon, help=escape_markdown(f"{badge.meaning}\n{badge.reason}"))
 
 
-def show_warning(text: str) -> None:
-    """With a link to each other page that it names."""
-    st.warning(escape_markdown(text), icon=":material/warning:")
-    for page, title in _NAMED_PAGES.items():
-        if f"page {title}" in text and not (st.context.url or "").endswith(f"/{page}"):
+def show_warning(warning: Remark) -> None:
+    """With a link to each other page where its next step can be taken."""
+    st.warning(escape_markdown(warning.text), icon=":material/warning:")
+    for step in next_steps(warning.note) if warning.note else ():
+        page, title = _HELPFUL_PAGES[step]
+        if not (st.context.url or "").endswith(f"/{page}"):
             session.link(page, f"Go to {title}")
 
 
@@ -151,7 +161,7 @@ def pin_button(fitted: Fitted | None, question: Question, key: str, *, threshold
     )
 
 
-def _show_body(presentation: Presentation, key: str, warnings: Sequence[str] = ()) -> DeltaGenerator:
+def _show_body(presentation: Presentation, key: str, warnings: Sequence[Remark] = ()) -> DeltaGenerator:
     """Returns the place under its warnings."""
     st.subheader(escape_markdown(presentation.title), anchor=False)
     for position, sentence in enumerate(presentation.sentences):
@@ -159,7 +169,7 @@ def _show_body(presentation: Presentation, key: str, warnings: Sequence[str] = (
         st.markdown(text if position else f"**{text}**")
     if presentation.verdict:
         show_badges(presentation.verdict)
-    for warning in (*warnings, *presentation.warnings):
+    for warning in (*warnings, *presentation.alerts):
         show_warning(warning)
     below_warnings = st.container()
     if presentation.diagram:

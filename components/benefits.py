@@ -22,6 +22,7 @@ from pathmc_core.model.build import Model
 from pathmc_core.present.effects.qiate import SORTING, gap_figure, group_names, profile_table
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
+from pathmc_core.present.notes import say
 from pathmc_core.present.presentation import present
 from pathmc_core.project.guide import askable, compared_values
 from pathmc_core.project.workspace import Fitted
@@ -208,6 +209,6 @@ def _caution_about(model: Model, new: list[str], treatment: str, outcome: str) -
     words = f"Add {listed(new)} only if settled before {treatment}: holding a consequence equal spoils the effect."
     concerns = subgroup_concerns(model, [treatment], identify(model.dag, [treatment], outcome, given=new))
     st.warning(
-        escape_markdown(" ".join([words, *(each.text for each in concerns if each.decisive)])),
+        escape_markdown(" ".join([words, *(say(each.note) for each in concerns if each.decisive)])),
         icon=":material/warning:",
     )

@@ -74,7 +74,8 @@ def _pointer(key: str, cells: pd.DataFrame, options: ReadOptions, receipt: Recei
     with st.container(horizontal=True):
         labels = {"header_row": "Column names", "first_row": "First row of data", "last_row": "Last row of data"}
         pressed = [name for name, label in labels.items() if st.button(label, key=f"{name}_{key}", disabled=not row)]
-    return _pointed(options, pressed[0], row, parts.get(row, "").startswith("left out")) if pressed and row else None
+    was_left_out = bool(receipt and any(row in out.rows for out in receipt.left_out))
+    return _pointed(options, pressed[0], row, was_left_out) if pressed and row else None
 
 
 def _pointed(options: ReadOptions, part: str, row: int, was_left_out: bool) -> ReadOptions:

@@ -12,6 +12,7 @@ from pathmc_core.fit.diagnostics import BlockReport
 from pathmc_core.present.checks.convergence import fit_verdict, sampler_words
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.glossary import explain
+from pathmc_core.present.notes import say
 from pathmc_core.present.presentation import present
 from pathmc_core.project import edits
 from pathmc_core.project.reporting import checked_outcomes
@@ -41,7 +42,7 @@ def show_misfits(fitted: Fitted, outcomes: list[str]) -> bool:
     """Each failed predictive check, with its remedies. Returns whether there was one."""
     failed = {outcome: check for outcome in outcomes if (check := _check(fitted, outcome)).findings}
     for outcome, check in failed.items():
-        first, *rest = map(escape_markdown, [present(check).sentences[0], *(each.text for each in check.findings)])
+        first, *rest = map(escape_markdown, [present(check).sentences[0], *(say(each.note) for each in check.findings)])
         st.warning("\n- ".join([f"**{first}**", *rest]), icon=":material/warning:")
         _offer_remedies(fitted, check, f"remedy-{outcome}")
     return bool(failed)
@@ -124,7 +125,7 @@ def _offer_remedies(fitted: Fitted, check: CheckAnswer, key: str) -> None:
     note = "Fit again first." if fitted.stale else NEW_VARIANT
     with st.container(horizontal=True, vertical_alignment="center"):
         for place, remedy in enumerate(check.remedies):
-            label = escape_markdown(remedy.action)
+            label = escape_markdown(say(remedy.note))
             kind = "secondary" if place else "primary"
             if st.button(label, f"{key}-{place}", type=kind, disabled=bool(fitted.stale)):  # type: ignore[arg-type]
                 with session.showing_errors():

@@ -12,8 +12,11 @@ from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import quantities
 from pathmc_core.model.estimable import undetermined
+from pathmc_core.model.notice import Note
 from pathmc_core.present.escape import escape_markdown
 from pathmc_core.present.methods import rows_used
+from pathmc_core.present.notes import say
+from pathmc_core.present.presentation import Remark
 from pathmc_core.project import edits
 from pathmc_core.project.workspace import Fitted
 from pathmc_core.spec.parser import parse_spec
@@ -74,20 +77,19 @@ def show_verdict(draft: Draft, fitted: Fitted | None) -> None:
 
 def _show_soundness(fitted: Fitted) -> None:
     if fitted.fit.problems:
-        st.markdown(
-            f":orange[:material/warning:] **Do not rely on this fit yet.** {escape_markdown(fitted.fit.problems[0])}"
-        )
+        problem = escape_markdown(say(fitted.fit.problems[0]))
+        st.markdown(f":orange[:material/warning:] **Do not rely on this fit yet.** {problem}")
     else:
         st.markdown(":green[:material/check_circle:] **Fitted**, and the sampling is sound.")
         session.link("guide" if _doubts(fitted.fit.model) else "contrasts", "See the effect")
     session.link("diagnostics", "Check the fit")
 
 
-def _doubts(model: Model) -> list[str]:
+def _doubts(model: Model) -> list[Note]:
     """Why the number on the main question's arrow may not be its effect, however right the diagram is."""
     main = session.project().main_question
     found = repeat_concerns(model, main.treatment, main.outcome) if main else ()
-    return [concern.text for concern in found if concern.decisive]
+    return [concern.note for concern in found if concern.decisive]
 
 
 def show_rows(model: Model) -> None:
@@ -106,7 +108,7 @@ def show_rows(model: Model) -> None:
 
 def show_notices(model: Model) -> None:
     for doubt in _doubts(model):
-        show_warning(f"In doubt: {doubt}")
+        show_warning(Remark(f"In doubt: {say(doubt)}", "warning", doubt))
     # Intercepts and labels would only repeat the paths.
     lost = _undetermined(model)
     paths = [each.name for each in quantities(model) if each.name in lost and each.kind != "intercept"] if lost else []
@@ -118,7 +120,7 @@ def show_notices(model: Model) -> None:
             ),
             icon=":material/warning:",
         )
-    for notice in model.notices:
+    for notice in map(Remark.of, model.notices):
         if notice.level == "warning":
             st.warning(escape_markdown(notice.text), icon=":material/warning:")
         else:

@@ -18,6 +18,7 @@ from pathmc_core.decisions.policy.records import (
 )
 from pathmc_core.decisions.policy.timeline import timeline_of
 from pathmc_core.present.escape import escape_markdown
+from pathmc_core.present.notes import say
 from pathmc_core.project.workspace import Fitted
 from pathmc_core.spec.expression import expression_words
 
@@ -53,7 +54,7 @@ def _show_refining(fitted: Fitted, question: PolicyQuestion) -> None:
         return
     with st.container(border=True, key="policies-assumptions"):
         st.markdown("**These results are what would happen only if all of this holds:**")
-        st.markdown("".join(f"\n- {escape_markdown(text)}" for text in answer.verdict.assumptions))
+        st.markdown("".join(f"\n- {escape_markdown(say(note))}" for note in answer.verdict.assumed))
     if is_full:
         return
     with status, session.showing_errors():

@@ -12,6 +12,7 @@ from pathmc_core.checks.loo import leave_one_out
 from pathmc_core.checks.replicates import REPLICATES, prior_draws, require_room, simulate_outcomes, some_draws
 from pathmc_core.errors import QueryError
 from pathmc_core.model.ops import Params
+from pathmc_core.present.notes import say
 from pathmc_core.questions.predictive import CheckAnswer, PredictiveCheck
 
 
@@ -62,5 +63,5 @@ def compare(models: Mapping[str, Fitted], outcome: str | None = None, *, common_
         found = compare_fits(fits, outcome, common_rows=common_rows)
     except DifferentRowsError as error:
         raise DifferentRowsError(f"{error} To do so, pass common_rows=True.") from None
-    found.table.attrs["notices"] = [notice.text for notice in found.notices]
+    found.table.attrs["notices"] = [say(notice.note) for notice in found.notices]
     return found.table

@@ -14,6 +14,8 @@ from pathmc_core.api.results import Badged, EstimandResult, as_dataset
 from pathmc_core.engine.population import variable_of
 from pathmc_core.engine.values import Formula, Over, Value
 from pathmc_core.errors import QueryError
+from pathmc_core.present.effects.coefficients import with_notes
+from pathmc_core.present.worded import worded_answer, worded_notices, worded_verdict
 from pathmc_core.questions.contrast import default_values
 from pathmc_core.questions.effects.coefficients import PathCoefficients
 from pathmc_core.questions.effects.mediation import PARTS, Mediation, PathEffect, RoutedAnswer
@@ -37,9 +39,9 @@ class QiateResult(Badged):
     """`qiate`, `mmed` (less the median) and `mopp` (less the opposite quantile) are by chain, draw and level."""
 
     def __init__(self, answer: QiateAnswer) -> None:
-        self.answer = answer
-        self.verdict = answer.verdict
-        self.notices = answer.notices
+        self.answer = worded_answer(answer)
+        self.verdict = worded_verdict(answer.verdict)
+        self.notices = worded_notices(answer.notices)
         self.levels = answer.cells["level"].to_numpy()
         self.heterogeneous = answer.heterogeneous
         self.source = answer.source
@@ -71,7 +73,9 @@ class QiateResult(Badged):
 class EffectQuestions(Fitted):
     def coefficients(self, standardised: bool = False) -> pd.DataFrame:
         """The coefficients and `:=` values, with a note on each that must not be read as it stands."""
-        return EstimandResult(self.ask(PathCoefficients(standardised=standardised))).summary().set_index("name")
+        answer = self.ask(PathCoefficients(standardised=standardised))
+        cells = with_notes(answer.cells).drop(columns="marks")
+        return EstimandResult(replace(answer, cells=cells)).summary().set_index("name")
 
     def mediation(
         self,

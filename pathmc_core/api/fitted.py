@@ -21,6 +21,8 @@ from pathmc_core.fit.run import fit_model
 from pathmc_core.fit.settings import FitSettings
 from pathmc_core.model.build import Model
 from pathmc_core.model.generative import generative_model, observations
+from pathmc_core.present.notes import say
+from pathmc_core.present.worded import worded_answer, worded_notices, worded_verdict
 from pathmc_core.questions.contrast import Contrast, default_values
 from pathmc_core.questions.design_estimator import by_design
 from pathmc_core.questions.find_effect import FindEffect
@@ -84,7 +86,7 @@ class Fitted:
     @property
     def problems(self) -> list[str]:
         """Why the draws cannot be trusted; none for a sound fit."""
-        return self.subject.fit.problems
+        return [say(problem) for problem in self.subject.fit.problems]
 
     def fit(
         self, draws: int = 1000, chains: int = 4, random_seed: int = 0, sampler: Literal["auto", "nuts"] = "auto"
@@ -99,7 +101,7 @@ class Fitted:
 
     def ask(self, question: Question, newdata: pd.DataFrame | None = None) -> Answer:
         """Answer a question record, as the app does."""
-        return answer(replace(self.subject, newdata=newdata), question)
+        return worded_answer(answer(replace(self.subject, newdata=newdata), question))
 
     def parameter(self, name: str) -> EstimandResult:
         """A label, a `:=` name, or a name from `summary()` such as "y ~ x"."""
@@ -228,8 +230,8 @@ class Fitted:
         derived = derived_notices(subject.model, target, question.treatments)
         return InterpretResult(
             question.outcome,
-            question.verdict(subject, target),
-            (*question.notices(subject, target), *derived, *standing_notices(subject)),
+            worded_verdict(question.verdict(subject, target)),
+            worded_notices([*question.notices(subject, target), *derived, *standing_notices(subject)]),
             subject.fit.settings.chains,
             lambda reduce: by_row(lambda draws: reduce(plausible(draws))),
             lambda: EstimandResult(answer(subject, question)),

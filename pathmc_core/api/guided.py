@@ -15,6 +15,8 @@ from pathmc_core.engine.subject import Subject
 from pathmc_core.errors import ModelError
 from pathmc_core.model.build import with_text_names
 from pathmc_core.model.recipe import Averaged, Decided
+from pathmc_core.present.notes import say
+from pathmc_core.present.worded import worded_answer
 from pathmc_core.questions import find_effect as finding
 from pathmc_core.questions.question import Answer, Question
 from pathmc_core.trust.design_tests import graded
@@ -33,7 +35,7 @@ class WrittenModel(PathModel):
 
     def ask(self, question: Question, newdata: pd.DataFrame | None = None) -> Answer:
         if isinstance(question, finding.FindEffect) and self._fit is None:
-            return finding.find_effect(self.built.sample.source, question)
+            return worded_answer(finding.find_effect(self.built.sample.source, question))
         return super().ask(question, newdata)
 
 
@@ -52,7 +54,7 @@ class EffectResult(EstimandResult):
     def tests(self) -> pd.DataFrame:
         """The design's own tests: each one's value, its grade and what it says."""
         rows = [graded(test, self.study) for test in self._found.tests]
-        table = [(each.test.kind, each.test.value, each.grade, each.text) for each in rows]
+        table = [(each.test.kind, each.test.value, each.grade, say(each.note) if each.note else "") for each in rows]
         return pd.DataFrame(table, columns=["test", "value", "grade", "text"]).set_index("test")
 
     @cached_property

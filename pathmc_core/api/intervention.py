@@ -16,6 +16,7 @@ from pathmc_core.engine.values import Value
 from pathmc_core.engine.worlds import Route, Target, World
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.derived import flow_of
+from pathmc_core.present.worded import WordedVerdict, worded_verdict
 from pathmc_core.questions.prediction import Prediction
 from pathmc_core.questions.registry import answer
 from pathmc_core.questions.summary import flat_draws
@@ -24,7 +25,6 @@ from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import HDI_PROB
 from pathmc_core.stats.posterior import hdi
 from pathmc_core.trust.judge import Reach, judge
-from pathmc_core.trust.verdict import Verdict
 from pathmc_core.trust.yardsticks import Plausible
 
 MOST_SIMULATED = 200_000_000
@@ -35,7 +35,7 @@ class DoResult(Badged):
     """Each outcome's average over the rows in each draw; with kind="predictive", each row's simulated value."""
 
     variables: tuple[str, ...]
-    verdict: Verdict
+    verdict: WordedVerdict
     chains: int
     _draws: Callable[[str], Floats]
 
@@ -88,7 +88,7 @@ def intervene(subject: Subject, values: Mapping[str, Value], kind: str, random_s
     )
     if kind == "mean":
         averages = cache(lambda name: flat_draws(answer(subject, Prediction(outcome=name, set=dict(values))))[:, 0])
-        return DoResult(names, verdict, fit.settings.chains, averages)
+        return DoResult(names, worded_verdict(verdict), fit.settings.chains, averages)
     if fit.n_draws * len(rows) * len(names) > MOST_SIMULATED:
         raise QueryError(
             'A simulated value for every row and draw would not fit in memory. Use kind="mean" or fewer draws.'
@@ -98,4 +98,4 @@ def intervene(subject: Subject, values: Mapping[str, Value], kind: str, random_s
     simulated = tile.simulate(fit.params, (fit.n_draws, len(rows)), np.random.default_rng(random_seed or 0))
     for name in (name for name in names if name not in values):
         Plausible(fit.model, Target(Reference(name)), list(world.set.items()))(simulated[name].mean(axis=-1))
-    return DoResult(names, verdict, fit.settings.chains, simulated.__getitem__)
+    return DoResult(names, worded_verdict(verdict), fit.settings.chains, simulated.__getitem__)

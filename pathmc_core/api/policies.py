@@ -37,7 +37,8 @@ from pathmc_core.decisions.policy.timeline import timeline_of
 from pathmc_core.engine.subject import Subject
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.fit.settings import Progress
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
+from pathmc_core.present.worded import WordedSupport, worded_notices, worded_verdict
 from pathmc_core.spec.expression import Expression, as_expression
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.trust.judge import standing_notices
@@ -150,14 +151,14 @@ def _run(
         [make_runner(scenario)], lambda each: (each.mean(axis=-1), monte_carlo_error(each)), progress
     )
     support = None if action is None else support_of(scenario, policy.treatment)
-    notices = [support.notice(policy.name)] if support else []
-    notices += [support_of(scenario, name).notice(f"setting {name}") for name in scenario.fixed]
+    notices = [support.notice(Note("named_policy", name=policy.name, in_quotes=False))] if support else []
+    notices += [support_of(scenario, name).notice(Note("fixed_setting", name=name)) for name in scenario.fixed]
     return PolicyRun(
         name=policy.name,
         runs=Combination(((1, scenario),)),
-        verdict=verdict_over_time(subject, [policy.treatment, *scenario.fixed]),
-        notices=(*notices, *scenario_notices(scenario), *standing_notices(subject)),
-        support=support,
+        verdict=worded_verdict(verdict_over_time(subject, [policy.treatment, *scenario.fixed])),
+        notices=worded_notices([*notices, *scenario_notices(scenario), *standing_notices(subject)]),
+        support=WordedSupport(**vars(support)) if support else None,
         means=_by_name(scenario, means),
         errors=_by_name(scenario, errors),
         kept=kept,
@@ -174,9 +175,9 @@ def _path(subject: Subject, conditions: Conditions, predictive: bool, progress: 
         require_plausible_paths(scenario, {name: each.mean(axis=1) for name, each in paths.items()})
     else:
         paths = _by_name(scenario, reduced([make_runner(scenario)], lambda each: [each.mean(axis=-1)], progress)[0])
-    notices = [support_of(scenario, name).notice(f"setting {name}") for name in scenario.planned]
+    notices = [support_of(scenario, name).notice(Note("fixed_setting", name=name)) for name in scenario.planned]
     notices += [
-        Notice(f"Before the first period, each unit's {name} is taken to be its first measurement.")
+        Notice(Note("starts_as_measured", name=name))
         for name in sorted({name for name, _ in scenario.start} - conditions.initial.keys())
     ]
     verdict = verdict_over_time(subject, list(scenario.planned))

@@ -12,10 +12,10 @@ from pathmc_core.api.intervention import DoResult
 from pathmc_core.api.results import Badged, EstimandResult, as_dataset
 from pathmc_core.decisions.policy.pairing import Combination
 from pathmc_core.decisions.policy.scenario import Scenario
-from pathmc_core.decisions.policy.support import DecisionSupport
 from pathmc_core.decisions.policy.timeline import REDUCTIONS
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.notice import Notice
+from pathmc_core.present.worded import WordedNotice, WordedSupport, WordedVerdict, worded_notices, worded_verdict
 from pathmc_core.questions.question import Answer, Question
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import HDI_PROB
@@ -49,20 +49,16 @@ def _total(scenario: Scenario, result: "PolicyRun | TimePath", draws: Floats, qu
     )
 
 
-def _both(left: Sequence[Notice], right: Sequence[Notice]) -> tuple[Notice, ...]:
-    return tuple(dict.fromkeys([*left, *right]))
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PolicyRun(Badged):
     """A policy's means over units and simulations in each draw and period; or the paired difference of two."""
 
     name: str
     runs: Combination
-    verdict: Verdict
-    notices: tuple[Notice, ...]
+    verdict: WordedVerdict
+    notices: tuple[WordedNotice, ...]
     # None for current practice and for a difference.
-    support: DecisionSupport | None
+    support: WordedSupport | None
     # By variable: (draws, periods), and for what is kept (draws, simulations, units, periods).
     means: dict[str, Floats]
     errors: dict[str, Floats]
@@ -127,7 +123,7 @@ class PolicyRun(Badged):
             self,
             name=f"{self.name} - ({other.name})" if len(other.runs.parts) > 1 else f"{self.name} - {other.name}",
             runs=runs,
-            notices=_both(self.notices, other.notices),
+            notices=worded_notices([*self.notices, *other.notices]),
             support=None,
             means={name: self.means[name] - other.means[name] for name in runs.variables},
             errors={},
@@ -178,7 +174,7 @@ class PolicyTotal(EstimandResult):
         if not np.array_equal(self._weights, other._weights):
             raise QueryError("The reporting windows differ. Use the same window for both.")
         draws = self.answer.draws - other.answer.draws
-        notices = _both(self.notices, other.notices)
+        notices = worded_notices([*self.notices, *other.notices])
         answer = replace(self.answer, draws=draws, notices=notices)
         return PolicyTotal(answer, runs, self.variable, self.reduction, self._weights)
 
@@ -189,8 +185,8 @@ class TimePath(DoResult):
     def __init__(
         self, scenario: Scenario, paths: dict[str, Floats], verdict: Verdict, notices: tuple[Notice, ...]
     ) -> None:
-        super().__init__(tuple(paths), verdict, scenario.fit.settings.chains, paths.__getitem__)
-        self.notices = notices
+        super().__init__(tuple(paths), worded_verdict(verdict), scenario.fit.settings.chains, paths.__getitem__)
+        self.notices = worded_notices(notices)
         self._scenario = scenario
         self._paths = paths
 
@@ -227,4 +223,4 @@ class TimePath(DoResult):
             raise QueryError("Only paths from the same fit and units, and of the same kind, can be subtracted.")
         paths = {name: draws - other._paths[name] for name, draws in self._paths.items() if name in other._paths}
         verdict = other.verdict if other.verdict.causal.holds is False else self.verdict
-        return TimePath(self._scenario, paths, verdict, _both(self.notices, other.notices))
+        return TimePath(self._scenario, paths, verdict, worded_notices([*self.notices, *other.notices]))

@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.errors import QueryError
-from pathmc_core.model.notice import Notice
+from pathmc_core.present.worded import WordedNotice, WordedVerdict, worded_answer, worded_notices, worded_verdict
 from pathmc_core.questions.question import Answer
 from pathmc_core.questions.summary import flat_draws, summarise
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import HDI_PROB
 from pathmc_core.stats.posterior import hdi
-from pathmc_core.trust.verdict import Estimator, Verdict
+from pathmc_core.trust.verdict import Estimator
 
 
 class Badged:
     """The flags of a result. `verdict` has each one's reason."""
 
-    verdict: Verdict
+    verdict: WordedVerdict
 
     @property
     def interventional(self) -> bool:
@@ -40,7 +40,7 @@ class Badged:
         return self.verdict.estimator
 
 
-def weaker(a: Verdict, b: Verdict) -> Verdict:
+def weaker(a: WordedVerdict, b: WordedVerdict) -> WordedVerdict:
     """A difference is causal only if both of its sides are."""
     return b if a.causal.holds else a
 
@@ -58,9 +58,9 @@ class EstimandResult(Badged):
     """One number in each posterior draw, or one for each subgroup or grid point."""
 
     def __init__(self, answer: Answer) -> None:
-        self.answer = answer
-        self.verdict = answer.verdict
-        self.notices = answer.notices
+        self.answer = worded_answer(answer)
+        self.verdict = worded_verdict(answer.verdict)
+        self.notices = worded_notices(answer.notices)
         self._lone = answer.cells.columns.empty
 
     def draws(self) -> Floats:
@@ -110,8 +110,8 @@ class InterpretResult(Badged):
     """One number for each row in each draw. Those are only held in memory when `draws` or `dataset` is asked for."""
 
     name: str
-    verdict: Verdict
-    notices: tuple[Notice, ...]
+    verdict: WordedVerdict
+    notices: tuple[WordedNotice, ...]
     chains: int
     # Applies a summary over draws to each row.
     _by_row: RowSummary

@@ -15,8 +15,7 @@ from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.families.continuous import Continuous
-from pathmc_core.model.notice import Notice
-from pathmc_core.model.variables import rows_text
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.sandwich import cr1_covariance
 
@@ -60,7 +59,11 @@ def compare_fits(
     groupings = [each.sample.clusters[places[n]] for n, each in models.items() if each.sample.clusters is not None]
     table = _table(scores, weights / weights.mean(), groupings, zeros)
     notices = [
-        *(Notice(f"Do not rely on '{name}' yet. {p}", "warning") for name, fit in fits.items() for p in fit.problems),
+        *(
+            Notice(Note("unsound_rival", name=name, problem=p), "warning")
+            for name, fit in fits.items()
+            for p in fit.problems
+        ),
         *_unreliable(scores, first.frame.index[at]),
         *_method(models, outcome, width, len(at), bool(groupings)),
     ]
@@ -155,10 +158,7 @@ def _standard_error(scores: Floats, weights: Floats, groupings: list[Ints]) -> f
 def _unreliable(scores: Mapping[str, Pointwise], index: pd.Index) -> list[Notice]:
     return [
         Notice(
-            f"The score of '{name}' may be too kind: the fit hangs so much on {rows_text(index[each.unreliable])} "
-            f"that leaving out cannot be imitated (Pareto k above {each.largest_k:.2g}). Look there for outliers, "
-            "or simplify the model.",
-            "warning",
+            Note("unreliable_score", name=name, rows=list(index[each.unreliable]), largest_k=each.largest_k), "warning"
         )
         for name, each in scores.items()
         if each.unreliable.any()
@@ -166,15 +166,12 @@ def _unreliable(scores: Mapping[str, Pointwise], index: pd.Index) -> list[Notice
 
 
 def _method(models: Mapping[str, Model], outcome: str, width: float | None, rows: int, clustered: bool) -> list[Notice]:
-    refitted = [f"'{name}'" for name, model in models.items() if model.n_used > rows]
-    panel = any(model.recipe.panel for model in models.values())
-    said = {
-        f"For this comparison, {listed(refitted)} had to be refitted on the {rows:,} common rows.": refitted,
-        f"With under {FEW_ROWS} rows the standard errors are themselves rough.": rows < FEW_ROWS,
-        f"Some models give exact values of {outcome} a chance and others do not, so all are scored on the chance of "
-        f"the recorded value, to the nearest {width or 0:.3g}.": width,
-        "Each row is predicted from all the others, those of its own unit too. That is no test of new units or of "
-        "forecasts.": panel,
-        "Standard errors allow for rows of one cluster being alike.": clustered,
+    refitted = [name for name, model in models.items() if model.n_used > rows]
+    notes = {
+        Note("refitted_on_common_rows", names=refitted, rows=rows): refitted,
+        Note("few_rows_to_compare", least=FEW_ROWS): rows < FEW_ROWS,
+        Note("scored_in_bins", outcome=outcome, width=width): width,
+        Note("scored_within_units"): any(model.recipe.panel for model in models.values()),
+        Note("clustered_scores"): clustered,
     }
-    return [Notice(text) for text, applies in said.items() if applies]
+    return [Notice(note) for note, applies in notes.items() if applies]

@@ -11,6 +11,7 @@ from pathmc_core.checks.remedies import smooth_curve
 from pathmc_core.checks.replicates import Replicates
 from pathmc_core.checks.views import View, averages, groups_of
 from pathmc_core.engine.population import key_text
+from pathmc_core.model.notice import Note
 from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import averaging
@@ -44,11 +45,7 @@ def curve_findings(data: Replicates) -> tuple[list[Finding], list[View]]:
 def calibration_findings(data: Replicates) -> list[Finding]:
     if not _pattern(data, _residuals(data), groups_of(data.means.mean(axis=0))).matters(1):
         return []
-    text = (
-        f"The predictions of {data.outcome} are too high in some ranges and too low in others. An interaction may be "
-        "missing from its equation."
-    )
-    return [Finding("calibration", text)]
+    return [Finding(Note("calibration", outcome=data.outcome))]
 
 
 def _causes(data: Replicates) -> dict[Key, Floats]:
@@ -94,12 +91,7 @@ def _pattern(data: Replicates, residuals: Floats, groups: Ints) -> Pattern:
 
 
 def _curved(data: Replicates, key: Key) -> Finding:
-    text = (
-        f"{data.outcome} follows a curve in {key_text(key)} that the model misses: it predicts too much at some "
-        "values and too little at others."
-    )
-    if key[1]:
-        return Finding("curve", f"{text} Wrap that term in hsgp() on the Model page.")
-    remedy = smooth_curve(data.model, data.outcome, key[0])
-    advice = "" if remedy else " It has a curve already, so look for a jump, an interaction or a missing cause."
-    return Finding("curve", text + advice, remedy)
+    name, lag = key
+    remedy = None if lag else smooth_curve(data.model, data.outcome, name)
+    note = Note("curve", outcome=data.outcome, cause=key_text(key), lagged=bool(lag), has_curve=not (lag or remedy))
+    return Finding(note, remedy)

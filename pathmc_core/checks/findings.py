@@ -1,4 +1,4 @@
-"""Ways in which the data's spread differs from the simulations', each in words and with its remedy.
+"""Ways in which the data's spread differs from the simulations', each with its remedy.
 
 A finding needs a difference that chance does not explain and that is large enough to matter, so that neither small
 nor huge tables raise false alarms.
@@ -6,7 +6,6 @@ nor huge tables raise false alarms.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -15,17 +14,15 @@ from pathmc_core.checks.remedies import Remedy, other_family
 from pathmc_core.checks.replicates import Replicates
 from pathmc_core.checks.views import cumulative, has_levels, has_spike
 from pathmc_core.model.families.gaussian import GAUSSIAN
+from pathmc_core.model.notice import Note
 from pathmc_core.model.suggest import family_for
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.thresholds import DISPERSION_RATIO, NEGATIVE_SHARE, RESIDUAL_SKEW, SHAPE_SHARE, TAIL_RATIO, ZERO_SHARE
 
-type Kind = Literal["negatives", "zeros", "overdispersion", "skew", "tails", "shape", "curve", "calibration"]
-
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Kind
-    text: str
+    note: Note
     remedy: Remedy | None = None
 
 
@@ -66,8 +63,8 @@ def _negatives(data: Replicates) -> Iterator[Finding]:
         return
     shares = (data.simulated < 0) @ data.weights
     if shares.mean() >= NEGATIVE_SHARE and np.mean(shares == 0) <= 0.02:
-        text = f"The model makes {data.outcome} negative in {shares.mean():.0%} of rows, but in the data it never is."
-        yield Finding("negatives", text, _change(data, _family_for_amounts(data)))
+        note = Note("negatives", outcome=data.outcome, share=shares.mean())
+        yield Finding(note, _change(data, _family_for_amounts(data)))
 
 
 def _zeros(data: Replicates) -> Iterator[Finding]:
@@ -77,9 +74,8 @@ def _zeros(data: Replicates) -> Iterator[Finding]:
     shares = (np.abs(data.stacked) < half_bin) @ data.weights
     seen, made = shares[0], shares[1:]
     if np.sum(data.y == 0) >= 5 and seen - made.mean() >= ZERO_SHARE and _stands_out(seen - made):
-        expected = f"{made.mean():.0%}" if made.mean() >= 0.005 else "next to none"
-        text = f"The model misses the zeros: {data.outcome} is zero in {seen:.0%} of rows, and it expects {expected}."
-        yield Finding("zeros", text, _change(data, data.family.remedies.get("zeros", _family_for_amounts(data))))
+        note = Note("zeros", outcome=data.outcome, seen=seen, expected=made.mean())
+        yield Finding(note, _change(data, data.family.remedies.get("zeros", _family_for_amounts(data))))
 
 
 def _residuals(data: Replicates) -> tuple[Floats, Floats]:
@@ -92,14 +88,9 @@ def _overdispersion(data: Replicates) -> Iterator[Finding]:
         return
     seen, made = ((each**2 / (data.means + 0.5)) @ data.weights for each in _residuals(data))
     if (ratio := seen.mean() / made.mean()) >= DISPERSION_RATIO and _stands_out(seen - made):
-        text = (
-            f"{data.outcome} varies {ratio:.1f} times as much as this family allows (overdispersion), so the "
-            "intervals may be too narrow."
-        )
-        if better := data.family.remedies["overdispersion"]:
-            yield Finding("overdispersion", text, _change(data, better))
-        else:
-            yield Finding("overdispersion", f"{text} Name the column that groups the rows on the Model page.")
+        better = data.family.remedies["overdispersion"]
+        note = Note("overdispersion", outcome=data.outcome, ratio=ratio, has_wider_family=bool(better))
+        yield Finding(note, _change(data, better) if better else None)
 
 
 def _skew(data: Replicates) -> Iterator[Finding]:
@@ -115,13 +106,10 @@ def _skew(data: Replicates) -> Iterator[Finding]:
         or not _stands_out(side * (seen - made))
     ):
         return
-    which = "high" if side > 0 else "low"
-    text = f"{data.outcome} has a long tail of {which} values, but the model's noise is the same on both sides."
-    if side > 0 and data.whole.min() > 0:
-        yield Finding("skew", text, _change(data, "gamma"))
-    else:
-        # A Student-t would discount that tail, and so bias the averages.
-        yield Finding("skew", f"{text} Averages usually survive that; statements about single rows do not.")
+    suits_gamma = bool(side > 0 and data.whole.min() > 0)
+    note = Note("skew", outcome=data.outcome, upwards=bool(side > 0), suits_gamma=suits_gamma)
+    # Otherwise no family is offered: a Student-t would discount that tail, and so bias the averages.
+    yield Finding(note, _change(data, "gamma") if suits_gamma else None)
 
 
 def _tails(data: Replicates) -> Iterator[Finding]:
@@ -132,8 +120,7 @@ def _tails(data: Replicates) -> Iterator[Finding]:
     relative = (each / scale for each in _residuals(data))
     seen, made = (np.sqrt(r**2 @ data.weights) / (np.abs(r) @ data.weights) for r in relative)
     if seen.mean() >= TAIL_RATIO * made.mean() and _stands_out(seen - made):
-        text = f"{data.outcome} has more extreme values than the model expects (heavy tails), and they pull on the fit."
-        yield Finding("tails", text, _change(data, better))
+        yield Finding(Note("tails", outcome=data.outcome), _change(data, better))
 
 
 def _shape(data: Replicates) -> Iterator[Finding]:
@@ -144,8 +131,4 @@ def _shape(data: Replicates) -> Iterator[Finding]:
     chance = np.abs(view.simulated - usual).max(axis=1)
     if gaps.max() >= SHAPE_SHARE and _stands_out(gaps.max() - chance):
         at = int(gaps.argmax())
-        text = (
-            f"The spread of {data.outcome} has another shape than the model's: {view.observed[at]:.0%} of rows lie "
-            f"below {view.x[at]:,.4g}, and it expects {usual[at]:.0%}. Look for a missing cause, or try another family."
-        )
-        yield Finding("shape", text)
+        yield Finding(Note("shape", outcome=data.outcome, value=view.x[at], seen=view.observed[at], expected=usual[at]))

@@ -5,7 +5,7 @@ from math import ceil
 import numpy as np
 
 from pathmc_core.fit.result import Fit
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.posterior import arviz_arrays
 from pathmc_core.thresholds import PRIOR_DECIDING, PRIOR_LEANING
@@ -33,10 +33,9 @@ def prior_notices(fit: Fit, draws: Floats) -> list[Notice]:
     worst -= 0.7 * log_prior.std() / np.sqrt(log_prior.size)
     if not worst > PRIOR_LEANING:
         return []
-    advice = "Check on the Model page that they say what you believe, or use more data."
     if worst > PRIOR_DECIDING:
-        return [Notice(f"This answer leans heavily on the priors, which pull against the data. {advice}", "warning")]
-    return [Notice(f"This answer leans on the priors: firmer or looser ones would change it. {advice}")]
+        return [Notice(Note("priors_decide"), "warning")]
+    return [Notice(Note("priors_matter"))]
 
 
 def _varies(draws: Floats) -> bool:

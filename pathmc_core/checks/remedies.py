@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
-from pathmc_core.errors import listed
 from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import priors_on_scale
 from pathmc_core.model.families import FAMILIES
+from pathmc_core.model.notice import Note
 from pathmc_core.model.recipe import Recipe
 from pathmc_core.model.sketch import Sketch
 from pathmc_core.model.straight_line import ROWS, rivals_a_line
@@ -20,8 +20,8 @@ from pathmc_core.spec.parser import parse_spec
 
 @dataclass(frozen=True)
 class Remedy:
-    # What the button says, and what the new variant is called.
-    action: str
+    # What it does, and what the new variant is called.
+    note: Note
     name: str
     outcome: str
     family: str | None = None
@@ -54,15 +54,14 @@ def other_family(model: Model, outcome: str, family: str) -> Remedy | None:
 
 
 def _family_remedy(model: Model, outcome: str, family: str, logged: tuple[Factor, ...]) -> Remedy:
-    words = FAMILIES[family].title
+    title = FAMILIES[family].title
     only_adds = FAMILIES[family].extends == model.plan.families[outcome].name
     dropped = set() if only_adds and not logged else priors_on_scale(model, outcome)
     if logged and not _has_gate(model, outcome):
         dropped |= {name for name in model.recipe.priors if name.startswith(f"gate({outcome}) ~")}
-    logs = f", with the log of {listed(map(factor_text, logged))}" if logged else ""
     return Remedy(
-        f"Use the {words} family{logs}",
-        f"{outcome}: {words}",
+        Note("use_family", title=title, logged=[factor_text(each) for each in logged]),
+        f"{outcome}: {title}",
         outcome,
         family,
         logged=logged,
@@ -80,7 +79,7 @@ def smooth_curve(model: Model, outcome: str, name: str) -> Remedy | None:
     sides = (outcome, f"gate({outcome})") if not _has_gate(model, outcome) else (outcome,)
     lost |= {f"{side} ~ {shape.format(name)}" for side in sides for shape in ("{}", "log({})", "square({})")}
     return Remedy(
-        f"Let {name} have a curve",
+        Note("add_curve", cause=name),
         f"{outcome}: curve in {name}",
         outcome,
         curve=name,

@@ -10,7 +10,7 @@ from pathmc_core.data.kinds import column_kind, is_code
 from pathmc_core.data.panel import number_periods
 from pathmc_core.errors import DataError, ModelError, listed, unknown
 from pathmc_core.model.derived import arithmetic_columns
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.recipe import Study
 from pathmc_core.model.sample import Needs, Sample, take_sample
 from pathmc_core.model.suggest import beyond_the_model
@@ -110,9 +110,8 @@ class Cases:
     def notices(self) -> list[Notice]:
         lost = len(self.table) - len(self)
         total = len(self.table)
-        why = "a blank cell" + " or a weight of zero" * bool(self.study.weights)
-        words = f"{lost:,} of the {total:,} rows are left out, for {why}."
-        return [Notice(words, "warning" if lost > 0.1 * total else "info")] if lost else []
+        note = Note("rows_left_out", lost=lost, total=total, weighted=bool(self.study.weights))
+        return [Notice(note, "warning" if lost > 0.1 * total else "info")] if lost else []
 
 
 def codes(values: np.ndarray) -> Ints:

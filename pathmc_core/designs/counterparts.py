@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pathmc_core.model.variables import kind_of, label_codes, level_text, short_text
+from pathmc_core.model.notice import Note
+from pathmc_core.model.variables import kind_of, label_codes
 from pathmc_core.stats.arrays import Floats, Mask
 
 MOST_RULES = 2
@@ -17,15 +18,15 @@ LEAST_ADDED = 0.15
 
 @dataclass(frozen=True, eq=False)
 class _Rule:
-    words: str
+    note: Note
     rows: Mask
     # The weight of the rows that it names rightly, less that of those it names wrongly.
     gain: float
 
 
-def who_lacks(columns: Mapping[str, pd.Series], lacking: Mask, weights: Floats) -> tuple[str, ...]:
-    """Such as "age is 60 or more". Nothing if no simple rule describes them."""
-    found: list[str] = []
+def who_lacks(columns: Mapping[str, pd.Series], lacking: Mask, weights: Floats) -> tuple[Note, ...]:
+    """Such as an age of 60 or more. Nothing if no simple rule describes them."""
+    found: list[Note] = []
     named = np.zeros(len(lacking), bool)
     total = weights @ lacking
     while len(found) < MOST_RULES and 0 < total < weights.sum():
@@ -36,7 +37,7 @@ def who_lacks(columns: Mapping[str, pd.Series], lacking: Mask, weights: Floats) 
             break
         if weights @ (best.rows & lacking) < LEAST_PRECISION * (weights @ best.rows):
             break
-        found.append(best.words)
+        found.append(best.note)
         named |= best.rows
     return tuple(found) if weights @ (named & lacking) >= LEAST_RECALL * total else ()
 
@@ -46,15 +47,13 @@ def _rules(name: str, column: pd.Series, worth: Floats) -> Iterator[_Rule]:
     if kind_of(column) == "labels" or column.nunique() <= 2:
         codes, levels = label_codes(column)
         gains = np.bincount(codes, worth)
-        yield _Rule(f"{name} is {level_text(levels[gains.argmax()])}", codes == gains.argmax(), gains.max())
+        yield _Rule(
+            Note("rows_at_level", name=name, level=levels[gains.argmax()]), codes == gains.argmax(), gains.max()
+        )
         return
     codes, values = pd.factorize(column, sort=True)
     gains = np.bincount(codes, worth)
-    is_date = kind_of(column) == "date"
-    for sums, sign, words in (
-        (gains.cumsum(), -1, ("less", "earlier")),
-        (gains[::-1].cumsum()[::-1], 1, ("more", "later")),
-    ):
+    for sums, sign in ((gains.cumsum(), -1), (gains[::-1].cumsum()[::-1], 1)):
         at = int(sums.argmax())
-        value = level_text(values[at]) if is_date else short_text(values[at], 4 if abs(values[at]) >= 1000 else 3)
-        yield _Rule(f"{name} is {value} or {words[is_date]}", sign * (codes - at) >= 0, sums[at])
+        note = Note("rows_at_one_end", name=name, bound=values[at], upper=sign > 0, is_date=kind_of(column) == "date")
+        yield _Rule(note, sign * (codes - at) >= 0, sums[at])

@@ -8,9 +8,8 @@ import pandas as pd
 from pathmc_core.designs.cases import MOST_CELLS, Cases, codes
 from pathmc_core.designs.findings import Found, Plot, Response, Test
 from pathmc_core.designs.timing import Timing
-from pathmc_core.errors import QueryError, listed
-from pathmc_core.model.notice import Notice
-from pathmc_core.model.variables import level_text
+from pathmc_core.errors import QueryError
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.stats.arrays import Floats, Ints, Mask
 from pathmc_core.stats.estimate import Estimate
 from pathmc_core.stats.groups import changes_within
@@ -115,9 +114,9 @@ def _comparable(cases: Cases, rows: Observations, since: Floats) -> tuple[Mask, 
             f"Only one {cluster} is treated and can be compared, and difference-in-differences needs two. Find the "
             "effect by its design, as the page Ask a question does: that builds a synthetic control for it."
         )
-    when = listed(map(level_text, cases.calendar.period_labels[np.unique(rows.periods[alone])]), 5)
-    words = f"Treated rows of the periods {when} are left out: fewer than two values of {cluster} are untreated then."
-    return ~alone, [Notice(words, "warning")] if alone.any() else []
+    periods = list(cases.calendar.period_labels[np.unique(rows.periods[alone])])
+    note = Note("periods_without_controls", periods=periods, cluster=cluster)
+    return ~alone, [Notice(note, "warning")] if alone.any() else []
 
 
 def _stages(rows: Observations, stages: Ints, treated: Mask) -> Ints:

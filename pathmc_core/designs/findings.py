@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import Estimate, Estimates
 
@@ -47,7 +47,7 @@ class Test:
     # The columns that it is about.
     names: tuple[str, ...] = ()
     # For overlap: rules that describe most of the rows with no counterpart.
-    who: tuple[str, ...] = ()
+    who: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

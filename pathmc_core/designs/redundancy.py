@@ -7,8 +7,7 @@ import numpy as np
 
 from pathmc_core.designs.cases import Cases, codes
 from pathmc_core.designs.findings import Found
-from pathmc_core.errors import listed
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.groups import changes_within, demeaned
 from pathmc_core.stats.least_squares import ROUNDING
@@ -51,7 +50,5 @@ def set_aside_notices(cases: Cases, found: Found) -> list[Notice]:
         codes(each) for name, each in ((study.unit, cases.units), (study.time, cases.periods)) if name in found.within
     ]
     names = [name for name in redundant(cases, levels)[0] if name not in found.own_courses]
-    others = "the other confounders" + " and the levels of units and periods" * bool(levels)
-    notices = [Notice(f"Set aside, as adding nothing to {others}: {listed(names)}.")] * bool(names)
-    own = f"Units that differ in {listed(found.own_courses)} may follow different courses over time."
-    return notices + [Notice(own)] * bool(found.own_courses)
+    notices = [Notice(Note("set_aside", names=names, beside_levels=bool(levels)))] * bool(names)
+    return notices + [Notice(Note("own_courses", names=found.own_courses))] * bool(found.own_courses)

@@ -1,13 +1,13 @@
 """When each unit starts treatment, and which rows can take part in a before-and-after comparison."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pathmc_core.designs.cases import Cases, codes
-from pathmc_core.errors import QueryError, listed
-from pathmc_core.model.notice import Notice
+from pathmc_core.errors import QueryError
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.variables import level_text
 from pathmc_core.stats.arrays import Floats, Ints, Mask
 from pathmc_core.stats.groups import changes_within
@@ -82,8 +82,8 @@ def timing_of(cases: Cases, treated_arm: int) -> Timing:
     always = np.bincount(units, since < 0)[units] == 0
     ended = (periods >= end[units]) & ~always
 
-    def named(rows: Mask) -> str:
-        return f"{unit} {listed((level_text(cases.calendar.unit_labels[at]) for at in np.unique(units[rows])), 5)}"
+    def labels(rows: Mask) -> list[Any]:
+        return [cases.calendar.unit_labels[at] for at in np.unique(units[rows])]
 
     if not (~always & (since >= 0)).any():
         untreated, treated = (level_text(cases.treatment.levels[arm]) for arm in (1 - treated_arm, treated_arm))
@@ -92,10 +92,10 @@ def timing_of(cases: Cases, treated_arm: int) -> Timing:
             f"until a {unit} is treated, and {treated} from then on."
         )
     reasons = [
-        (always, "Left out, being treated from the first row on and so having no before: {}."),
-        (ended, "The treatment switches off again in {}. Rows from then on are left out, as its effect may linger."),
+        (always, Note("always_treated", unit=unit, labels=labels(always))),
+        (ended, Note("treatment_ends", unit=unit, labels=labels(ended))),
     ]
-    notices = tuple(Notice(words.format(named(rows)), "warning") for rows, words in reasons if rows.any())
+    notices = tuple(Notice(note, "warning") for rows, note in reasons if rows.any())
     on_and_off = bool(2 * np.isfinite(end).sum() > np.isfinite(start).sum())
     usable = ~always & ~ended
     return Timing(cases.take(usable), treated_arm, since[usable], on_and_off, notices)

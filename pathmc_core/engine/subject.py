@@ -6,7 +6,7 @@ import pandas as pd
 from msgspec import structs
 
 from pathmc_core.engine.reduced_form import ReducedForm
-from pathmc_core.errors import QueryError, listed, unknown
+from pathmc_core.errors import QueryError, unknown
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.run import fit_model
 from pathmc_core.fit.settings import Progress
@@ -15,7 +15,7 @@ from pathmc_core.graph.dag import Dag
 from pathmc_core.graph.identify import identify
 from pathmc_core.model.build import Model, build_model
 from pathmc_core.model.catalog import prior_names, priors_on_scale, term_prior_names
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.spec.inspect import term_text
 
 
@@ -102,8 +102,4 @@ def _with_priors(bare: Model, form: ReducedForm) -> Model:
     bearing = set().union(*(priors_on_scale(parent, name) for name in on_the_way))
     if not (lost := [name for name in parent.recipe.priors if name in bearing and name not in kept]):
         return regression
-    words = (
-        f"The regression has no parameter that means the same as {listed(lost)}, so it does without your "
-        f"prior{'s' * (len(lost) > 1)} there. The structural model uses every prior."
-    )
-    return replace(regression, notices=(*regression.notices, Notice(words, "warning")))
+    return replace(regression, notices=(*regression.notices, Notice(Note("priors_not_carried", names=lost), "warning")))

@@ -15,6 +15,7 @@ from pathmc_core.fit.mixture import efficiency, normalised
 from pathmc_core.fit.proposals import NoSingleMode, Proposals, Proposer
 from pathmc_core.fit.settings import FitSettings, Progress
 from pathmc_core.model.block import Block
+from pathmc_core.model.notice import Note
 from pathmc_core.stats.arrays import Floats, Ints
 from pathmc_core.stats.posterior import pareto_smoothed
 from pathmc_core.stats.tiles import spans
@@ -27,22 +28,26 @@ WARM_UP = 20
 PILOT = 400
 # Effective shares of a pilot: below the first no run can pass, and above the second quadrature is not worth its cost.
 HOPELESS_EFFICIENCY, GOOD_EFFICIENCY = 0.05, 0.6
-# RowScores x proposals between two reports of progress.
+# Rows x proposals between two reports of progress.
 BATCH_CELLS = 100_000_000
 # All entries of a draw move or stay together, so a few of each vector speak for the rest.
 ENTRIES_CHECKED = 4
 
 
 class Unsound(Exception):
-    """The bulk sampler cannot vouch for this block. The message says why."""
+    """The bulk sampler cannot vouch for this block."""
+
+    def __init__(self, reason: Note) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
-def obstacle(block: Block) -> str | None:
+def obstacle(block: Block) -> Note | None:
     """Why this kind of block needs NUTS, if it does."""
     if not block.linear:
-        return "it has a latent variable, an estimated transform or a coefficient whose prior is not normal"
+        return Note("nonlinear_block")
     if not block.gaussian and any(each.residuals for each in block.likelihoods):
-        return "it ties correlated residuals to an outcome that is not Gaussian"
+        return Note("correlated_not_gaussian")
     return None
 
 
@@ -56,7 +61,7 @@ def sample_in_bulk(
         with np.errstate(all="ignore"):
             return _run(_proposer_for(block, rng), block, settings, rng, progress)
     except (NoSingleMode, np.linalg.LinAlgError) as error:
-        raise Unsound("its posterior has no single clear peak") from error
+        raise Unsound(Note("no_single_mode")) from error
 
 
 def _proposer_for(block: Block, rng: np.random.Generator) -> Proposer:
@@ -90,7 +95,7 @@ def _propose(
     rows = 1 if block.gaussian else sum(len(each.compact.rows) for each in block.likelihoods)
     batches = [proposer.propose(PILOT, rng)]
     if efficiency(batches[0].log_weights) < HOPELESS_EFFICIENCY:
-        raise Unsound("its posterior is far from bell-shaped")
+        raise Unsound(Note("hopeless_pilot"))
     proposer = proposer.after_pilot(batches[0])
     for at in spans(count - PILOT, BATCH_CELLS // rows):
         progress((PILOT + at.start) / count, "Drawing")
@@ -111,17 +116,18 @@ def _gate(
     visited = _accept(log_weights[: settings.chains * length].reshape(settings.chains, length), rng)
     acceptance = float(np.mean(np.diff(visited) != 0))
     pareto_k = _pareto_k(log_weights)
+    # JSON cannot hold an infinity.
+    pareto = pareto_k if np.isfinite(pareto_k) else None
     if acceptance < LEAST_ACCEPTANCE:
-        raise Unsound(f"its posterior is not bell-shaped enough ({int(100 * acceptance)}% of proposals were accepted)")
+        raise Unsound(Note("low_acceptance", acceptance=acceptance))
     if not (pareto_k < LARGEST_PARETO_K or normalised(log_weights).max() * len(points) < HARMLESS_WEIGHT):
-        raise Unsound(f"its posterior has long tails (Pareto k {pareto_k:.2f})")
+        raise Unsound(Note("long_tailed_weights", pareto_k=pareto))
     positions = proposer.complete(points[visited[:, WARM_UP::thin].ravel()], rng)
     mixing = worst_mixing(block.parameters(positions), settings.chains, ENTRIES_CHECKED)
     # R-hat is itself noisy in a short run.
     rhat_limit = max(LARGEST_RHAT, 1 + 20 / len(positions), 1 + 5 / settings.draws)
     if not (mixing.rhat <= rhat_limit and min(mixing.ess_bulk, 2 * mixing.ess_tail) >= len(positions) / 4):
-        raise Unsound("its quick draws did not mix well")
-    pareto = pareto_k if np.isfinite(pareto_k) else None
+        raise Unsound(Note("poor_mixing"))
     return positions, BlockReport(
         name=block.name, sampler="bulk", mixing=mixing, acceptance=acceptance, pareto_k=pareto
     )

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 from scipy import fft, special
 
+from pathmc_core.model.notice import Note
 from pathmc_core.model.ops import Params
 from pathmc_core.stats.arrays import Floats
 
@@ -30,27 +31,22 @@ class BlockReport(Struct, frozen=True, kw_only=True):
     # Of the bulk sampler's proposals.
     acceptance: float | None = None
     pareto_k: float | None = None
-    # Why NUTS ran, if it was not asked for.
-    handed_over: str | None = None
+    # Why NUTS ran, if it was not asked for. Saved fits hold this, so its kinds keep their names; older ones hold a
+    # sentence.
+    handed_over: Note | str | None = None
     # Whether the draws were widened to the sandwich. The mixing is that of the draws before.
     widened: bool = False
 
     @property
-    def problems(self) -> list[str]:
-        """Each with its next step; none for sound draws."""
+    def problems(self) -> list[Note]:
+        """None for sound draws."""
         found = []
         if not self.mixing.rhat <= LARGEST_RHAT:
-            found.append(
-                f"The chains for {self.name} disagree (R-hat {self.mixing.rhat:.3f}). Fit again with more draws; "
-                "if that does not help, simplify the equation."
-            )
+            found.append(Note("chains_disagree", block=self.name, rhat=self.mixing.rhat))
         if not (ess := min(self.mixing.ess_bulk, self.mixing.ess_tail)) >= LEAST_ESS:
-            found.append(f"The draws for {self.name} are worth only {ess:.0f} independent ones. Fit with more draws.")
+            found.append(Note("few_effective_draws", block=self.name, ess=ess))
         if self.divergences:
-            found.append(
-                f"The sampler lost its way {self.divergences} times for {self.name} (divergences), so it may have "
-                "missed part of the answer. Simplify the equation, or set tighter priors."
-            )
+            found.append(Note("divergences", block=self.name, count=self.divergences))
         return found
 
 

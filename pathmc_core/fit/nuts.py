@@ -11,6 +11,7 @@ from pathmc_core.fit.diagnostics import BlockReport, worst_mixing
 from pathmc_core.fit.kernel import compile_density
 from pathmc_core.fit.settings import FitSettings, Progress
 from pathmc_core.model.block import Block
+from pathmc_core.model.notice import Note
 from pathmc_core.stats.arrays import Floats
 
 # Tuning steps, target acceptance and draws made for each one kept.
@@ -24,7 +25,7 @@ MOST_FOR_LOW_RANK = 400
 
 
 def sample_with_nuts(
-    block: Block, settings: FitSettings, rng: np.random.Generator, progress: Progress, handed_over: str | None
+    block: Block, settings: FitSettings, rng: np.random.Generator, progress: Progress, handed_over: Note | None
 ) -> tuple[Floats, NDArray[np.bool_], BlockReport]:
     """Positions, chain after chain, and which of them followed a divergence."""
     progress(0.0, "Preparing the sampler")

@@ -16,6 +16,7 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import Quantity, named_draws, quantities
 from pathmc_core.model.estimable import undetermined
 from pathmc_core.model.fingerprint import Fingerprint, SavedDesign, fingerprint_of
+from pathmc_core.model.notice import Note
 from pathmc_core.model.parameters import safe_name
 from pathmc_core.stats.arrays import Floats
 
@@ -51,8 +52,8 @@ class Fit:
         return self.settings.chains * self.settings.draws
 
     @property
-    def problems(self) -> list[str]:
-        """Why the draws cannot be trusted, each with the next step; none for a sound fit."""
+    def problems(self) -> list[Note]:
+        """Why the draws cannot be trusted; none for a sound fit."""
         return [problem for report in self.reports for problem in report.problems]
 
     @property

@@ -83,7 +83,7 @@ def _fit_block(
         try:
             positions, report = sample_in_bulk(block, settings, rng, progress)
         except Unsound as error:
-            reason = str(error)
+            reason = error.reason
     if positions is None:
         if quick_only:
             raise NeedsSlowSampler(reason)

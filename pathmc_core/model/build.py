@@ -19,7 +19,7 @@ from pathmc_core.model.families.base import NOISELESS
 from pathmc_core.model.families.gaussian import GAUSSIAN
 from pathmc_core.model.fingerprint import SavedDesign
 from pathmc_core.model.node import Node
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.parameters import Register, safe_name
 from pathmc_core.model.partition import make_blocks
 from pathmc_core.model.plan import Plan, make_plan
@@ -182,5 +182,5 @@ def _cluster_notices(plan: Plan, sample: Sample) -> list[Notice]:
     count = int(sample.clusters.max()) + 1
     if count == 1:
         raise DataError(f"'{name}' is the same in every row used, so rows cannot be clustered by it.")
-    few = Notice(f"There are only {count} different values of '{name}', so intervals are wide and rough.", "warning")
+    few = Notice(Note("few_clusters", cluster=name, count=count), "warning")
     return [few] if count < FEW_CLUSTERS else []

@@ -9,9 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pathmc_core.errors import listed
 from pathmc_core.model.families.base import Piece
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.pooling import Grouping, adding_to, plain_columns
 from pathmc_core.model.predictor import Predictor
 from pathmc_core.model.terms.assemble import make_factor
@@ -58,10 +57,8 @@ def add_periods(
         if saved
         else not shared and _has_room(piece, design, units, periods)
     ):
-        term = Term(levels, (make_factor(Call("C", (Name(time),)), setting),), indicator=True, added=True)
-        notice = Notice(
-            f"Each {time} has a level of its own, so what moves all units at once cannot pass for an effect."
-        )
+        term = Term(levels, (make_factor(Call("C", (Name(time),)), setting),), indicator=True, added="period_levels")
+        notice = Notice(Note("period_levels", time=time))
         return replace(predictor, terms=(*predictor.terms, term)), [notice], False
 
     moving, common = (sorted(each - {design.shape[1]}) for each in (both_ways, shared))
@@ -74,17 +71,12 @@ def add_periods(
     kept = [i for i in adding_to(design, table[codes]) if not saved or f"{text}[{names[i]}]" in saved]
     notices = []
     if kept:
-        term = periods.table_term(text, table[:, kept], [names[i] for i in kept])
+        term = periods.table_term(text, table[:, kept], [names[i] for i in kept], "period_averages")
         predictor = replace(predictor, terms=(*predictor.terms, term))
-        notices.append(Notice(
-            f"In the equation of {predictor.text}, each {time} cannot have a level of its own. Units are compared "
-            f"within a {time} through its averages of the predictors instead."
-        ))  # fmt: skip
+        notices.append(Notice(Note("period_averages", equation=predictor.text, time=time)))
     if common:
-        notices.append(Notice(
-            f"All units move in step in {listed(dict.fromkeys(terms[j].text for j in common), 4)}, so that effect "
-            f"cannot be told from a trend, or from anything else that changed with the {time}."
-        ))  # fmt: skip
+        in_step = list(dict.fromkeys(terms[j].text for j in common))
+        notices.append(Notice(Note("units_in_step", terms=in_step, time=time)))
     return predictor, notices, bool(common) and not saved
 
 

@@ -13,7 +13,7 @@ from pathmc_core.graph.dag import Dag, Pair
 from pathmc_core.model.default_families import choose_families, zero_or_one
 from pathmc_core.model.families.base import MAIN, Family
 from pathmc_core.model.families.gaussian import GAUSSIAN
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.model.recipe import Panel, Pooling, Recipe
 from pathmc_core.model.residuals import Residuals
@@ -67,10 +67,7 @@ def make_plan(recipe: Recipe, spec: Spec, dag: Dag, frame: pd.DataFrame) -> Plan
     # Exogenous variables are free to be correlated, also once they have equations.
     fitted += [(a, b) for a in implied for b in implied if a < b]
     needs, notices = _needs(recipe, equations, families, pooling, cluster, frame)
-    notices += [
-        Notice(f"{a} ~~ {b} counts for the badges but is not fitted: that needs two Gaussian variables.", "warning")
-        for a, b in unfitted
-    ]
+    notices += [Notice(Note("unfitted_covariance", left=a, right=b), "warning") for a, b in unfitted]
     return Plan(
         equations,
         families,
@@ -218,12 +215,10 @@ def _needs(
     numeric |= {*equations, *labels, *filter(None, [recipe.panel.time if recipe.panel else None])}
     bare = [name for name, lag in keys if name not in numeric and lag == 0]
     codes = [name for name in bare if is_code(frame[name])]
-    notices = [
-        Notice(f"'{name}' is taken as a code, so it is treated as categories, not as an amount.") for name in codes
-    ]
+    notices = [Notice(Note("taken_as_code", name=name)) for name in codes]
     categories = categories_in(every)
     dates = [name for name in dict(keys) if kind_of(frame[name]) == "date" and name not in {*categories, *labels}]
-    notices += [Notice(f"The dates in '{name}' are counted in years.") for name in dates]
+    notices += [Notice(Note("dates_in_years", name=name)) for name in dates]
     needs = Needs(
         tuple(keys),
         labels | dict.fromkeys(codes, 0),

@@ -8,11 +8,11 @@ from msgspec import structs
 
 from pathmc_core.errors import DataError, listed
 from pathmc_core.model.families.base import Piece
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.predictor import Predictor, UnitEffect
 from pathmc_core.model.priors import Parameter, prior
 from pathmc_core.model.recipe import Pooling
-from pathmc_core.model.terms.base import Setting, Term
+from pathmc_core.model.terms.base import Added, Setting, Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
 from pathmc_core.stats.arrays import Floats, Ints
@@ -37,10 +37,10 @@ class Grouping:
     def means(self, columns: Floats) -> Floats:
         return group_means(columns, self.codes, count=self.count)
 
-    def table_term(self, text: str, table: Floats, labels: list[str]) -> Term:
+    def table_term(self, text: str, table: Floats, labels: list[str], added: Added) -> Term:
         """A term that is the same in all of a unit's rows, and that no intervention changes."""
         numbers = np.arange(float(self.count))
-        return Term(text, (Category(Column(self.unit), self.unit, numbers, (), table, tuple(labels)),), added=True)
+        return Term(text, (Category(Column(self.unit), self.unit, numbers, (), table, tuple(labels)),), added=added)
 
 
 def plain_columns(predictor: Predictor, setting: Setting, rows: Ints) -> tuple[Floats, list[str], list[Term]]:
@@ -79,10 +79,7 @@ def add_units(
     if pooling.intercept == "fixed" and (dynamic or piece.family.link == "logit"):
         # A free intercept for each unit biases a lagged outcome's coefficient, and every coefficient of a logit.
         pooling = structs.replace(pooling, intercept="partial", within=True)
-        notices.append(Notice(
-            f"Fixed effects would bias the equation of {predictor.text}, so each {grouping.unit} gets a "
-            "partially pooled level that follows its own averages. It is still compared with itself."
-        ))  # fmt: skip
+        notices.append(Notice(Note("fixed_effects_replaced", equation=predictor.text, unit=grouping.unit)))
     if pooling.intercept == "fixed":
         _refuse_absorbed(design, names, grouping, predictor)
     elif dynamic and pooling.intercept == "partial":
@@ -94,8 +91,8 @@ def add_units(
         if saved:
             kept = [j for j, name in enumerate(names) if f"{text}[{name}]" in saved]
         if kept:
-            added.append(grouping.table_term(text, means[:, kept], [names[j] for j in kept]))
-            notices.append(Notice(f"Each {grouping.unit} is compared with itself, in what changes within it."))
+            added.append(grouping.table_term(text, means[:, kept], [names[j] for j in kept], "unit_averages"))
+            notices.append(Notice(Note("unit_averages", unit=grouping.unit)))
     units = tuple(_unit_effects(predictor, piece, grouping, pooling, setting))
     return replace(predictor, terms=(*predictor.terms, *added), units=units), notices
 
@@ -173,5 +170,5 @@ def _first_outcome(predictor: Predictor, grouping: Grouping, setting: Setting) -
     latest_first = np.argsort(-sample.panel.period[sample.rows], kind="stable")
     table = np.zeros((grouping.count, 1))
     table[sample.values[grouping.unit, 0][latest_first].astype(np.intp), 0] = lagged[latest_first]
-    term = grouping.table_term(f"first {grouping.outcome}", table, [grouping.unit])
+    term = grouping.table_term(f"first {grouping.outcome}", table, [grouping.unit], "first_outcome")
     return term if table.std() > 0 else replace(term, fixed=0.0)

@@ -32,8 +32,7 @@ def arrow_labels(fit: Fit, treatments: Collection[str] = ()) -> dict[Arrow, str]
     leading = {*dag.endogenous, *treatments} if len(arrows) > MOST_INTERVALS else set(dag.order)
     if len(arrows) > MOST_LABELS:
         arrows = [arrow for arrow in arrows if arrow[0] in leading] or arrows[:1]
-    labels = {arrow: label for arrow in arrows if (label := _label(fit, *arrow))}
-    return {a: label if a[0] in leading else label.split("\n(")[0].replace("\n", " ") for a, label in labels.items()}
+    return {arrow: label for arrow in arrows if (label := _label(fit, *arrow, one_line=arrow[0] not in leading))}
 
 
 def arrow_legend(model: Model) -> str:
@@ -49,34 +48,34 @@ def arrow_legend(model: Model) -> str:
     return " ".join(sentences)
 
 
-def _label(fit: Fit, parent: str, child: str, lag: int) -> str | None:
+def _label(fit: Fit, parent: str, child: str, lag: int, *, one_line: bool) -> str | None:
     predictor = fit.model.nodes[child].main
     terms = [term for term in predictor.terms if (parent, lag) in term.keys and not term.added]
     if not terms:
         return None
     if any(len({name for name, _ in term.keys}) > 1 for term in terms):
-        return _average(fit, predictor, terms, (parent, lag)) or "varies"
+        return _average(fit, predictor, terms, (parent, lag), one_line) or "varies"
     term = terms[0]
     if len(terms) == 1 and isinstance(category := term.factors[0], Category):
         if term.width > 1 or category.zero_sum:
             return f"{len(category.levels)} groups"
-        return f"{category.labels[0]}: {_estimate(fit, predictor.text, term)}"
+        return f"{category.labels[0]}: {_estimate(fit, predictor.text, term, one_line)}"
     if len(terms) > 1 or term.bases or term.parameters:
         return "curve"
-    prefix = "" if isinstance(term.factors[0], Column) else f"{term.text.split('(')[0]}: "
-    return prefix + _estimate(fit, predictor.text, term)
+    prefix = "" if isinstance(term.factors[0], Column) else f"{term.function}: "
+    return prefix + _estimate(fit, predictor.text, term, one_line)
 
 
-def _estimate(fit: Fit, predictor: str, term: Term) -> str:
+def _estimate(fit: Fit, predictor: str, term: Term, one_line: bool) -> str:
     name = f"{predictor} ~ {term.names[0]}"
     if term.fixed is not None:
         return f"{term.fixed:g} (fixed)"
     if name in fit.undetermined:
         return "undetermined"
-    return _numbers(fit.parameter(name), brief=any(lag for _, lag in term.keys))
+    return _numbers(fit.parameter(name), brief=one_line or any(lag for _, lag in term.keys))
 
 
-def _average(fit: Fit, predictor: Predictor, terms: list[Term], key: Key) -> str | None:
+def _average(fit: Fit, predictor: Predictor, terms: list[Term], key: Key, one_line: bool) -> str | None:
     """An arrow's strength averaged over the rows, if its interactions leave it a straight line in each."""
     sample = fit.model.sample
     own = [factor for term in terms for factor in term.factors if key in factor.keys]
@@ -94,7 +93,8 @@ def _average(fit: Fit, predictor: Predictor, terms: list[Term], key: Key) -> str
             weights[at] = np.average(term.columns(high, {}) - term.columns(low, {}), 0, sample.weights)
     draws = fit.params[predictor.name] @ weights / (1 if is_category else ends[1] - ends[0])
     lead = f"{level_text(variable.levels[1])}: " if is_category else ""
-    return f"{lead}on average\n{_numbers(draws, brief=key[1] > 0)}"
+    gap = " " if one_line else "\n"
+    return f"{lead}on average{gap}{_numbers(draws, brief=one_line or key[1] > 0)}"
 
 
 def _numbers(draws: Floats, *, brief: bool) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pathmc_core.present.glossary import explain
-from pathmc_core.questions.estimators import JointVerdict
+from pathmc_core.present.notes import say
 from pathmc_core.trust.verdict import Estimator, Flag, Verdict
 
 type Tone = Literal["yes", "no", "neutral"]
@@ -32,12 +32,12 @@ class Badge:
 
 
 def badges(verdict: Verdict) -> list[Badge]:
-    label = "Two estimators" if isinstance(verdict, JointVerdict) else ESTIMATORS[verdict.estimator]
+    label = "Two estimators" if verdict.joint else ESTIMATORS[verdict.estimator]
     return [
         _badge("interventional", verdict.interventional, "Descriptive", verdict),
         _badge("identifiable", verdict.identifiable, "Not identifiable", verdict),
         causal_badge(verdict),
-        Badge(label, "neutral", explain("estimator"), verdict.estimator_reason),
+        Badge(label, "neutral", explain("estimator"), say(verdict.method)),
     ]
 
 
@@ -49,7 +49,7 @@ def _badge(word: str, flag: Flag, otherwise: str, verdict: Verdict) -> Badge:
     # An answer that sets nothing claims nothing, so its lack of a badge is no warning.
     lacking: Tone = "no" if verdict.interventional.holds else "neutral"
     label = _undecided(word, verdict) if flag.holds is None else word.capitalize() if flag.holds else otherwise
-    return Badge(label, "yes" if flag.holds else lacking, f"{word.capitalize()}: {explain(word)}", flag.reason)
+    return Badge(label, "yes" if flag.holds else lacking, f"{word.capitalize()}: {explain(word)}", say(flag.note))
 
 
 def _undecided(word: str, verdict: Verdict) -> str:

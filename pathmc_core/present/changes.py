@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.errors import QueryError, listed
-from pathmc_core.model.notice import Notice
 from pathmc_core.present import phrases
 from pathmc_core.present.dates import with_dates
 from pathmc_core.present.layout import answer_figure, answer_table
 from pathmc_core.present.predictions import cell_estimates, present_prediction
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.present.scales import Scale, beside, level_scale, scale_of
 from pathmc_core.present.spread import ALIKE, spread_over_rows
 from pathmc_core.present.words import value_text
@@ -23,7 +22,6 @@ from pathmc_core.questions.described import Described
 from pathmc_core.questions.estimators import BothEstimators
 from pathmc_core.questions.prediction import Prediction
 from pathmc_core.questions.ratings import Ratings
-from pathmc_core.questions.remarks import carry_over_notice
 from pathmc_core.questions.slope import Slope
 from pathmc_core.stats.arrays import Floats
 
@@ -58,8 +56,8 @@ def present_change(answer: Described, threshold: float | None) -> Presentation:
         sentences = list(_several(answer, draws, scale))
     spread_sentences, spread_figures = spread_over_rows(answer, scale, axis)
     in_all, later = _in_all(answer, scale)
-    said = [] if in_all is None else [carry_over_notice(included=False, is_total=False)]
-    notices = [notice for notice in answer.notices if notice not in said]
+    # A sentence on what carries over takes the place of the notice that it is left out.
+    notices = [each for each in answer.notices if in_all is None or each.note.kind != "carry_over_left_out"]
     return Presentation(
         title=_title(answer),
         sentences=(*sentences, *later, *spread_sentences, *_caution(answer)),
@@ -187,15 +185,15 @@ def _measure_words(asked: Contrast | Slope) -> list[str]:
     return [text.replace("average", "total") if asked.over.total else text for text in MEASURES[_measure(asked)]]
 
 
-def _remarks(answer: Described) -> Iterator[Notice]:
+def _remarks(answer: Described) -> Iterator[Remark]:
     asked = _asked(answer)
     if answer.below_zero:
-        yield Notice(f"{answer.quantity} is below zero here, so a rise in its size is a fall in its value.", "warning")
+        yield Remark(f"{answer.quantity} is below zero here, so a rise in its size is a fall in its value.", "warning")
     variable = answer.variables.get(asked.variable)
     if variable and variable.low < 0 and phrases.is_percentage_step(asked):
-        yield Notice(f"{variable.name} is below zero in some rows, where a percentage rise takes it lower.", "warning")
+        yield Remark(f"{variable.name} is below zero in some rows, where a percentage rise takes it lower.", "warning")
     if remark := _measure_words(asked)[1]:
-        yield Notice(remark)
+        yield Remark(remark)
 
 
 def _axis_title(answer: Described) -> str:
@@ -216,7 +214,7 @@ def _several(answer: Described, draws: Floats, scale: Scale) -> Iterator[str]:
         if len(cells) > 1:
             yield (
                 f"That is the same for every {listed(cells.columns)} because the model has nothing that lets it "
-                "differ. To find out whether it does, add an interaction or a curve on the Model page."
+                "differ. To find out whether it does, add an interaction or a curve to the model."
             )
         return
     link = "causes" if answer.verdict.causal.holds else "goes with"
@@ -226,7 +224,7 @@ def _several(answer: Described, draws: Floats, scale: Scale) -> Iterator[str]:
     if along and answer.moderators.isdisjoint(along) and _asked(answer).variable not in along:
         yield (
             f"The model has no interaction with {listed(along)}, so these differences come from its shape and from the "
-            "other variables. To find out whether the effect itself differs, add one on the Model page."
+            "other variables. To find out whether the effect itself differs, add one to the model."
         )
     elif len(cells) == 2 and not scale.null:
         gap = replace(scale, unit="percentage points") if scale.unit == "%" else scale

@@ -6,11 +6,11 @@ import pandas as pd
 
 from pathmc_core.data.table import counted
 from pathmc_core.errors import listed
-from pathmc_core.model.notice import Notice
 from pathmc_core.present import dates
 from pathmc_core.present.changes import present_arms, present_change
 from pathmc_core.present.design_figures import design_figure
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.notes import say
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.present.scales import level_scale, scale_of
 from pathmc_core.present.words import LEVEL, number, value_text
 from pathmc_core.questions.before_and_after import BeforeAndAfter
@@ -27,13 +27,11 @@ def present_effect(answer: EffectAnswer, threshold: float | None) -> Presentatio
     found = answer.found
     has_arms = not answer.cells.columns.empty
     shown = (present_arms if has_arms else present_change)(answer, threshold)
-    tests = [graded(test, answer.study) for test in found.tests]
+    tests = [(each.note, each.grade) for each in (graded(test, answer.study) for test in found.tests) if each.note]
     # What puts the badge in doubt is shown as a warning instead.
-    results = " ".join(
-        each.text for each in tests if each.text and (each.grade != "doubt" and answer.verdict.causal.holds)
-    )
+    results = " ".join(say(note) for note, grade in tests if grade != "doubt" and answer.verdict.causal.holds)
     figures = (design_figure(answer, found.plot),) if found.plot else ()
-    remarks = [_P_VALUE] * any("p = " in each.text or "p < " in each.text for each in tests)
+    remarks = [_P_VALUE] * any(note.facts.get("p_value") is not None for note, _ in tests)
     if found.design == "did":
         remarks.append(f"Bars are {LEVEL} intervals. Late periods hold only the units that started early.")
         remarks += ["The last point stands for all later periods too."] * bool(found.facts["pooled_tail"])
@@ -42,7 +40,7 @@ def present_effect(answer: EffectAnswer, threshold: float | None) -> Presentatio
         sentences=(*shown.sentences, why_this_design(answer), *filter(None, [results])),
         figures=(*shown.figures, *figures) if has_arms or not figures else figures,
         table=_events(answer) if found.design == "did" and scale_of(answer).null == 0 else shown.table,
-        notices=(*shown.notices, *map(Notice, remarks)),
+        notices=(*shown.notices, *map(Remark, remarks)),
     )
 
 

@@ -102,14 +102,13 @@ def _design(fit: Fit) -> list[str]:
     weights = model.recipe.weights
     level = {"partial": "partially pooled", "fixed": "a fixed effect"}.get(pooling.intercept)
     predictors = (predictor for outcome in model.nodes.values() for predictor in outcome.predictors.values())
-    added = {term.text for each in predictors for term in each.terms if term.added}
-    time = model.plan.needs.spare_time
+    added = {term.added for each in predictors for term in each.terms}
     sentences = [
         level and f"Each {model.unit} had its own level ({level}).",
         pooling.slopes and f"Each {model.unit} had its own slope for {listed(pooling.slopes)}.",
-        f"{model.unit} average" in added and f"Each {model.unit} was compared with itself, by its averages (Mundlak).",
-        (pooling.periods or f"{time} effect" in added) and "Each period had its own level.",
-        f"{time} average" in added and "The periods' averages of the predictors stood in for levels of their own.",
+        "unit_averages" in added and f"Each {model.unit} was compared with itself, by its averages (Mundlak).",
+        (pooling.periods or "period_levels" in added) and "Each period had its own level.",
+        "period_averages" in added and "The periods' averages of the predictors stood in for levels of their own.",
         weights and f"Rows were weighted by {weights}.",
         model.recipe.counts and f"Each person counted in {model.recipe.counts} was one row.",
         _intervals(fit),

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
 from pathmc_core.engine.values import Formula, Value, as_it_is
 from pathmc_core.errors import listed
-from pathmc_core.model.notice import Notice
+from pathmc_core.present.notes import say
+from pathmc_core.present.presentation import Remark
 from pathmc_core.present.scales import Scale
 from pathmc_core.present.words import chance, number, value_text
 from pathmc_core.questions.contrast import Contrast
@@ -42,24 +44,25 @@ def quantity(answer: Described) -> str:
     if answer.asked.outcome not in answer.variables:
         name = name.replace(" * ", " × ").replace("`", "")
     if answer.asked.over.total:
-        return (
-            re.sub(r"^chance that", "number of rows where", name) if name.startswith("chance that") else f"total {name}"
-        )
+        is_event = answer.quantity_kind == "event"
+        return name.replace("chance that", "number of rows where", 1) if is_event else f"total {name}"
     return name
 
 
 def the_quantity(answer: Described) -> str:
     if answer.below_zero:
         return f"the size of {quantity(answer)}"
-    return f"the {quantity(answer)}" if _is_worded(answer) else quantity(answer)
+    return quantity(answer) if answer.quantity_kind == "amount" else f"the {quantity(answer)}"
 
 
-def _is_worded(answer: Described) -> bool:
-    return answer.quantity not in answer.variables and answer.quantity.startswith(("chance ", "share of", "score of"))
+class Step(NamedTuple):
+    rises: bool
+    size: str
+    is_percentage: bool
 
 
-def step_of(name: str, value: Value) -> tuple[bool, str] | None:
-    """For `fare * 1.05`: that it is a rise, and "5%". None for anything but a plain step from the row's own value."""
+def step_of(name: str, value: Value) -> Step | None:
+    """For `fare * 1.05`: a rise of "5%". None for anything but a plain step from the row's own value."""
     own = as_it_is(name).text
     if not (isinstance(value, Formula) and value.text.startswith(own)):
         return None
@@ -68,15 +71,15 @@ def step_of(name: str, value: Value) -> tuple[bool, str] | None:
     operator = found[1]
     amount = float(found[2])
     if operator == "*":
-        return amount >= 1, f"{value_text(round(abs(amount - 1) * 100, 9))}%"
-    return operator == "+", value_text(amount)
+        return Step(amount >= 1, f"{value_text(round(abs(amount - 1) * 100, 9))}%", is_percentage=True)
+    return Step(operator == "+", value_text(amount), is_percentage=False)
 
 
 def is_percentage_step(asked: Contrast | Slope) -> bool:
     if isinstance(asked, Slope):
         return SLOPES[asked.slope][1]
     step = step_of(asked.variable, asked.values[1])
-    return bool(step and step[1].endswith("%"))
+    return bool(step and step.is_percentage)
 
 
 def action(asked: Contrast | Slope, is_date: bool = False) -> str:
@@ -88,7 +91,7 @@ def action(asked: Contrast | Slope, is_date: bool = False) -> str:
     before, after = asked.values
     if before == as_it_is(name):
         if step := step_of(name, after):
-            return f"{'raising' if step[0] else 'lowering'} {name} by {step[1]} in every row"
+            return f"{'raising' if step.rises else 'lowering'} {name} by {step.size} in every row"
         return f"changing {name} from what it is to {value_text(after)}"
     return f"changing {name} from {value_text(before)} to {value_text(after)}"
 
@@ -121,7 +124,7 @@ def _setting(name: str, value: Value) -> str:
     if value == as_it_is(name):
         return f"{name} held as it is"
     if step := step_of(name, value):
-        return f"{name} {'raised' if step[0] else 'lowered'} by {step[1]}"
+        return f"{name} {'raised' if step.rises else 'lowered'} by {step.size}"
     return f"{name} held at {value_text(value)}"
 
 
@@ -188,14 +191,14 @@ def chances(draws: Floats, scale: Scale, threshold: float | None) -> list[str]:
 
 def caution(words: str, causal: Flag) -> list[str]:
     """For an answer without the causal badge. The reason for a mere doubt is shown as a warning instead."""
-    return [] if causal.holds else [words if causal.holds is None else f"{words} {causal.reason}"]
+    return [] if causal.holds else [words if causal.holds is None else f"{words} {say(causal.note)}"]
 
 
-def held_notices(answer: Described) -> list[Notice]:
+def held_notices(answer: Described) -> list[Remark]:
     held = [f"{name} at {_short(value)}" for name, value in answer.held.items()]
-    notices = [Notice(f"Held at typical values: {listed(held, 40)}.")] if held else []
+    notices = [Remark(f"Held at typical values: {listed(held, 40)}.")] if held else []
     if answer.unit and answer.unit not in answer.asked.set and answer.asked.over.others == "typical":
-        notices.append(Notice(f"Averaged over every {answer.unit}."))
+        notices.append(Remark(f"Averaged over every {answer.unit}."))
     if answer.extrapolated is not None and answer.extrapolated.any():
-        notices.append(Notice("Some of this lies outside the data, where it rests on the model's shape.", "warning"))
+        notices.append(Remark("Some of this lies outside the data, where it rests on the model's shape.", "warning"))
     return notices

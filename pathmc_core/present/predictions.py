@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pathmc_core.errors import listed
-from pathmc_core.model.notice import Notice
 from pathmc_core.present import phrases
 from pathmc_core.present.dates import with_dates
 from pathmc_core.present.layout import answer_figure, answer_table, is_curve
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.present.scales import Scale, scale_of
 from pathmc_core.present.spread import spread_over_rows
 from pathmc_core.questions.described import Described
@@ -18,7 +17,7 @@ from pathmc_core.stats.arrays import Floats
 
 # More cells than this are told by their lowest and their highest.
 MOST_TOLD = 4
-DOTS = Notice(
+DOTS = Remark(
     "Hollow marks are raw averages of the data. Nothing is held equal in them, so they may lie off the model."
 )
 

@@ -1,15 +1,29 @@
 """An answer as it is shown. Pages and the report draw the same Presentation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Level, Note, Notice
+from pathmc_core.present.notes import say
 from pathmc_core.questions.question import Answer
 from pathmc_core.registration import Registry
-from pathmc_core.trust.verdict import Flag, Verdict
+from pathmc_core.trust.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A notice in words. A presenter writes its own so, and those have no note behind them."""
+
+    text: str
+    level: Level = "info"
+    note: Note | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, notice: "Notice | Remark") -> "Remark":
+        return notice if isinstance(notice, Remark) else cls(say(notice.note), notice.level, notice.note)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,18 +43,27 @@ class Presentation:
     diagram: str | None = None
     # None for a check of the model, which has no badges.
     verdict: Verdict | None = None
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Notice | Remark, ...] = ()
+
+    @property
+    def alerts(self) -> list[Remark]:
+        """What must be seen without a click. That includes why a causal badge is in doubt."""
+        doubts = []
+        if self.verdict:
+            causal = self.verdict.causal
+            doubts = (
+                [causal.note] if causal.holds is None else [each.note for each in causal.concerns if each.prominent]
+            )
+        every = (*self.notices, *(Notice(note, "warning") for note in doubts))
+        return list(dict.fromkeys(Remark.of(each) for each in every if each.level == "warning"))
 
     @property
     def warnings(self) -> list[str]:
-        """What must be seen without a click. That includes why a causal badge is in doubt."""
-        causal = self.verdict.causal if self.verdict else Flag(False, "")
-        doubts = [causal.reason] if causal.holds is None else [each.text for each in causal.concerns if each.prominent]
-        return list(dict.fromkeys([*(notice.text for notice in self.notices if notice.level == "warning"), *doubts]))
+        return [alert.text for alert in self.alerts]
 
     @property
     def remarks(self) -> list[str]:
-        return [notice.text for notice in self.notices if notice.level == "info"]
+        return [Remark.of(notice).text for notice in self.notices if notice.level == "info"]
 
 
 # Registered by the class of the question. The second argument is the analyst's threshold, if any.

@@ -117,7 +117,7 @@ def prior_scale(model: Model, quantity: Quantity) -> PriorScale | None:
             if quantity.term.factors:
                 step, condition = _step(model, quantity, predictor.terms)
                 return PriorScale("change" if is_log else "odds", subject, condition, typical, step)
-            per = "".join(f", per unit of {t.text}" for t in predictor.terms if t.text.startswith("exposure("))
+            per = "".join(f", per unit of {t.text}" for t in predictor.terms if t.function == "exposure")
             condition = f"with every number at 0 and every category at its baseline{per}"
             return PriorScale("level" if is_log else "chance", subject, condition, typical)
     return None
@@ -127,7 +127,7 @@ def link_remark(model: Model, quantity: Quantity) -> str | None:
     """For a spread that is measured on a link's scale: how to read it."""
     for name, outcome in model.nodes.items():
         own = outcome.family.link != "identity" and quantity.name in priors_on_scale(model, name)
-        if own and not quantity.name.startswith("shape_"):
+        if own and quantity.name != outcome.extras.get("shape"):
             if outcome.family.link == "log":
                 return f"It is on the scale of the logarithm of {name}: 0.1 is about 10%, and 0.7 a doubling."
             return f"It is on the scale of the log-odds of {name}: 0.7 doubles the odds."

@@ -17,12 +17,12 @@ from pathmc_core.data.kinds import kind_lines
 from pathmc_core.data.table import Receipt
 from pathmc_core.fit.result import Fit
 from pathmc_core.graph.draw import dag_dot, dag_svg
-from pathmc_core.model.notice import Notice
 from pathmc_core.present import methods
 from pathmc_core.present.badges import badges, causal_badge
 from pathmc_core.present.escape import isolated
 from pathmc_core.present.glossary import explain
-from pathmc_core.present.presentation import Presentation
+from pathmc_core.present.notes import say
+from pathmc_core.present.presentation import Presentation, Remark
 from pathmc_core.present.tables import cell_text, readable
 from pathmc_core.present.theme import PLOT_CONFIG
 
@@ -47,7 +47,7 @@ class FittedModel:
     fit: Fit
     # None if the file can no longer be read as it was.
     receipt: Receipt | None
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Remark, ...] = ()
     # What the predictive check found, for each outcome.
     misfits: dict[str, list[str]]
 
@@ -67,7 +67,7 @@ class Contents:
 
     def assumptions(self, variant: str) -> list[str]:
         verdicts = (finding.presentation.verdict for finding in self.findings if finding.variant == variant)
-        return list(dict.fromkeys(each for verdict in verdicts if verdict for each in verdict.assumptions))
+        return list(dict.fromkeys(say(each) for verdict in verdicts if verdict for each in verdict.assumed))
 
 
 def render_report(contents: Contents) -> str:
@@ -106,6 +106,7 @@ def _environment() -> Environment:
         "dag_dot": dag_dot,
     }
     environment.filters |= {
+        "say": say,
         "cell": cell_text,
         "readable": readable,
         "plot": lambda figure: json.loads(figure.to_json()) | {"config": PLOT_CONFIG},

@@ -15,7 +15,8 @@ from pathmc_core.errors import PathError, ProjectError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.notice import Notice
 from pathmc_core.present.checks.comparison import comparison_presentation
-from pathmc_core.present.presentation import Presentation, present
+from pathmc_core.present.notes import say
+from pathmc_core.present.presentation import Presentation, Remark, present
 from pathmc_core.present.report import Contents, Finding, FittedModel, render_report
 from pathmc_core.present.scales import scale_of
 from pathmc_core.project.records import Pin, Project
@@ -87,7 +88,8 @@ def finding(workspace: Workspace, project: Project, pin: Pin, progress: Progress
         f"From {fitted.stale}" if fitted and fitted.stale else None,
     ]
     # A presenter may leave the fit's failures out of its notices, but the report may not.
-    untold = [notice for notice in _failures(fitted) if not any(notice.text in told.text for told in shown.notices)]
+    told = {note for notice in shown.notices if notice.note for note in notice.note.walk()}
+    untold = [notice for notice in _failures(fitted) if notice.note not in told]
     shown = replace(shown, notices=(*stale_notices(fitted), *untold, *shown.notices))
     heeded = pin.threshold is not None or isinstance(answer, Described) or _heeds_threshold(answer, shown)
     unit = scale_of(answer).unit if heeded else None
@@ -104,9 +106,9 @@ def checked_outcomes(project: Project, fitted: Fitted) -> list[str]:
     return names[:MOST_CHECKED]
 
 
-def stale_notices(fitted: Fitted | None) -> list[Notice]:
+def stale_notices(fitted: Fitted | None) -> list[Remark]:
     return (
-        [Notice(f"This is from {fitted.stale}. Fit again to update it.", "warning")] if fitted and fitted.stale else []
+        [Remark(f"This is from {fitted.stale}. Fit again to update it.", "warning")] if fitted and fitted.stale else []
     )
 
 
@@ -129,7 +131,7 @@ def _fitted_model(workspace: Workspace, project: Project, fitted: Fitted) -> Fit
     receipt = None
     with suppress(PathError):
         receipt = workspace.table(project.id, fitted.saved.inputs.data).receipt
-    notices = (*stale_notices(fitted), *fitted.fit.model.notices)
+    notices = (*stale_notices(fitted), *map(Remark.of, fitted.fit.model.notices))
     misfits = dict(_misfits(workspace, project, fitted))
     return FittedModel(name=fitted.variant, fit=fitted.fit, receipt=receipt, notices=notices, misfits=misfits)
 
@@ -139,7 +141,7 @@ def _misfits(workspace: Workspace, project: Project, fitted: Fitted) -> Iterator
     for outcome in checked_outcomes(project, fitted):
         with suppress(PathError):
             check = cast(CheckAnswer, workspace.answer(project.id, fitted, PredictiveCheck(outcome=outcome), None))
-            yield outcome, [each.text for each in check.findings]
+            yield outcome, [say(each.note) for each in check.findings]
 
 
 def _variants_tried(workspace: Workspace, project: Project) -> pd.DataFrame:

@@ -13,15 +13,14 @@ from pathmc_core.designs.did import difference_in_differences
 from pathmc_core.designs.timing import Timing, timing_of
 from pathmc_core.engine.population import key_text
 from pathmc_core.engine.subject import Subject
-from pathmc_core.errors import QueryError, listed
+from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.families.base import MAIN
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.ops import Key
 from pathmc_core.model.recipe import Study
 from pathmc_core.model.terms.assemble import stands_for
-from pathmc_core.model.variables import level_text
 from pathmc_core.questions.find_effect import EffectAnswer, effect_answer
 from pathmc_core.questions.question import Question
 from pathmc_core.questions.registry import answers
@@ -98,12 +97,9 @@ def _as_rates(timing: Timing, sizes: Floats, name: str) -> Timing:
     cases = timing.cases
     typical = float(np.average(sizes[timing.treated], weights=cases.weights[timing.treated]))
     weights = cases.weights * sizes
-    note = Notice(
-        f"This compares rates: {cases.study.outcome} divided by {name}. The effect is given for a row in which "
-        f"{name} is {level_text(float(f'{typical:.4g}'))}, the treated rows' average."
-    )
+    notice = Notice(Note("as_rates", outcome=cases.study.outcome, size=name, typical=typical))
     rates = replace(cases, y=cases.y / sizes * typical, weights=weights / weights.mean())
-    return replace(timing, cases=rates, notices=(*timing.notices, note))
+    return replace(timing, cases=rates, notices=(*timing.notices, notice))
 
 
 def _lost_rows(model: Model) -> list[Notice]:
@@ -111,8 +107,8 @@ def _lost_rows(model: Model) -> list[Notice]:
     if not model.n_incomplete:
         return []
     blanks = model.sample.source[list(model.sample.variables)].isna().sum()
-    named = [f"{name} ({count:,})" for name, count in blanks.items() if count]
-    return [Notice(f"Rows are left out for blanks in {listed(named)}.", "warning")] if named else []
+    counts = [(name, count) for name, count in blanks.items() if count]
+    return [Notice(Note("blanks_by_column", counts=counts), "warning")] if counts else []
 
 
 def _controls(model: Model, treatment: str, outcome: str) -> list[Key]:
@@ -123,7 +119,7 @@ def _controls(model: Model, treatment: str, outcome: str) -> list[Key]:
     terms = (term for name in equations for term in model.nodes[name].terms)
     # The outcome's exposure is divided out, so it is a control only where another term reads it too.
     own = model.nodes[outcome].main.terms if outcome in model.nodes else ()
-    offsets = [term for term in own if term.text.startswith("exposure(")]
+    offsets = [term for term in own if term.function == "exposure"]
     read = {key for term in terms if term not in offsets for key in term.keys if key in model.sample.values}
     barred = {*moved, outcome, model.unit, panel and panel.time}
     return sorted(key for key in read if key[0] not in barred and key[1] >= 0)

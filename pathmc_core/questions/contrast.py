@@ -11,7 +11,7 @@ from pathmc_core.engine.values import Value
 from pathmc_core.engine.worlds import Target, World
 from pathmc_core.errors import QueryError, listed, unknown
 from pathmc_core.model.build import Model
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.ops import Array
 from pathmc_core.questions.interpret import Interpretation
 from pathmc_core.stats.arrays import Floats
@@ -74,10 +74,7 @@ class Varying(Interpretation, frozen=True, kw_only=True):
 
     def notices(self, subject: Subject, target: Target) -> list[Notice]:
         held = self.held_mediators(subject, target)
-        words = (
-            f"This is a controlled direct effect: {listed(held)} is held still, so what passes through it is left out."
-        )
-        return [Notice(words)] if held else []
+        return [Notice(Note("controlled_direct", mediators=held))] if held else []
 
 
 class Contrast(Varying, tag="contrast", frozen=True, kw_only=True):

@@ -10,6 +10,7 @@ from pathmc_core.fit.diagnostics import LARGEST_RHAT, LEAST_ESS, BlockReport, mi
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.run import MOST_DRAWS
 from pathmc_core.fit.settings import FitSettings, Progress
+from pathmc_core.model.notice import Note
 from pathmc_core.questions.question import Answer, Question
 from pathmc_core.questions.registry import answers
 from pathmc_core.trust.judge import descriptive
@@ -56,7 +57,7 @@ def answer_convergence(subject: Subject, question: Convergence, _: Progress | No
         question=question,
         cells=cells.reset_index(drop=True),
         draws=np.empty((fit.settings.chains, 0, len(cells))),
-        verdict=descriptive(subject, "Nothing is set: this is a check of the fit."),
+        verdict=descriptive(subject, Note("checks_fit")),
         quantity="convergence",
         reports=fit.reports,
         settings=fit.settings,
@@ -71,7 +72,7 @@ def answer_chains(subject: Subject, question: Chains, _: Progress | None = None)
         question=question,
         cells=pd.DataFrame(index=[0]),
         draws=fit.by_chain(fit.parameter(question.name)[:, None]),
-        verdict=descriptive(subject, "Nothing is set: this is a check of the fit."),
+        verdict=descriptive(subject, Note("checks_fit")),
         quantity=question.name,
         diverging=fit.by_chain(fit.diverging),
     )

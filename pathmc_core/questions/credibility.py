@@ -17,6 +17,7 @@ from pathmc_core.graph.dag import Dag
 from pathmc_core.graph.identify import Identification, identify
 from pathmc_core.graph.independence import Claim
 from pathmc_core.model.build import Model
+from pathmc_core.model.notice import Note
 from pathmc_core.questions.contrast import Contrast
 from pathmc_core.questions.interpret import describe_target
 from pathmc_core.questions.question import Answer, Question
@@ -73,7 +74,7 @@ class IdentifiabilityAnswer(Answer):
     # Whether the chosen controls together are a valid set; None if none were chosen.
     controls_suffice: bool | None
     # What the data add to the badge without putting it in doubt.
-    cautions: tuple[str, ...]
+    cautions: tuple[Note, ...]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -159,7 +160,7 @@ def answer_identifiability(subject: Subject, question: Identifiability, progress
         found=found,
         roles={name: (control_role(dag, x, y, name), explain_control(dag, x, y, name)) for name in controls},
         controls_suffice=None if chosen is None else is_adjustment_set(dag, x, y, chosen, "free"),
-        cautions=tuple(each.text for each in noted if not each.decisive),
+        cautions=tuple(each.note for each in noted if not each.decisive),
     )
 
 

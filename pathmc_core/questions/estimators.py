@@ -7,24 +7,18 @@ from msgspec.structs import replace
 from pathmc_core.engine.subject import Subject
 from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.questions.contrast import Contrast
 from pathmc_core.questions.described import Described, answer_described, joined
 from pathmc_core.questions.question import Question
 from pathmc_core.questions.registry import answers
 from pathmc_core.questions.slope import Slope
-from pathmc_core.trust.verdict import Verdict
 
 NAMES = ("Structural model", "Regression adjustment")
 
 
 class BothEstimators(Question, tag="bothestimators", frozen=True, kw_only=True):
     of: Contrast | Slope
-
-
-@dataclasses.dataclass(frozen=True)
-class JointVerdict(Verdict):
-    """The flags of the weaker of two estimators, so that a badge holds for both numbers."""
 
 
 @answers(BothEstimators)
@@ -35,11 +29,9 @@ def answer_both(subject: Subject, question: BothEstimators, progress: Progress |
     parts = [answer_described(subject, replace(asked, adjusted_for=name), progress) for name in (None, asked.variable)]
     verdicts = [part.verdict for part in parts]
     weaker = min(verdicts, key=lambda verdict: (False, None, True).index(verdict.causal.holds))
-    reasons = " ".join(f"{name}: {verdict.estimator_reason}" for name, verdict in zip(NAMES, verdicts, strict=True))
-    joint = JointVerdict(**vars(dataclasses.replace(weaker, estimator_reason=reasons)))
+    reasons = Note("two_estimators", names=NAMES, reasons=[verdict.method for verdict in verdicts])
+    joint = dataclasses.replace(weaker, method=reasons, joint=True)
     causal = [name for name, verdict in zip(NAMES, verdicts, strict=True) if verdict.causal.holds]
-    only = (
-        [Notice(f"Only the {causal[0].lower()} gives the causal effect here.", "warning")] if len(causal) == 1 else []
-    )
+    only = [Notice(Note("one_estimator_is_causal", name=causal[0]), "warning")] if len(causal) == 1 else []
     notices = (*only, *dict.fromkeys(notice for part in parts for notice in part.notices))
     return joined(parts, "Estimator", NAMES, question=question, verdict=joint, notices=notices)

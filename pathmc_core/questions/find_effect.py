@@ -14,14 +14,14 @@ from pathmc_core.designs.designed import Designed
 from pathmc_core.designs.findings import Found
 from pathmc_core.designs.routes import cases_of
 from pathmc_core.engine.values import Value
-from pathmc_core.errors import QueryError, listed
-from pathmc_core.model.notice import Notice
+from pathmc_core.errors import QueryError
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.recipe import Study
 from pathmc_core.model.variables import Variable, kind_of, level_text
 from pathmc_core.questions.contrast import COMPARISONS, Baseline, Contrast
 from pathmc_core.questions.described import Described
 from pathmc_core.questions.observed import Observed
-from pathmc_core.questions.question import Question
+from pathmc_core.questions.question import QuantityKind, Question
 from pathmc_core.questions.slope import Slope
 from pathmc_core.thresholds import FEW_CLUSTERS
 from pathmc_core.trust.designs import judge_design, overlooked
@@ -88,7 +88,7 @@ def effect_answer(
     else:
         raise QueryError("This design gives a difference, but no baseline to divide it by. Ask for the difference.")
     arms = [pair[1] for pair in pairs if pair] if len(pairs) > 1 else []
-    quantity, is_probability = _quantity(cases)
+    quantity, kind = _quantity(cases)
     beyond = beyond_the_data(cases.treatment, [stored(cases, value) for value in values or ()])
     return EffectAnswer(
         question=question,
@@ -96,7 +96,8 @@ def effect_answer(
         draws=draws.reshape(CHAINS, DRAWS, -1),
         verdict=judge_design(study, found, [*concerns, *beyond]),
         quantity=quantity,
-        is_probability=is_probability,
+        quantity_kind=kind,
+        is_probability=kind == "event",
         notices=(*found.notices, *_notices(cases, found)),
         asked=asked,
         variables={study.treatment: cases.treatment, study.outcome: cases.outcome},
@@ -109,13 +110,13 @@ def effect_answer(
     )
 
 
-def _quantity(cases: Cases) -> tuple[str, bool]:
+def _quantity(cases: Cases) -> tuple[str, QuantityKind]:
     name, levels = cases.outcome.name, cases.outcome.levels
     if len(levels) == 2:
-        return f"chance that {name} is {level_text(levels[1])}", True
+        return f"chance that {name} is {level_text(levels[1])}", "event"
     if levels and levels != cases.outcome.numbers:
-        return cases.outcome.score_text, False
-    return name, False
+        return cases.outcome.score_text, "score"
+    return name, "amount"
 
 
 def _raw_means(cases: Cases) -> Observed:
@@ -128,12 +129,13 @@ def _notices(cases: Cases, found: Found) -> Iterator[Notice]:
     study = cases.study
     count = 0 if cases.clusters is None else int(cases.clusters.max()) + 1
     if found.cluster and found.design != "synthetic" and count < FEW_CLUSTERS:
-        yield Notice(f"There are only {count} values of {found.cluster}, so the interval is wide and rough.", "warning")
-    alike = [
-        "uneven scatter",
-        *[f"rows of one {found.cluster} being alike"] * bool(found.cluster),
-        *["one period following from the last"] * (found.design == "series"),
-        *[f"the weights in {study.weights}"] * bool(study.weights),
-    ]
-    rows = f"people, as counted by {study.counts}" if study.counts else "rows"
-    yield Notice(f"It rests on {found.n_used:,} {rows}, and its interval allows for {listed(alike)}.")
+        yield Notice(Note("few_design_clusters", cluster=found.cluster, count=count), "warning")
+    note = Note(
+        "design_interval",
+        rows=found.n_used,
+        cluster=found.cluster,
+        autocorrelated=found.design == "series",
+        weights=study.weights,
+        counts=study.counts,
+    )
+    yield Notice(note)

@@ -22,9 +22,9 @@ from pathmc_core.errors import QueryError, listed
 from pathmc_core.fit.settings import Progress, share_of
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.ops import HISTORY
-from pathmc_core.questions.question import Answer, Question
+from pathmc_core.questions.question import Answer, QuantityKind, Question
 from pathmc_core.questions.registry import answers
 from pathmc_core.questions.remarks import carry_over_notice, derived_notices, outside_notices, total_notices
 from pathmc_core.spec.expression import references
@@ -201,8 +201,7 @@ def answer_interpretation(subject: Subject, question: Interpretation, progress: 
     step = thinning(subject.fit, first[0].work * batches, most_work, LEAST_DRAWS) if most_work else 1
     if step > 1:
         asked = replace(subject, fit=subject.fit.thinned(step))
-        what = "curve" if question.over.grid else "answer"
-        notices.append(Notice(f"To be quick on this many rows, the {what} uses {asked.fit.n_draws:,} of the draws."))
+        notices.append(Notice(Note("fewer_draws", draws=asked.fit.n_draws, is_curve=bool(question.over.grid))))
     jobs = [first] if batches == 1 and step <= 1 else _batches(asked, question, target, cells, bool(carry))
     parts = [job.sums(weights, share_of(progress, done, batches)) for done, (job, weights) in enumerate(jobs)]
     plausible = replace(question.plausible(first[0], cells.count), over_time=bool(carry))
@@ -212,14 +211,15 @@ def answer_interpretation(subject: Subject, question: Interpretation, progress: 
         job = question.job(subject, target, rows, {}) if carry else first[0]
         plausible = question.plausible(job)
         per_row = job.by_row(lambda draws: plausible(draws).mean(axis=0))
-    quantity, is_probability = describe_target(subject.model, target)
+    quantity, kind = describe_target(subject.model, target)
     return Answer(
         question=question,
         cells=cells.table,
         draws=draws,
         verdict=question.verdict(subject, target),
         quantity=quantity,
-        is_probability=is_probability and not question.over.total,
+        quantity_kind=kind,
+        is_probability=kind in ("event", "rate") and not question.over.total,
         held=_held(first[0], cells),
         extrapolated=cells.outside() if question.over.grid else None,
         per_row=per_row,
@@ -227,18 +227,18 @@ def answer_interpretation(subject: Subject, question: Interpretation, progress: 
     )
 
 
-def describe_target(model: Model, target: Target) -> tuple[str, bool]:
-    """What the target measures, and whether that is a probability."""
+def describe_target(model: Model, target: Target) -> tuple[str, QuantityKind]:
+    """What the target measures: its name and its kind."""
     if target.name is None:
-        return str(target.expression), False
+        return str(target.expression), "amount"
     if target.part and (aspect := target.aspect(model)):
-        return aspect.describe(target.name), aspect.is_chance
+        return aspect.describe(target.name), "rate" if aspect.per_trial else "event" if aspect.is_chance else "amount"
     if event := model.event(target.name):
-        return f"chance that {target.name} is {event}", True
+        return f"chance that {target.name} is {event}", "event"
     variable = variable_of(model, target.name)
     if variable.kind == "labels" and variable.levels != variable.numbers:
-        return variable.score_text, False
-    return target.name, False
+        return variable.score_text, "score"
+    return target.name, "amount"
 
 
 def _held(job: Job, cells: Cells) -> dict[str, float | str]:

@@ -7,7 +7,7 @@ from pathmc_core.checks.prior_sensitivity import prior_notices
 from pathmc_core.engine.subject import Subject
 from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.questions.effects.products import product_faults
 from pathmc_core.questions.question import Answer, Question
 from pathmc_core.questions.registry import answers
@@ -25,15 +25,15 @@ def answer_parameter(subject: Subject, question: Parameter, progress: Progress |
     draws = fit.by_chain(fit.parameter(name)[:, None])
     if not np.isfinite(draws).all():
         raise QueryError(f"'{name}' has no value in some draws. Look for the log or the root of a negative number.")
-    guessed = Notice(f"The data cannot separate {name} from other parameters, so its prior decides it.", "warning")
+    guessed = Notice(Note("undetermined_parameter", name=name), "warning")
     notices = [guessed] if name in fit.undetermined else [*prior_notices(fit, draws)]
     if fault := product_faults(fit).get(name):
-        notices.insert(0, Notice(f"{name} is not an effect: {fault}. Ask for the mediation instead.", "warning"))
+        notices.insert(0, Notice(Note("product_alone", name=name, fault=fault), "warning"))
     return Answer(
         question=question,
         cells=pd.DataFrame(index=[0]),
         draws=draws,
-        verdict=descriptive(subject, "Nothing is set: this is a parameter of the model."),
+        verdict=descriptive(subject, Note("is_a_parameter")),
         quantity=name,
         notices=(*notices, *standing_notices(subject)),
     )

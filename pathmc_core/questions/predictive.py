@@ -14,7 +14,7 @@ from pathmc_core.engine.subject import Subject
 from pathmc_core.engine.worlds import target_of
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.questions.interpret import describe_target
 from pathmc_core.questions.question import Answer, Question
 from pathmc_core.questions.registry import answers
@@ -63,7 +63,7 @@ def answer_predictive_check(subject: Subject, question: PredictiveCheck, _: Prog
         question=question,
         cells=cells,
         draws=statistics[None],
-        verdict=descriptive(subject, "Nothing is set: this is a check of the model."),
+        verdict=descriptive(subject, Note("checks_model")),
         quantity=_quantity(fit.model, outcome),
         is_probability=fit.model.event(outcome) is not None,
         notices=(*standing_notices(subject), *_scope(data)),
@@ -110,9 +110,7 @@ def _statistics(data: Replicates) -> tuple[pd.DataFrame, Floats]:
 def _scope(data: Replicates) -> list[Notice]:
     notices = []
     if len(data.at) < data.model.n_used:
-        notices.append(Notice(f"To be quick, this check uses {len(data.at):,} rows picked at random."))
+        notices.append(Notice(Note("fewer_rows", rows=len(data.at))))
     if data.model.dag.lagged:
-        notices.append(
-            Notice("This check looks one period ahead: each period is simulated from the real earlier ones.")
-        )
+        notices.append(Notice(Note("one_period_ahead")))
     return notices

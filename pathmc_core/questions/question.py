@@ -1,6 +1,7 @@
 """What every question and every answer has in common."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 
 from pathmc_core.model.notice import Notice
 from pathmc_core.trust.verdict import Verdict
+
+# An event's chance in a row, a rate in one trial, a rating's score, or the share of each of its answers.
+type QuantityKind = Literal["amount", "event", "rate", "score", "shares"]
 
 
 class Question(Struct, frozen=True, kw_only=True, tag_field="kind"):
@@ -27,6 +31,7 @@ class Answer:
     verdict: Verdict
     # What the numbers measure, such as "wt82_71" or "chance that survived is yes".
     quantity: str
+    quantity_kind: QuantityKind = "amount"
     is_probability: bool = False
     held: dict[str, float | str] = field(default_factory=dict)
     # For each cell, whether it lies outside the data; None where that has no meaning.

@@ -35,4 +35,5 @@ def answer_ratings(subject: Subject, question: Ratings, progress: Progress | Non
     parts = [answer_described(asked, replace(question.of, part=part), progress) for part in labels]
     counted = "number of rows with" if question.of.over.total else "share of"
     quantity = f"{counted} each answer{' or a higher one' * question.or_higher} to {outcome}"
-    return joined(parts, outcome, list(labels.values()), question=question, quantity=quantity)
+    kind = "amount" if question.of.over.total else "shares"
+    return joined(parts, outcome, list(labels.values()), question=question, quantity=quantity, quantity_kind=kind)

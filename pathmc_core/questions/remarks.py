@@ -7,23 +7,10 @@ import numpy as np
 from pathmc_core.engine.cells import Cells
 from pathmc_core.engine.population import variable_of
 from pathmc_core.engine.worlds import Target, World
-from pathmc_core.errors import listed
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
-from pathmc_core.model.notice import Notice
-from pathmc_core.model.variables import level_text
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.spec.expression import references
-from pathmc_core.stats.derived import Form
-
-_FORMS: dict[Form, str] = {
-    "square": "a square",
-    "cube": "a cube",
-    "product": "a product",
-    "log": "a logarithm",
-    "log1p": "a logarithm",
-    "root": "a square root",
-    "reciprocal": "a reciprocal",
-}
 
 
 def outside_notices(model: Model, names: Collection[str], worlds: Sequence[World]) -> Iterator[Notice]:
@@ -33,8 +20,7 @@ def outside_notices(model: Model, names: Collection[str], worlds: Sequence[World
             continue
         middle, reach = (variable.low + variable.high) / 2, (variable.high - variable.low) / 2 + 1e-3 * variable.sd
         if max(np.mean(abs(world.set[name] - middle) > reach) for world in worlds) > 0.1:
-            seen = f"{level_text(float(f'{variable.low:.4g}'))} to {level_text(float(f'{variable.high:.4g}'))}"
-            yield Notice(f"This sets {name} outside the data ({seen}), so it rests on the model's shape.", "warning")
+            yield Notice(Note("set_outside", name=name, low=variable.low, high=variable.high), "warning")
 
 
 def derived_notices(model: Model, target: Target, changed: Collection[str]) -> Iterator[Notice]:
@@ -43,13 +29,13 @@ def derived_notices(model: Model, target: Target, changed: Collection[str]) -> I
     moved = flow.after(changed, over_time=True) & read
     for name in (name for name in flow.derived if name in moved):
         sources = flow.derived[name].sources
-        found = f"In every row, {name} is {_FORMS[flow.derived[name].form]} of {listed(sources)}"
+        found = Note("derived_column", name=name, form=flow.derived[name].form, sources=sources)
         if name not in changed:
-            yield Notice(f"{found}, so it is worked out again as {listed(s for s in sources if s in moved)} changes.")
+            yield Notice(Note("worked_out_again", derivation=found, moved=[s for s in sources if s in moved]))
         else:
-            advice = f"Here it is set on its own. For the whole effect of {sources[0]}, change {sources[0]} alone."
+            note = Note("set_on_its_own", derivation=found, source=sources[0])
             # A product of two yes-or-no columns is often the treatment itself: the treated group, afterwards.
-            yield Notice(f"{found}. {advice}", "info" if model.sample.variables[name].levels else "warning")
+            yield Notice(note, "info" if model.sample.variables[name].levels else "warning")
 
 
 def total_notices(cells: Cells) -> Iterator[Notice]:
@@ -57,24 +43,23 @@ def total_notices(cells: Cells) -> Iterator[Notice]:
     rows = cells.rows
     model = cells.rows.model
     name = model.recipe.weights
-    weighted = f", which stand for {cells.count:,.0f} by the weights in {name}" if name in rows.table.columns else ""
-    covered = f"The total covers {len(rows):,} row{'s' * (len(rows) != 1)}{weighted}."
-    reasons = {
-        f"a blank{' or a weight of zero' * bool(name)}": model.n_incomplete,
-        "no earlier period to start from": model.sample.n_starting,
-    }
-    if rows.are_fitted and (left := [f"{count:,} with {reason}" for reason, count in reasons.items() if count]):
-        unused = f"Of the table's {len(rows.table):,} rows, it leaves out {listed(left)}."
-        yield Notice(f"{covered} {unused}", "warning" if model.n_incomplete else "info")
-    else:
+    weights = name if name in rows.table.columns else None
+    covered = Note("total_covers", rows=len(rows), weights=weights, stand_for=cells.count)
+    if not (rows.are_fitted and (model.n_incomplete or model.sample.n_starting)):
         yield Notice(covered)
+        return
+    note = Note(
+        "total_leaves_out",
+        covered=covered,
+        table_rows=len(rows.table),
+        incomplete=model.n_incomplete,
+        starting=model.sample.n_starting,
+        weighted=bool(name),
+    )
+    yield Notice(note, "warning" if model.n_incomplete else "info")
 
 
 def carry_over_notice(included: bool, is_total: bool) -> Notice:
     if included:
-        return Notice(
-            "The change is made in every period, and what lags and adstock pass on is included up to the last row. "
-            "What would come after that is not."
-        )
-    words = "This is the effect within one period. What carries over to later periods is not in it."
-    return Notice(words, "warning" if is_total else "info")
+        return Notice(Note("carry_over_included"))
+    return Notice(Note("carry_over_left_out"), "warning" if is_total else "info")

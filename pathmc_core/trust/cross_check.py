@@ -15,7 +15,6 @@ from pathmc_core.designs.findings import STEP
 from pathmc_core.designs.routes import cases_of
 from pathmc_core.engine.jobs import Job, Measure
 from pathmc_core.engine.population import fitted_rows
-from pathmc_core.engine.values import Formula, Value
 from pathmc_core.engine.worlds import World, target_of
 from pathmc_core.errors import PathError, QueryError
 from pathmc_core.fit.result import Fit
@@ -23,8 +22,8 @@ from pathmc_core.graph.causal import past_values
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
+from pathmc_core.model.notice import Note
 from pathmc_core.model.ops import HISTORY
-from pathmc_core.model.variables import short_text
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import Estimate
 from pathmc_core.stats.groups import membership
@@ -121,7 +120,7 @@ def _on_residuals(fit: Fit, parent: Model, treatment: str, outcome: str) -> Desi
 
 @memoised
 def _on_outcomes(model: Model, treatment: str, outcome: str) -> Designed:
-    """As Ask a question would find it."""
+    """As `find_effect` would find it."""
     cases = _cases(model, treatment, outcome, model.frame if model.dag.lagged else model.sample.source)
     assert cases is not None
     return Designed.of(cases)
@@ -150,26 +149,17 @@ def _disagreement(fit: Fit, parent: Model, left: Designed, pair: Pair | None, ga
 
     theirs = _effect(_on_outcomes(parent, treatment, outcome), pair)
     ours = _by_model(fit, treatment, outcome, pair)
-    scale = 100.0 if fit.model.event(outcome) else 1.0
-    trials = parent.nodes[outcome].trials
-    step = f"{treatment} from {_text(pair[0])} to {_text(pair[1])}" if pair else f"each extra unit of {treatment}"
-    units = ", in percentage points" if scale > 1 else f", in the count of {outcome}" * bool(trials)
-    numbers = (
-        f"For {step}, it finds {_amount(theirs.value, theirs.interval(), scale)}, and this model "
-        f"{_amount(ours.mean(), hdi(ours), scale)}{units}."
+    numbers = Note(
+        "two_estimates",
+        treatment=treatment,
+        outcome=outcome,
+        pair=pair,
+        by_design=(theirs.value, *theirs.interval()),
+        by_model=(ours.mean(), *hdi(ours)),
+        is_chance=bool(fit.model.event(outcome)),
+        is_count=bool(parent.nodes[outcome].trials),
     )
     if not overlooked and left.found.design in ("comparable", "within", "instrument"):
-        words = f"An estimate that assumes no straight lines and no family clearly disagrees. {numbers}"
-        return Concern(words, decisive=True, misshapen=(treatment, outcome))
-    which = "that allows for how the rows repeat" if overlooked else "that suits how the treatment began"
-    how = "clearly disagrees" if disagrees else "is far less sure"
-    return Concern(f"An estimate {which} {how}. {numbers} The page Ask a question gives it.", decisive=True)
-
-
-def _text(value: Value) -> str:
-    return value.text if isinstance(value, Formula) else value if isinstance(value, str) else short_text(value)
-
-
-def _amount(value: float, interval: Floats, scale: float) -> str:
-    middle, low, high = (short_text(scale * each, 3) for each in (value, *interval))
-    return f"{middle} ({low} to {high})"
+        return Concern(Note("shape_free_disagrees", numbers=numbers), decisive=True, misshapen=(treatment, outcome))
+    note = Note("design_disagrees", numbers=numbers, rows_repeat=bool(overlooked), only_less_sure=not disagrees)
+    return Concern(note, decisive=True)

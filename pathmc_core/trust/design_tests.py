@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pathmc_core.designs.findings import Test, TestKind
-from pathmc_core.errors import listed
+from pathmc_core.model.notice import Note
 from pathmc_core.model.recipe import Study
 from pathmc_core.thresholds import (
     ASSUMPTION_P,
@@ -26,11 +26,12 @@ type Grade = Literal["passed", "untested", "caution", "doubt"]
 class Graded:
     test: Test
     grade: Grade
-    text: str
+    # None where there is nothing to tell.
+    note: Note | None
 
     @property
     def concerns(self) -> list[Concern]:
-        return [Concern(self.text, self.grade == "doubt")] if self.grade != "passed" and self.text else []
+        return [Concern(self.note, self.grade == "doubt")] if self.grade != "passed" and self.note else []
 
 
 def graded(test: Test, study: Study) -> Graded:
@@ -44,172 +45,104 @@ def _grade(value: float | None, bars: Bars) -> Grade:
     return "doubt" if doubt else "caution" if caution else "passed"
 
 
-def _p(value: float | None) -> str:
-    return "" if value is None else "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
+type _Result = tuple[Grade, Note | None]
 
 
-def mostly(who: tuple[str, ...]) -> str:
-    """A sentence on the rows with no counterpart, to follow another."""
-    return f" Mostly those are the rows where {', or where '.join(who)}." * bool(who)
-
-
-type _Said = tuple[Grade, str]
-
-
-def _overlap(test: Test, study: Study) -> _Said:
-    grade = _grade(test.value, LACKING_SHARE)
-    alike = listed(test.names, 4)
-    if grade == "passed":
-        return grade, f"Overlap is good: rows alike in {alike} are seen under each value of {study.treatment}."
-    lacking = (
-        f"for {test.value:.0%} of the {'treated ' * (study.rows == 'treated')}rows, rows alike in {alike} are hardly "
-        f"ever seen under another value of {study.treatment}"
+def _overlap(test: Test, study: Study) -> _Result:
+    if (grade := _grade(test.value, LACKING_SHARE)) == "passed":
+        return grade, Note("good_overlap", alike_in=test.names, treatment=study.treatment)
+    lacking = Note(
+        "rows_lack_counterparts",
+        share=test.value,
+        treated_only=study.rows == "treated",
+        alike_in=test.names,
+        treatment=study.treatment,
     )
     if study.rows == "comparable":
-        return "caution", f"Some rows are left out of the average: {lacking}.{mostly(test.who)}"
-    return grade, (
-        f"Overlap is {'poor' if grade == 'doubt' else 'thin'}: {lacking}, so their part is extrapolated."
-        f"{mostly(test.who)} You can ask about the rows that can be compared instead."
+        return "caution", Note("rows_trimmed", lacking=lacking, who=test.who)
+    return grade, Note("rows_extrapolated", poor=grade == "doubt", lacking=lacking, who=test.who)
+
+
+def _explained(test: Test, study: Study) -> _Result:
+    if (grade := _grade(test.value, EXPLAINED_SHARE)) == "passed":
+        return grade, Note("amount_varies", alike_in=test.names, treatment=study.treatment)
+    return grade, Note(
+        "amount_explained", poor=grade == "doubt", share=test.value, alike_in=test.names, treatment=study.treatment
     )
 
 
-def _explained(test: Test, study: Study) -> _Said:
-    grade = _grade(test.value, EXPLAINED_SHARE)
-    alike = listed(test.names, 4)
-    if grade == "passed":
-        return grade, f"Overlap is good: {study.treatment} still varies among rows alike in {alike}."
-    return grade, (
-        f"Overlap is {'poor' if grade == 'doubt' else 'thin'}: {test.value:.0%} of the variation in {study.treatment} "
-        f"goes with {alike}, which leaves little to learn its effect from."
-    )
-
-
-def _balance(test: Test, study: Study) -> _Said:
+def _balance(test: Test, study: Study) -> _Result:
     if (grade := _grade(test.value, STRICT_P)) == "passed":
-        return grade, "The groups are as alike in the other columns as chance would leave them."
+        return grade, Note("balanced")
     # What differs is held equal, so only the claim of chance is lost, not the comparison.
-    return "caution", (
-        f"The groups differ in {test.names[0]} by more than chance explains ({_p(test.value)}). That is allowed for, "
-        f"but check that {study.treatment} really was given at random."
-    )
+    return "caution", Note("imbalanced", column=test.names[0], p_value=test.value, treatment=study.treatment)
 
 
-def _unchanging(test: Test, study: Study) -> _Said:
+def _unchanging(test: Test, study: Study) -> _Result:
     if (test.value or 0) < UNCHANGING_SHARE:
-        return "passed", ""
-    return "caution", (
-        f"{test.value:.0%} of the rows are in a {test.names[0]} where {study.treatment} never changes, so the effect "
-        "is learnt from the others."
-    )
+        return "passed", None
+    return "caution", Note("unchanging_units", share=test.value, unit=test.names[0], treatment=study.treatment)
 
 
-def _lone_cluster(test: Test, study: Study) -> _Said:
-    return "doubt", (
-        f"One {test.names[0]} alone differs from the rest in {study.treatment}, so its effect cannot be told from "
-        f"anything else that is special about that {test.names[0]}."
-    )
+def _lone_cluster(test: Test, study: Study) -> _Result:
+    return "doubt", Note("lone_cluster", unit=test.names[0], treatment=study.treatment)
 
 
-def _no_comparison(test: Test, study: Study) -> _Said:
-    return "doubt", (
-        f"All rows of a {study.time} have the same {study.treatment}, and {test.value:.0f} periods are too few to show "
-        "a trend. So its effect cannot be told from anything else that changed over time. Add untreated rows, or "
-        "more periods."
-    )
+def _no_comparison(test: Test, study: Study) -> _Result:
+    return "doubt", Note("no_comparison", time=study.time, treatment=study.treatment, periods=test.value)
 
 
-def _lead(test: Test, study: Study) -> _Said:
+def _lead(test: Test, study: Study) -> _Result:
     if (grade := _grade(test.value, STRICT_P)) == "passed":
-        return grade, f"As it should, {study.outcome} does not foretell the next period's {study.treatment}."
-    return grade, (
-        f"{study.outcome} foretells the next period's {study.treatment} ({_p(test.value)}). So {study.treatment} "
-        f"answers to how each {study.unit} is doing, or both drift together, and comparing a {study.unit} with itself "
-        "does not remove that."
-    )
+        return grade, Note("no_lead", treatment=study.treatment, outcome=study.outcome)
+    return grade, Note("lead", treatment=study.treatment, outcome=study.outcome, unit=study.unit, p_value=test.value)
 
 
-def _pre_trend(test: Test, study: Study) -> _Said:
+def _pre_trend(test: Test, study: Study) -> _Result:
     grade = _grade(test.value, ASSUMPTION_P)
-    p = _p(test.value)
-    return grade, {
-        "untested": "There are too few periods before the start to check that the groups moved in parallel.",
-        "passed": f"Before the start there is no clear sign of the groups drifting apart ({p}). That is no proof.",
-        "caution": f"There is some sign that the groups were drifting apart before the start ({p}).",
-        "doubt": f"This needs parallel trends, but {study.outcome} was drifting apart before {study.treatment} "
-        f"began ({p}).",
-    }[grade]
+    return grade, Note("pre_trend", grade=grade, p_value=test.value, treatment=study.treatment, outcome=study.outcome)
 
 
-def _on_and_off(test: Test, study: Study) -> _Said:
-    return "doubt", (
-        f"{study.treatment} mostly goes on and off, so it probably answers to how each {study.unit} is doing, which "
-        "breaks parallel trends. For a treatment that is decided period by period, use Policies."
-    )
+def _on_and_off(test: Test, study: Study) -> _Result:
+    return "doubt", Note("on_and_off", treatment=study.treatment, unit=study.unit)
 
 
-def _fit_before(test: Test, study: Study) -> _Said:
+def _fit_before(test: Test, study: Study) -> _Result:
     grade = _grade(test.value, ASSUMPTION_P)
-    p = _p(test.value)
-    return grade, {
-        "untested": "There are too few periods before the start to try the synthetic control on them.",
-        "passed": f"As it should, the synthetic control finds no effect just before the start ({p}).",
-        "caution": f"The synthetic control misses the last periods before the start by a little too much ({p}).",
-        "doubt": f"The synthetic control already misses {study.outcome} before {study.treatment} began ({p}).",
-    }[grade]
+    return grade, Note("fit_before", grade=grade, p_value=test.value, treatment=study.treatment, outcome=study.outcome)
 
 
-def _placebo_dates(test: Test, study: Study) -> _Said:
-    if (grade := _grade(test.value, ROUGHNESS)) == "untested":
-        return grade, "The series is too short to try made-up dates."
-    if grade == "passed":
-        return grade, f"Moved to made-up dates, {study.treatment} shows no more effect than chance would give."
-    found = f"Moved to made-up dates, {study.treatment} seems to have effects {test.value:.1f} times those of chance"
-    so = f"So {study.outcome} shifts for reasons of its own." if grade == "doubt" else "The interval allows for that."
-    return grade, f"{found}. {so}"
+def _placebo_dates(test: Test, study: Study) -> _Result:
+    grade = _grade(test.value, ROUGHNESS)
+    return grade, Note("placebo_dates", grade=grade, ratio=test.value, treatment=study.treatment, outcome=study.outcome)
 
 
-def _heaping(test: Test, study: Study) -> _Said:
-    if (grade := _grade(test.value, ASSUMPTION_P)) == "untested":
-        return grade, "There are too few rows near the cut-off to check whether they heap up on one side."
-    if grade == "passed":
-        return grade, "Rows do not heap up on one side of the cut-off."
-    return grade, (
-        f"Rows {'heap' if grade == 'doubt' else 'may heap'} up on one side of the cut-off ({_p(test.value)}), as they "
-        f"would if {test.names[0]} could be steered across it."
-    )
+def _heaping(test: Test, study: Study) -> _Result:
+    if (grade := _grade(test.value, ASSUMPTION_P)) in ("untested", "passed"):
+        return grade, Note("no_heaping", tested=grade == "passed")
+    return grade, Note("heaping", clear=grade == "doubt", p_value=test.value, score=test.names[0])
 
 
-def _covariate_jump(test: Test, study: Study) -> _Said:
+def _covariate_jump(test: Test, study: Study) -> _Result:
     if (grade := _grade(test.value, ASSUMPTION_P)) == "passed":
-        return grade, "None of the other columns jumps at the cut-off."
-    return grade, (
-        f"{test.names[0]} {'jumps' if grade == 'doubt' else 'may jump'} at the cut-off too ({_p(test.value)}), so the "
-        f"two sides differ in more than {study.treatment}."
+        return grade, Note("no_covariate_jump")
+    return grade, Note(
+        "covariate_jump", clear=grade == "doubt", column=test.names[0], p_value=test.value, treatment=study.treatment
     )
 
 
-def _first_stage(test: Test, study: Study) -> _Said:
+def _first_stage(test: Test, study: Study) -> _Result:
     grade = _grade(test.value, FIRST_STAGE_F)
-    f = f"{test.value:.1f}" if (test.value or 0) < 1000 else "over 1,000"
-    moves = f"the push of {listed(test.names)} on {study.treatment} has a strength (F) of {f}"
-    return grade, {
-        "passed": f"The nudge is strong: {moves}.",
-        "caution": f"The nudge is only just strong enough: {moves}.",
-        "doubt": f"The nudge is weak: {moves}, where {FIRST_STAGE_F.doubt:.0f} is the least to rely on. "
-        "The estimate may lean towards the confounded one, and its interval may be too narrow.",
-    }[grade]
+    return grade, Note("first_stage", grade=grade, f=test.value, instruments=test.names, treatment=study.treatment)
 
 
-def _overidentified(test: Test, study: Study) -> _Said:
+def _overidentified(test: Test, study: Study) -> _Result:
     if (grade := _grade(test.value, STRICT_P)) == "passed":
-        return grade, f"{listed(test.names)} point to the same effect."
-    return grade, (
-        f"{listed(test.names)} point to different effects ({_p(test.value)}). One of them may reach {study.outcome} "
-        "in another way, or they move different rows."
-    )
+        return grade, Note("instruments_agree", instruments=test.names)
+    return grade, Note("instruments_differ", instruments=test.names, p_value=test.value, outcome=study.outcome)
 
 
-_GRADERS: dict[TestKind, Callable[[Test, Study], _Said]] = {
+_GRADERS: dict[TestKind, Callable[[Test, Study], _Result]] = {
     "overlap": _overlap,
     "explained": _explained,
     "balance": _balance,

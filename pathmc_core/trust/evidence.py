@@ -6,15 +6,14 @@ from dataclasses import dataclass
 import networkx as nx
 
 from pathmc_core.engine.subject import Subject
-from pathmc_core.errors import listed
 from pathmc_core.graph.dag import Dag
 from pathmc_core.graph.identify import Identification
 from pathmc_core.graph.independence import Claim, bears_on, bears_on_set
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
+from pathmc_core.model.notice import Note
 from pathmc_core.thresholds import EXPLAINED_SHARE, FIRST_STAGE_F, POOR_OVERLAP, THIN_FOR_A_NUMBER, THIN_OVERLAP
-from pathmc_core.trust.design_tests import mostly
 from pathmc_core.trust.diagram import Tested, diagram_tests
 from pathmc_core.trust.instruments import first_stage_tests
 from pathmc_core.trust.overlap import Positivity, support
@@ -49,15 +48,6 @@ def concerns(subject: Subject, effect: Effect, found: Identification) -> list[Co
         noted += [each for name in treatments for each in _poor_overlap(model, name, found)]
     noted += [each for name in treatments for each in repeat_concerns(subject.model, name, effect.outcome)]
     return [*noted, *subgroup_concerns(model, treatments, found)]
-
-
-def claim_text(claim: Claim) -> str:
-    alike = f" among rows that are alike in {listed(claim.given, 4)}" if claim.given else ""
-    return f"{cause_text(claim)} and {claim.b} are unrelated{alike}"
-
-
-def cause_text(claim: Claim) -> str:
-    return f"the last period's {claim.a}" if claim.lag else claim.a
 
 
 @memoised
@@ -115,26 +105,17 @@ def contradictions_over_time(model: Model, treatments: Sequence[str]) -> Iterato
 
 
 def _contradiction(test: Tested, decisive: bool) -> Concern:
-    claim = test.claim
-    remedy = f"Give {claim.b} an arrow from {cause_text(claim)}." if claim.lag else "See the page Can it be believed."
-    return Concern(
-        f"The data {'contradict the diagram' if decisive else 'hint at a missing arrow'}. The diagram says that "
-        f"{claim_text(test.claim)}, but they go together, and this answer depends on it. {remedy}",
-        decisive,
-    )
+    if test.claim.lag:
+        return Concern(Note("missing_lag", claim=test.claim, decisive=decisive), decisive)
+    return Concern(Note("missing_arrow", claim=test.claim, decisive=decisive), decisive)
 
 
 def _weak_instruments(model: Model, found: Identification) -> Iterator[Concern]:
     for stage in first_stage_tests(model, found.first_stages)[:1]:
-        moves = f"the push of {listed(stage.instruments)} on {stage.confounded} has a strength (F) of {stage.f:.1f}"
-        if stage.f < FIRST_STAGE_F.doubt:
-            yield Concern(
-                f"The instrument is weak: {moves}, where {FIRST_STAGE_F.doubt:.0f} is the least to rely on. "
-                "The estimate may lean towards the confounded one, and its interval may be too narrow.",
-                decisive=True,
-            )
-        elif stage.f < FIRST_STAGE_F.caution:
-            yield Concern(f"The instrument is only just strong enough: {moves}.")
+        if stage.f < FIRST_STAGE_F.caution:
+            weak = bool(stage.f < FIRST_STAGE_F.doubt)
+            note = Note("weak_instrument", instruments=stage.instruments, moved=stage.confounded, f=stage.f, weak=weak)
+            yield Concern(note, weak)
 
 
 def overlap_is_poor(found: Positivity) -> bool:
@@ -162,10 +143,14 @@ def _poor_overlap(model: Model, treatment: str, identified: Identification) -> I
         return
     # A subgroup, or two arms out of several, may be just where the rows can be compared.
     poor = overlap_is_poor(found) and not identified.given and len(found.values) == 2
-    values = "every value" if len(found.values) > 2 else "both values" if found.has_levels else "low and high values"
-    yield Concern(
-        f"Overlap is {'poor' if poor else 'thin'}: for {found.share:.0%} of all rows, rows alike in "
-        f"{listed(alike_in, 4)} are hardly ever seen at {values} of {treatment}.{mostly(found.who)} There the answer "
-        "rests on the equations' shape, not on a comparison.",
-        poor,
+    note = Note(
+        "model_overlap",
+        poor=poor,
+        share=found.share,
+        alike_in=alike_in,
+        treatment=treatment,
+        n_values=len(found.values),
+        has_levels=found.has_levels,
+        who=found.who,
     )
+    yield Concern(note, poor)

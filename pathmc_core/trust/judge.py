@@ -10,26 +10,21 @@ from pathmc_core.designs.changes import Pair
 from pathmc_core.engine.population import fitted_rows
 from pathmc_core.engine.subject import Subject
 from pathmc_core.engine.values import Formula, Value
-from pathmc_core.errors import PathError, listed
+from pathmc_core.errors import PathError
 from pathmc_core.fit.result import Fit
 from pathmc_core.graph.consistency import joint_bias, structural_bias, subgroup_bias
-from pathmc_core.graph.identify import IF_RIGHT, Identification, identify
+from pathmc_core.graph.identify import Identification, identify
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of, tied_from_outside
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.trust.cross_check import cross_check
-from pathmc_core.trust.designs import NO_INTERFERENCE
 from pathmc_core.trust.evidence import Effect, concerns, contradictions_over_time, held_equal, structural_model
 from pathmc_core.trust.extrapolation import beyond_the_data
 from pathmc_core.trust.roles import as_a_control, panel_concerns, role_concerns
 from pathmc_core.trust.verdict import Concern, Estimator, Flag, PendingFlag, Verdict, earned
 
-STANDING_ASSUMPTIONS = (
-    "The diagram is right: no common cause and no arrow is missing from it.",
-    "Each equation has the right shape, with the curves and interactions that matter.",
-    NO_INTERFERENCE,
-)
+STANDING_ASSUMPTIONS = (Note("diagram_is_right"), Note("shapes_are_right"), Note("no_interference"))
 
 
 @dataclass(frozen=True)
@@ -50,11 +45,11 @@ class Reach:
         return cls({name: pair}, [pair])
 
 
-def descriptive(subject: Subject, reason: str = "Nothing is set: this describes the data as they are.") -> Verdict:
+def descriptive(subject: Subject, reason: Note | None = None) -> Verdict:
     return Verdict(
-        Flag(False, reason),
-        Flag(None, "With nothing set, there is no effect to identify."),
-        Flag(False, "It shows what goes together, not what would happen if something were changed."),
+        Flag(False, reason or Note("describes_data")),
+        Flag(None, Note("nothing_to_identify")),
+        Flag(False, Note("only_association")),
         *_estimator(subject),
     )
 
@@ -82,7 +77,7 @@ def judge(
         found = identify(model.dag, treatments, name, given=given, nonlinear=model.not_gaussian)
         bias = _bias(subject, treatments, found)
         if jointly and not subject.adjustment:
-            bias = bias or joint_bias(model.dag, treatments, asked, model.plan.unfitted)
+            bias = bias or quoted(joint_bias(model.dag, treatments, asked, model.plan.unfitted))
         verdicts.append(verdict_from(subject, treatments, found, bias, reach))
     return verdicts[0] if len(verdicts) == 1 else min(reversed(verdicts), key=_standing)
 
@@ -92,41 +87,45 @@ def _standing(verdict: Verdict) -> tuple[bool, int]:
 
 
 def verdict_from(
-    subject: Subject, treatments: Sequence[str], found: Identification, bias: str | None, reach: Reach = Reach()
+    subject: Subject, treatments: Sequence[str], found: Identification, bias: Note | None, reach: Reach = Reach()
 ) -> Verdict:
     """`bias` is the reason, if there is one, why this estimator does not give what the diagram identifies."""
     identified = found.method is not None
     if not identified:
-        causal = Flag(
-            False, f"The data cannot tell this effect from what else links the two. {found.to_measure}".strip()
-        )
+        causal = Flag(False, Note("not_identified", to_measure=found.to_measure))
     elif reason := bias or as_a_control(structural_model(subject), treatments[0]) or _only_read(reach):
         causal = Flag(False, reason)
     else:
         causal = _earned(subject, treatments, found, reach)
     return Verdict(
-        Flag(True, f"The model was asked what happens when {listed(treatments)} is set, whatever usually decides it."),
-        Flag(identified, found.reason),
+        Flag(True, Note("set_in_model", treatments=list(treatments))),
+        Flag(identified, Note("quoted", text=found.reason)),
         causal,
         *_estimator(subject),
-        assumptions=(*STANDING_ASSUMPTIONS, *found.assumptions, *_held_still(subject, treatments, found)),
+        assumed=(
+            *STANDING_ASSUMPTIONS,
+            *(Note("quoted", text=each) for each in found.assumptions),
+            *_held_still(subject, treatments, found),
+        ),
     )
 
 
-def _held_still(subject: Subject, treatments: Sequence[str], found: Identification) -> Iterator[str]:
+def _held_still(subject: Subject, treatments: Sequence[str], found: Identification) -> Iterator[Note]:
     """Between variables with no equation, a diagram cannot show an arrow, so its lack is easily overlooked."""
     model = structural_model(subject)
     unexplained = {*model.dag.exogenous}
     for name in (name for name in treatments if name in unexplained):
         if others := [each for each in held_equal(model, name, found) if each in unexplained]:
-            yield f"{name} does not change {listed(others)}. If it does, this is only a part of its effect."
+            yield Note("held_still", treatment=name, others=others)
 
 
-def _only_read(reach: Reach) -> str | None:
-    words = (
-        f"{listed(reach.read)} is not set, only read by the outcome's equation, so the curve shows what goes with it."
-    )
-    return words if reach.read else None
+def _only_read(reach: Reach) -> Note | None:
+    return Note("only_read", names=list(reach.read)) if reach.read else None
+
+
+def quoted(reason: str | None) -> Note | None:
+    """A reason that graph/ gives, which comes in words."""
+    return Note("quoted", text=reason) if reason else None
 
 
 def effect_of(subject: Subject, treatments: Sequence[str], outcome: str) -> Effect:
@@ -136,11 +135,7 @@ def effect_of(subject: Subject, treatments: Sequence[str], outcome: str) -> Effe
 
 def _earned(subject: Subject, treatments: Sequence[str], found: Identification, reach: Reach) -> Flag:
     """The causal badge of an identified query, once the data have had their say."""
-    claim = f"{IF_RIGHT}, " + (
-        "nothing would happen: no chain of arrows leads there. That is assumed, not found."
-        if found.zero_by_assumption
-        else "this is what would happen: it is identified, and this estimator gives it."
-    )
+    claim = Note("zero_by_assumption") if found.zero_by_assumption else Note("identified_effect")
     outcome = found.outcome
     (treatment, *others) = treatments
     model = structural_model(subject)
@@ -171,20 +166,16 @@ def _beside_the_arrows(
     moved = flow.after(treatments, over_time=carried)
     for name in treatments:
         if name in flow.derived and not moved.issuperset(sources := flow.derived[name].sources):
-            yield Concern(f"{name} is worked out from {listed(sources)}, so it cannot change alone.", decisive=True)
+            yield Concern(Note("derived_treatment", name=name, sources=sources), decisive=True)
     for name in found.given:
         if name in flow.derived and name in flow.after(treatments) and name not in treatments:
             sources = flow.derived[name].sources
-            yield Concern(f"{name} is worked out from {listed(sources)}, so its subgroups change too.", decisive=True)
+            yield Concern(Note("derived_subgroups", name=name, sources=sources), decisive=True)
     if found.zero_by_assumption and outcome in moved:
-        yield Concern(
-            f"The change reaches {outcome} only in later periods or through a worked-out column, and whether that "
-            "effect is free of confounding has not been checked.",
-            decisive=True,
-        )
+        yield Concern(Note("reached_beside_arrows", outcome=outcome), decisive=True)
     elif carried:
         yield from islice(contradictions_over_time(model, treatments), 1)
-        yield Concern("What carries over to later periods rests on the model's lags.")
+        yield Concern(Note("rests_on_lags"))
 
 
 def _left_behind(model: Model, treatments: Sequence[str], outcome: str) -> Iterator[Concern]:
@@ -193,9 +184,7 @@ def _left_behind(model: Model, treatments: Sequence[str], outcome: str) -> Itera
         for other, lacking in tied_from_outside(model, name).items():
             if other in upstream:
                 yield Concern(
-                    f"{other} is tied to {name} by arithmetic with {listed(lacking)}, so one cannot change without the "
-                    f"other. Put {listed(lacking)} in the model, or leave {other} out.",
-                    decisive=True,
+                    Note("tied_by_arithmetic", name=other, treatment=name, lacking=list(lacking)), decisive=True
                 )
 
 
@@ -213,15 +202,13 @@ def _extrapolated(model: Model, reach: Reach) -> Iterator[Concern]:
 def _misfit(fit: Fit, outcome: str) -> list[Concern]:
     with suppress(PathError):
         return [
-            Concern(
-                f"The model does not reproduce {outcome} well. {each.text} See the page Diagnostics.", prominent=True
-            )
+            Concern(Note("misfit", outcome=outcome, finding=each.note), prominent=True)
             for each in find_misfits(fit, outcome).findings[:1]
         ]
     return []
 
 
-def _bias(subject: Subject, treatments: Sequence[str], found: Identification) -> str | None:
+def _bias(subject: Subject, treatments: Sequence[str], found: Identification) -> Note | None:
     adjustment = subject.adjustment
     model = subject.model
     outcome = str(found.outcome)
@@ -230,45 +217,34 @@ def _bias(subject: Subject, treatments: Sequence[str], found: Identification) ->
             model.dag, treatments, outcome, model.plan.unfitted, given=found.given, nonlinear=model.not_gaussian
         )
         curved = [name for stage in found.first_stages for name in stage.confounded if name in model.not_gaussian]
-        mend = f" To use the instrument, give {listed(curved)} the family gaussian, even if it is 0 or 1."
-        return bias and bias + mend * bool(curved)
+        return Note("instrument_unused", bias=bias, curved=curved) if bias and curved else quoted(bias)
     if list(treatments) != [adjustment.treatment]:
-        others = listed(name for name in treatments if name != adjustment.treatment)
-        return (
-            f"This regression was built for the effect of {adjustment.treatment} alone. Changing {others} in it is a "
-            "what-if on the fitted surface, not an effect."
-        )
+        others = [name for name in treatments if name != adjustment.treatment]
+        return Note("built_for_another", treatment=adjustment.treatment, others=others)
     # Units and periods that have effects of their own are in the regression, though not in its set.
     held = {*adjustment.adjusted_for, *model.sample.variables} - {outcome}
     lacking = [name for name in found.given if name not in held]
-    return subgroup_bias(subject.dag, adjustment.treatment, outcome, adjustment.adjusted_for, lacking)
+    return quoted(subgroup_bias(subject.dag, adjustment.treatment, outcome, adjustment.adjusted_for, lacking))
 
 
-def _estimator(subject: Subject) -> tuple[Estimator, str]:
-    if subject.adjustment is None:
-        return "structural", "Worked out through every equation of the model, from the causes to the outcome."
-    names = subject.adjustment.adjusted_for
-    adjusted = f"adjusted for {listed(names, 20)}" if names else "with nothing to hold equal"
-    return (
-        "regression_adjustment",
-        f"One regression of {subject.adjustment.outcome} on {subject.adjustment.treatment}, {adjusted}.",
+def _estimator(subject: Subject) -> tuple[Estimator, Note]:
+    if (adjustment := subject.adjustment) is None:
+        return "structural", Note("through_equations")
+    return "regression_adjustment", Note(
+        "one_regression", outcome=adjustment.outcome, treatment=adjustment.treatment, held=adjustment.adjusted_for
     )
 
 
 def standing_notices(subject: Subject, cluster: str | None = None) -> tuple[Notice, ...]:
     """What holds for every number from this fit: failed diagnostics first, then how the intervals were made."""
     model = subject.model
-    failed = [Notice(f"Do not rely on this yet. {problem}", "warning") for problem in subject.fit.problems]
-    cluster = cluster or model.plan.needs.cluster
-    weights = model.recipe.weights
-    if cluster:
-        rows = f"allow for rows of one {cluster} being alike"
-    elif subject.fit.allows_autocorrelation:
-        rows = "allow for uneven scatter and for neighbouring periods being alike"
-    elif subject.fit.is_robust or weights:
-        rows = "treat the rows as independent, but allow for uneven scatter"
-    else:
-        rows = "treat the rows as independent, with the scatter that the family expects"
-    rows += f", and for the weights in {weights}" if weights else ""
-    rows += f". Each person counted in {model.recipe.counts} is a row" if model.recipe.counts else ""
-    return (*failed, *model.notices, Notice(f"Intervals {rows}."))
+    failed = [Notice(Note("unsound_fit", problem=problem), "warning") for problem in subject.fit.problems]
+    intervals = Note(
+        "intervals",
+        cluster=cluster or model.plan.needs.cluster,
+        autocorrelated=subject.fit.allows_autocorrelation,
+        robust=subject.fit.is_robust,
+        weights=model.recipe.weights,
+        counts=model.recipe.counts,
+    )
+    return (*failed, *model.notices, Notice(intervals))

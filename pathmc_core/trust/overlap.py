@@ -10,6 +10,7 @@ from pathmc_core.designs.counterparts import who_lacks
 from pathmc_core.engine.population import key_text
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
+from pathmc_core.model.notice import Note
 from pathmc_core.model.ops import Key
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.dictionary import Dictionary
@@ -42,7 +43,7 @@ class Positivity:
     # The share of a number's variation that the other variables account for.
     explained: float
     # Rules that describe most of the rows that lack a counterpart.
-    who: tuple[str, ...]
+    who: tuple[Note, ...]
     # Whether one of the values lies beyond all of the model's rows.
     outside: bool
 

@@ -8,9 +8,9 @@ import pandas as pd
 from pathmc_core.designs.timing import adoption
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
+from pathmc_core.model.notice import Note
 from pathmc_core.stats.groups import changes_within
 from pathmc_core.thresholds import LEAST_ADOPTERS
-from pathmc_core.trust.designs import parallel_trends
 from pathmc_core.trust.side_rows import all_rows, compares_within
 from pathmc_core.trust.verdict import Concern
 
@@ -42,20 +42,12 @@ def _about_units(model: Model, treatment: str, readers: list[str]) -> Iterator[C
     if not changes.any():
         counts = pd.Series(groups).groupby(received).nunique()
         if len(counts) == 2 and counts.min() == 1:
-            yield Concern(
-                f"One {unit} alone differs from the rest in {treatment}, so its effect cannot be told from anything "
-                f"else that is special about that {unit}.",
-                decisive=True,
-            )
+            yield Concern(Note("lone_cluster", unit=unit, treatment=treatment), decisive=True)
         else:
-            yield Concern(
-                f"{treatment} never changes within a {unit}, so this compares {len(changes):,} of them with each "
-                "other. Repeated rows remove no lasting difference between them."
-            )
+            yield Concern(Note("between_units", unit=unit, treatment=treatment, units=len(changes)))
     elif all(compares_within(model, name) for name in readers):
         yield Concern(
-            f"Each {unit} is compared with itself ({treatment} changes in {changes.sum():,} of {len(changes):,}). That "
-            f"removes whatever stays the same in a {unit}, but not causes that change along with {treatment}."
+            Note("within_units", unit=unit, treatment=treatment, changing=int(changes.sum()), units=len(changes))
         )
 
 
@@ -70,14 +62,9 @@ def _about_adoption(model: Model, treatment: str, outcome: str) -> Iterator[Conc
         if found is None or not (declared or found.adopters >= LEAST_ADOPTERS):
             continue
         if found.starts > 1:
-            yield Concern(
-                f"{treatment} starts at different times, and with an effect for each {unit} and each {time}, those "
-                "already treated serve as controls for those treated later. If the effect grows or fades, this number "
-                "can be far off, even in sign. Find the effect by its design, as the page Ask a question does.",
-                decisive=True,
-            )
+            yield Concern(Note("staggered_starts", treatment=treatment, unit=unit, time=time), decisive=True)
         else:
-            yield Concern(parallel_trends(treatment, outcome, unit))
+            yield Concern(Note("parallel_trends", treatment=treatment, outcome=outcome, unit=unit))
 
 
 def _two_ways(model: Model, treatment: str, outcome: str) -> Iterator[tuple[str, str]]:

@@ -7,6 +7,7 @@ from pathmc_core.designs.diagram import asked_study, study_in
 from pathmc_core.graph.identify import Identification
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
+from pathmc_core.model.notice import Note
 from pathmc_core.model.recipe import Study
 from pathmc_core.trust.designs import nothing_adjusted, overlooked
 from pathmc_core.trust.verdict import Concern
@@ -16,18 +17,14 @@ def design_study(model: Model, treatment: str, outcome: str) -> Study | None:
     return study_in(model.recipe, model.spec, model.dag, model.sample.source, treatment, outcome)
 
 
-def as_a_control(model: Model, name: str) -> str | None:
+def as_a_control(model: Model, name: str) -> Note | None:
     """Why a variable that a question's model only holds equal has no causal reading."""
     study = model.recipe.study
     if study is None or name == study.treatment or name not in model.dag.exogenous:
         return None
     if name not in (*study.confounders, study.score, study.post, study.time, study.unit):
         return None
-    return (
-        f"{name} is in the model only to be held equal, for the effect of {study.treatment}. Nothing was said of "
-        f"what influences {name}, or of what it changes. For its effect, make it the first answer on the page "
-        "Ask a question."
-    )
+    return Note("only_a_control", name=name, treatment=study.treatment)
 
 
 @memoised
@@ -45,9 +42,7 @@ def overlooked_panel(model: Model, treatment: str, outcome: str) -> PanelSuggest
 def role_concerns(model: Model, treatment: str, outcome: str, found: Identification) -> Iterator[Concern]:
     study = asked_study(model.recipe, treatment, outcome)
     if study and (study.score or study.post):
-        how = f"by a cut-off on {study.score}" if study.score else f"by group and by {study.post}"
-        words = f"{treatment} was decided {how}, so this model's number need not be its effect."
-        yield Concern(f"{words} The page Ask a question gives that.", decisive=True)
+        yield Concern(Note("needs_its_design", treatment=treatment, score=study.score, post=study.post), decisive=True)
     alone = found.method == "adjustment" and not found.zero_by_assumption and treatment in model.dag.exogenous
     others = model.dag.ancestors([outcome]) - model.dag.descendants([treatment])
     if alone and not (others or model.dag.lagged or model.recipe.panel or (study and study.decided == "random")):

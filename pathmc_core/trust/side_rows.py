@@ -134,4 +134,4 @@ def compares_within(model: Model, outcome: str) -> bool:
         return False
     predictor = model.nodes[outcome].main
     fixed = any(isinstance(effect.scale, float) for effect in predictor.units)
-    return fixed or any(term.added and term.text == f"{model.unit} average" for term in predictor.terms)
+    return fixed or any(term.added == "unit_averages" for term in predictor.terms)

@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pathmc_core.errors import listed
 from pathmc_core.graph.identify import Identification
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
+from pathmc_core.model.notice import Note
 from pathmc_core.model.ops import Key
 from pathmc_core.model.variables import as_numbers, kind_of, label_codes
 from pathmc_core.stats.arrays import Floats
@@ -37,28 +37,25 @@ def subgroup_concerns(model: Model, treatments: Sequence[str], found: Identifica
     for name in outside:
         testable = name in model.frame and not found.zero_by_assumption
         if testable and (sign := _sign(model, name, tuple(treatments), outcome, found.adjust_for, unconfounded)):
-            yield Concern(f"The model does not contain {name}, and {sign}", decisive=True)
+            yield Concern(sign, decisive=True)
         else:
             unsuspected.append(name)
     if unsuspected:
-        yield Concern(
-            f"The model does not contain {listed(unsuspected)}: it is taken to be settled before the treatment, and "
-            "its subgroups can differ here only through the variables that the model has."
-        )
+        yield Concern(Note("subgroups_taken_as_settled", names=unsuspected))
 
 
 @memoised
 def _sign(
     model: Model, name: str, treatments: tuple[str, ...], outcome: str, adjust_for: tuple[str, ...], unconfounded: bool
-) -> str | None:
-    """What speaks against the column, in words."""
+) -> Note | None:
+    """What speaks against the column."""
     rows = all_rows(model)
     column = model.frame[name]
     has_labels = kind_of(column) == "labels"
     values = label_codes(column)[0].astype(float) if has_labels else as_numbers(column)
     rows = replace(rows, values=rows.values | {(name, 0): values}).at_most(MOST_ROWS)
     if _is_function_of(rows.values[name, 0], rows.values[outcome, 0]):
-        return f"it seems to be worked out from {outcome}. SideRows picked by their outcome show no effect on a group."
+        return Note("subgroups_from_outcome", name=name, outcome=outcome)
 
     added = _columns(rows.values[name, 0], has_labels)
     dag = model.dag
@@ -75,11 +72,7 @@ def _sign(
         strength = _with_treatment(rows, treatment, before, added, compares_within(model, outcome))
         both = unconfounded and min(strength, with_outcome) >= SUBGROUP_WITH_BOTH
         if both or strength >= SUBGROUP_WITH_TREATMENT:
-            return (
-                f"it goes {f'with both {treatment} and {outcome}' if both else f'closely with {treatment}'} among rows "
-                f"that are otherwise alike. If {treatment} affects it, its subgroups cannot be compared. If it comes "
-                f"before {treatment}, add it to the model."
-            )
+            return Note("subgroups_follow_treatment", name=name, treatment=treatment, outcome=outcome if both else None)
     return None
 
 

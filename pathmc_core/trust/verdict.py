@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from pathmc_core.model.notice import Note
+
 type Estimator = Literal[
     "structural",
     "regression_adjustment",
@@ -21,7 +23,7 @@ type Estimator = Literal[
 class Concern:
     """Something that a causal badge must say."""
 
-    text: str
+    note: Note
     # Whether the evidence is strong enough to put the badge in doubt.
     decisive: bool = False
     # Whether it must be seen without a click, even though it is not decisive.
@@ -33,7 +35,7 @@ class Concern:
 @dataclass(frozen=True, eq=False)
 class Flag:
     holds: bool | None
-    reason: str
+    note: Note
     concerns: tuple[Concern, ...] = ()
 
     @property
@@ -44,10 +46,10 @@ class Flag:
         return self
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Flag) and (self.holds, self.reason) == (other.holds, other.reason)
+        return isinstance(other, Flag) and (self.holds, self.note) == (other.holds, other.note)
 
     def __hash__(self) -> int:
-        return hash((self.holds, self.reason))
+        return hash((self.holds, self.note))
 
 
 class PendingFlag(Flag):
@@ -67,7 +69,7 @@ class PendingFlag(Flag):
         return flag
 
     holds = property(lambda self: self.settle().holds)
-    reason = property(lambda self: self.settle().reason)
+    note = property(lambda self: self.settle().note)
     concerns = property(lambda self: self.settle().concerns)
 
 
@@ -77,12 +79,15 @@ class Verdict:
     identifiable: Flag
     causal: Flag
     estimator: Estimator
-    estimator_reason: str
-    assumptions: tuple[str, ...] = ()
+    # How the estimator works here, and what the answer takes for granted.
+    method: Note
+    assumed: tuple[Note, ...] = ()
+    # Whether the answer has two estimators' numbers. The flags are then the weaker one's, so that they hold for both.
+    joint: bool = False
 
 
-def earned(claim: str, concerns: Iterable[Concern]) -> Flag:
+def earned(claim: Note, concerns: Iterable[Concern]) -> Flag:
     """The causal badge of an identified effect: the claim, unless one of the concerns is decisive."""
     noted = tuple(concerns)
-    doubts, cautions = ([each.text for each in noted if each.decisive == decisive] for decisive in (True, False))
-    return Flag(None if doubts else True, " ".join([*(doubts or [claim]), *cautions]), noted)
+    doubts, cautions = ([each.note for each in noted if each.decisive == decisive] for decisive in (True, False))
+    return Flag(None if doubts else True, Note("together", notes=[*(doubts or [claim]), *cautions]), noted)

@@ -4,6 +4,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import pathmc_core as pathmc
+from pathmc_core.present.notes import say
 from tests.simulated import PANEL, assert_matches, chain, fitted, flips, noise, panel_frame
 
 # Both x and the noise persist within a unit, so its rows are far from independent.
@@ -171,7 +172,7 @@ def test_a_predictor_that_all_units_share_keeps_its_effect_and_the_others_their_
     model = fitted("y ~ a*x + b*z", data, panel=PANEL)
     two_way = smf.ols("y ~ x + C(unit) + C(time)", data).fit()
     assert model.parameter("a").mean() == pytest.approx(two_way.params["x"], abs=0.15 * two_way.bse["x"])
-    assert any("in step in z" in notice.text for notice in model.built.notices)
+    assert any("in step in z" in say(notice.note) for notice in model.built.notices)
     assert model.parameter("b").mean() == pytest.approx(1, abs=0.3)
 
 

@@ -10,6 +10,7 @@ from scipy.special import expit
 import pathmc_core as pathmc
 from pathmc_core.engine.round_values import curve_values, span, starting_values
 from pathmc_core.engine.values import Over, as_it_is, plus_percent
+from pathmc_core.model.notice import Note
 from pathmc_core.model.variables import as_numbers
 from pathmc_core.present.badges import badges
 from pathmc_core.present.presentation import Presentation, present
@@ -98,9 +99,10 @@ def test_only_a_causal_answer_says_causes(frame):
 
 
 def test_a_doubt_is_labelled_and_warned_of():
-    verdict = Verdict(Flag(True, ""), Flag(True, ""), Flag(None, "No overlap."), "structural", "")
+    why = Note("quoted", text="No overlap.")
+    verdict = Verdict(Flag(True, why), Flag(True, why), Flag(None, why), "structural", why)
     assert badges(verdict)[2].label == "In doubt"
-    unproved = Verdict(Flag(True, ""), Flag(None, ""), Flag(None, ""), "structural", "")
+    unproved = Verdict(Flag(True, why), Flag(None, why), Flag(None, why), "structural", why)
     assert badges(unproved)[2].label == "Causal? Depends on assumptions"
     assert Presentation(title="", sentences=(), verdict=verdict).warnings == ["No overlap."]
 

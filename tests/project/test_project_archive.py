@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from pathmc_core.checks.loo import leave_one_out
 from pathmc_core.errors import ProjectError
 from pathmc_core.fit.run import fit_model
+from pathmc_core.present.notes import say
 from pathmc_core.project import archive
 from pathmc_core.project.archive import pack, unpack
 from pathmc_core.project.migrations import FORMAT_VERSION
@@ -78,7 +79,7 @@ def test_a_fit_saved_before_panels_got_their_added_terms_answers_as_it_did_and_i
     assert fitted.stale == "another version of the app"
     # As the app that saved it gave them.
     assert (answer.draws.mean(), answer.draws.std()) == pytest.approx((1.052721984659805, 0.10624640151018858))
-    assert not any("with itself" in notice.text for notice in answer.notices)
+    assert not any("with itself" in say(notice.note) for notice in answer.notices)
     assert np.isfinite(leave_one_out(fitted.fit, "y").left_out).all()
 
     inputs = project.inputs()
@@ -92,7 +93,7 @@ def test_a_fit_saved_before_widening_does_not_claim_it(workspace):
     answer = workspace.answer(
         project.id, workspace.fitted(project), question_from_json(project.report.pins[0].question)
     )
-    assert "uneven" not in answer.notices[-1].text
+    assert "uneven" not in say(answer.notices[-1].note)
 
 
 def test_a_round_trip_keeps_everything_but_the_id_and_owner(store, workspace, tmp_path):

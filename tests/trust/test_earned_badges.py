@@ -4,12 +4,14 @@ import pytest
 from scipy.special import expit
 
 from pathmc_core.data.examples.generated import greenhouse
+from pathmc_core.present.notes import next_steps
+from pathmc_core.present.worded import WordedFlag
 from pathmc_core.trust.judge import judge
 from tests.trust.made_up import PANEL, TWO_WAY, fitted, normals, rollout
 
 
 def badge(model, outcome="y", treatment="x", given=()):
-    return judge(model.subject, [outcome], [treatment], given).causal
+    return WordedFlag(judge(model.subject, [outcome], [treatment], given).causal)
 
 
 def adjusted(model, query="x -> y"):
@@ -132,7 +134,7 @@ def test_a_treatment_that_is_constant_within_units(treated, holds, words):
 )
 def test_staggered_adoption_under_two_way_effects_is_doubted(spec, options):
     found = badge(fitted(spec, rollout(), **options), "sales", "loyalty")
-    assert (found.holds, "Ask a question" in found.reason) == (None, True)
+    assert (found.holds, next_steps(found.note)) == (None, ["design"])
 
 
 def test_one_start_or_a_treatment_that_comes_and_goes_is_not_staggered():

@@ -12,6 +12,7 @@ from pathmc_core.decisions.policy.records import Policy, PolicyRuns, Setup
 from pathmc_core.engine.values import Over
 from pathmc_core.present.badges import causal_badge
 from pathmc_core.present.presentation import present
+from pathmc_core.present.worded import WordedFlag
 from pathmc_core.questions.credibility import Overlap
 from pathmc_core.questions.prediction import Prediction
 from tests.trust.made_up import normals
@@ -154,7 +155,7 @@ def test_a_missing_lag_puts_a_run_through_time_in_doubt(pooling):
         model = fitted(
             f"stress ~ heat{lags}; growth ~ stress + water + stress:water", data, panel=PANEL, pooling=pooling
         )
-        return verdict_over_time(model.subject, ["water"]).causal
+        return WordedFlag(verdict_over_time(model.subject, ["water"]).causal)
 
     assert not badge(" + lag(stress) + lag(water)").concerns
     for lags in ("", " + lag(stress)"):

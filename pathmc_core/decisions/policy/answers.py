@@ -9,7 +9,7 @@ import pandas as pd
 from msgspec import structs
 
 from pathmc_core.decisions.policy.assumptions import require_structural, scenario_notices, verdict_over_time
-from pathmc_core.decisions.policy.labels import coding_sentence, has_two_labels, in_numbers
+from pathmc_core.decisions.policy.labels import in_numbers
 from pathmc_core.decisions.policy.menu import Threshold, thresholds, with_threshold
 from pathmc_core.decisions.policy.records import (
     Policy,
@@ -27,10 +27,10 @@ from pathmc_core.decisions.policy.timeline import Timeline, shifted, timeline_of
 from pathmc_core.decisions.policy.trial import Trial, draws_used, scenario_for, try_policies, typical_error
 from pathmc_core.engine.round_values import rounded
 from pathmc_core.engine.subject import Subject
-from pathmc_core.errors import QueryError, listed, unknown
+from pathmc_core.errors import QueryError, unknown
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.questions.question import Answer
 from pathmc_core.questions.registry import answers
 from pathmc_core.spec.expression import Expression, evaluate, references
@@ -101,8 +101,8 @@ def answer_sweep(subject: Subject, question: ThresholdSweep, progress: Progress 
     policies = [Policy(name=f"threshold {v:g}", rule=str(with_threshold(rule, threshold, v))) for v in values]
     trials = try_policies(subject.fit, question.setup, policies, progress, alike=True)
     notices = zip(values, _support_notices(policies, trials), strict=True)
-    weak = listed((f"{value:g}" for value, notice in notices if notice.level == "warning"), len(values))
-    warning = Notice(f"At threshold {weak}, the data has hardly seen some of the decisions: see the table.", "warning")
+    weak = [value for value, notice in notices if notice.level == "warning"]
+    warning = Notice(Note("thresholds_hardly_seen", thresholds=weak), "warning")
     return _answer(subject, question, values, trials, [warning] if weak else [])
 
 
@@ -147,7 +147,7 @@ def answer_trajectories(subject: Subject, question: PolicyTrajectories, progress
         quantity=timeline.time,
         unit=timeline.unit,
         timeline=timeline,
-        notices=(*_without_codes(subject, scenario_notices(scenario)), *standing_notices(subject)),
+        notices=(*_without_codes(scenario_notices(scenario)), *standing_notices(subject)),
     )
 
 
@@ -158,14 +158,17 @@ def _named_trials(subject: Subject, setup: Setup, policies: Sequence[Policy], pr
     return try_policies(subject.fit, setup, policies, progress)
 
 
-def _without_codes(subject: Subject, notices: Iterable[Notice]) -> list[Notice]:
+def _without_codes(notices: Iterable[Notice]) -> list[Notice]:
     """These answers are told in labels, so the labels' codes need no explaining."""
-    codes = {coding_sentence(each) for each in subject.model.sample.variables.values() if has_two_labels(each)}
-    return [notice for notice in notices if notice.text not in codes]
+    return [notice for notice in notices if notice.note.kind != "label_codes"]
 
 
 def _support_notices(policies: Sequence[Policy], trials: Sequence[Trial]) -> list[Notice]:
-    return [t.support.notice(f"“{policy.name}”") for policy, t in zip(policies, trials, strict=True) if t.support]
+    return [
+        t.support.notice(Note("named_policy", name=policy.name, in_quotes=True))
+        for policy, t in zip(policies, trials, strict=True)
+        if t.support
+    ]
 
 
 def _answer(
@@ -177,10 +180,10 @@ def _answer(
     totals = np.stack([trial.totals for trial in trials], axis=1)
     errors = np.stack([typical_error(trial.departures) for trial in trials])
     if fit.n_draws < subject.fit.n_draws:
-        notices.insert(0, Notice(f"This answer uses {fit.n_draws:,} of the {subject.fit.n_draws:,} draws."))
+        notices.insert(0, Notice(Note("some_draws", used=fit.n_draws, fitted=subject.fit.n_draws)))
     if (errors[:, 0] > NOISY_SHARE * totals[..., 0].std(axis=0) + 1e-9 * np.abs(totals[..., 0]).max()).any():
-        notices.append(Notice("The simulations' own noise widens these intervals. More simulations would narrow them."))
-    shared = _without_codes(subject, dict.fromkeys(notice for trial in trials for notice in trial.notices))
+        notices.append(Notice(Note("simulation_noise")))
+    shared = _without_codes(dict.fromkeys(notice for trial in trials for notice in trial.notices))
     cells = pd.MultiIndex.from_product([entries, [setup.outcome, setup.treatment]])
     return PolicyAnswer(
         question=question,

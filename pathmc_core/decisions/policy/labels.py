@@ -84,11 +84,6 @@ def in_labels(variables: Mapping[str, Variable], rule: Expression, gives: str | 
     return replace(rule, operands=tuple(operands))
 
 
-def coding_sentence(variable: Variable) -> str:
-    off, on = map(level_text, variable.levels)
-    return f"{variable.name} counts as 0 for “{off}” and 1 for “{on}”."
-
-
 def stored(variable: Variable, values: Iterable[Any]) -> Floats:
     """As `Variable.encode`, but 0 and 1 may stand for two labels."""
     by_number = dict(zip(variable.numbers, variable.levels, strict=True)) if has_two_labels(variable) else {}
@@ -121,7 +116,11 @@ def deciding(model: Model, treatment: str, rule: Expression) -> Expression:
     numeric = in_numbers(model, rule, treatment)
     variable = model.sample.variables[treatment]
     if has_two_labels(variable) and not ((results := _results(model, numeric)) and results <= {0, 1}):
-        raise QueryError(f"{coding_sentence(variable)} The rule must give one of those, and {rule} may not.")
+        off, on = map(level_text, variable.levels)
+        raise QueryError(
+            f"{treatment} counts as 0 for “{off}” and 1 for “{on}”. The rule must give one of those, and {rule} "
+            "may not."
+        )
     return numeric
 
 

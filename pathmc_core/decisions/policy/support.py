@@ -15,7 +15,7 @@ from pathmc_core.decisions.policy.scenario import Scenario
 from pathmc_core.decisions.policy.simulate import trajectories
 from pathmc_core.decisions.policy.timeline import shifted
 from pathmc_core.engine.workload import with_about
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.ops import HISTORY, Key
 from pathmc_core.model.variables import Variable
 from pathmc_core.spec.expression import Reference, expression_words
@@ -37,15 +37,15 @@ class DecisionSupport:
     by_period: pd.Series
     # The decisions that were hardly seen: period, history and action, a row each.
     examples: pd.DataFrame
-    where: str
+    # What most of those have in common; None if there are none.
+    note: Note | None
 
-    def notice(self, whose: str) -> Notice:
+    def notice(self, whose: Note) -> Notice:
         if self.share < 0.005:
-            return Notice(f"The data has seen nearly all decisions of {whose} in similar situations.")
-        text = f"The data has hardly seen {self.share:.0%} of the decisions of {whose}, {self.where}."
-        if self.share < HARDLY_SEEN_WARNING:
-            return Notice(text)
-        return Notice(f"{text} There the answer rests on the model's shape alone.", "warning")
+            return Notice(Note("decisions_seen", whose=whose))
+        serious = self.share >= HARDLY_SEEN_WARNING
+        note = Note("decisions_hardly_seen", whose=whose, share=self.share, where=self.note, serious=serious)
+        return Notice(note, "warning" if serious else "info")
 
 
 def sample_paths(scenario: Scenario) -> dict[str, Floats]:
@@ -132,19 +132,19 @@ def _hardly_seen(observed: Floats, visited: Floats) -> NDArray[np.bool_]:
     return (alike < HARDLY_SEEN) | (distances[:, 0] > max(1.5 * loneliest, 0.5))
 
 
-def _where(decisions: pd.DataFrame, rare: NDArray[np.bool_], variables: Mapping[str, Variable | None]) -> str:
+def _where(decisions: pd.DataFrame, rare: NDArray[np.bool_], variables: Mapping[str, Variable | None]) -> Note | None:
     """The action, and the part of the history in which the rare decisions stand out most."""
     if not rare.any():
-        return ""
+        return None
     history = decisions.iloc[:, :-1]
     flagged = decisions[rare]
     gaps = ((flagged.iloc[:, :-1].mean() - history.mean()).abs() / history.std()).fillna(0)
     columns = [decisions.columns[-1], *gaps[gaps > 0.25].nlargest(1).index]
-    return "mostly where " + " and ".join(f"{name} is {_span(flagged[name], variables[name])}" for name in columns)
+    return Note("mostly_where", spans=[_span(name, flagged[name], variables[name]) for name in columns])
 
 
-def _span(values: pd.Series, variable: Variable | None) -> str:
+def _span(name: str, values: pd.Series, variable: Variable | None) -> Note:
     if variable and has_two_labels(variable):
-        return f"“{label_of(variable, round(values.clip(0, 1).mean()))}”"
-    low, high = (f"{float(f'{end:.3g}'):,.15g}" for end in np.quantile(values, [0.1, 0.9], method="nearest"))
-    return low if low == high else f"from {low} to {high}"
+        return Note("at_label", name=name, label=label_of(variable, round(values.clip(0, 1).mean())))
+    low, high = np.quantile(values, [0.1, 0.9], method="nearest")
+    return Note("in_range", name=name, low=low, high=high)

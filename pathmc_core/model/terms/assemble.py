@@ -63,7 +63,9 @@ def _without_overlap(term: nodes.Term, present: set[frozenset[str]], setting: Se
 def _term(term: nodes.Term, present: set[frozenset[str]], setting: Setting) -> Term:
     factors = tuple(_factors(term, present, replace(setting, term=term_text(term))))
     fixed = 1.0 if stands_for(term, "exposure") else term.fixed
-    made = Term(term_text(term), factors, term.label, fixed, all(_indicates(f, setting) for f in factors))
+    indicator = all(_indicates(f, setting) for f in factors)
+    function = first.function if isinstance(first := term.factors[0], nodes.Call) else None
+    made = Term(term_text(term), factors, term.label, fixed, indicator, function=function)
     if (term.label or fixed is not None) and (made.width > 1 or made.shrunk):
         raise refusal(term, f"{made.text} has {made.width} coefficients, so one label or value cannot stand for it.")
     return made

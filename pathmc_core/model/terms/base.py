@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import product
 from math import prod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from pathmc_core.model.sample import Sample
 from pathmc_core.spec import nodes
 from pathmc_core.spec.inspect import factor_text
 from pathmc_core.stats.arrays import Floats
+
+type Added = Literal["unit_averages", "period_averages", "period_levels", "first_outcome"]
 
 
 class Factor(ABC):
@@ -87,8 +89,10 @@ class Term:
     fixed: float | None = None
     # Whether it only tells groups of rows apart, as the intercept and categories do.
     indicator: bool = False
-    # Whether the model added it, so that it is no path of the user's.
-    added: bool = False
+    # What it stands for if the model added it, so that it is no path of the user's.
+    added: Added | None = None
+    # The function of the language that it starts with, such as "log" or "exposure".
+    function: str | None = None
 
     @cached_property
     def bases(self) -> tuple[Basis, ...]:

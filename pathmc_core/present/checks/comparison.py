@@ -11,9 +11,8 @@ from pathmc_core.checks.comparison import compare_fits
 from pathmc_core.errors import listed
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
-from pathmc_core.model.notice import Notice
 from pathmc_core.present.figures import forest_figure
-from pathmc_core.present.presentation import Presentation
+from pathmc_core.present.presentation import Presentation, Remark
 from pathmc_core.present.words import number
 from pathmc_core.stats.estimate import HDI_PROB
 
@@ -51,7 +50,7 @@ def comparison_presentation(
         figures=(_ranking_figure(table),),
         table=shown.rename_axis("Model").reset_index(),
         table_first=True,
-        notices=(Notice(how), *found.notices, Notice(NOT_CAUSAL)),
+        notices=(Remark(how), *found.notices, Remark(NOT_CAUSAL)),
     )
 
 

@@ -6,11 +6,12 @@ import plotly.graph_objects as go
 
 from pathmc_core.data.table import counted
 from pathmc_core.fit.diagnostics import BlockReport
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note
 from pathmc_core.present import theme
 from pathmc_core.present.glossary import explain
 from pathmc_core.present.methods import SAMPLERS
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.notes import say
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.questions.convergence import Chains, ChainsAnswer, Convergence, ConvergenceAnswer
 from pathmc_core.stats.arrays import Floats
 
@@ -22,7 +23,7 @@ MOST_CHAINS = 8
 def fit_verdict(reports: tuple[BlockReport, ...]) -> tuple[str, ...]:
     """The verdict, then each problem with its next step."""
     if problems := [problem for report in reports for problem in report.problems]:
-        return ("Do not rely on this fit yet.", *problems)
+        return ("Do not rely on this fit yet.", *map(say, problems))
     return ("The fit worked: its independent runs agree, and there are enough draws.",)
 
 
@@ -33,7 +34,8 @@ def sampler_words(report: BlockReport) -> str:
             f"{report.name} was fitted by the quick sampler ({SAMPLERS['bulk']}), which passed its own tests and "
             f"kept {report.acceptance or 0:.0%} of its proposals."
         )
-    why = f"the quick sampler would not do: {report.handed_over}" if report.handed_over else "it was asked for"
+    reason = say(report.handed_over) if isinstance(report.handed_over, Note) else report.handed_over
+    why = f"the quick sampler would not do: {reason}" if reason else "it was asked for"
     return f"{report.name} was fitted by NUTS, because {why.rstrip('.')}."
 
 
@@ -50,12 +52,12 @@ def present_convergence(answer: ConvergenceAnswer, _: float | None = None) -> Pr
         }
     )
     run = f"{counted(settings.chains, 'chain')} of {settings.draws:,} draws, with seed {settings.seed}."
-    left_out = [Notice(f"The table has {len(cells):,} of {answer.n_parameters:,} parameters.")]
+    left_out = [Remark(f"The table has {len(cells):,} of {answer.n_parameters:,} parameters.")]
     return Presentation(
         title="Did the fit work?",
         sentences=(*fit_verdict(answer.reports), *map(sampler_words, answer.reports)),
         table=table,
-        notices=(Notice(run), *left_out * (len(cells) < answer.n_parameters)),
+        notices=(Remark(run), *left_out * (len(cells) < answer.n_parameters)),
     )
 
 

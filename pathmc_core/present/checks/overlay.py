@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from pathmc_core.model.notice import Notice
 from pathmc_core.present.dates import with_dates, written
 from pathmc_core.present.figures import band_figure, bands, forest_figure
-from pathmc_core.present.presentation import Presentation
+from pathmc_core.present.notes import say
+from pathmc_core.present.presentation import Presentation, Remark
 from pathmc_core.present.words import LEVEL, estimate, number, value_text
 from pathmc_core.questions.contrast import Contrast
 from pathmc_core.questions.described import Described
@@ -35,7 +35,7 @@ def curves_presentation(answers: Mapping[str, Answer], variable: str) -> Present
     )
     table = _table(cells)
     table.insert(1, variable, x, allow_duplicates=True)
-    how = Notice(f"Each curve sets {variable} for every row and averages over the rows.")
+    how = Remark(f"Each curve sets {variable} for every row and averages over the rows.")
     return Presentation(
         title=f"What each model predicts along {variable}",
         sentences=(sentence if len(answers) > 1 else ALONE,),
@@ -92,13 +92,15 @@ def _table(cells: pd.DataFrame) -> pd.DataFrame:
     return cells[["Model", *COLUMNS, "Causal"]].rename(columns=COLUMNS)
 
 
-def _notices(answers: Mapping[str, Answer]) -> list[Notice]:
+def _notices(answers: Mapping[str, Answer]) -> list[Remark]:
     """Each variant's warnings, and whether its answer is causal."""
     found = []
     for name, answer in answers.items():
-        found += [Notice(f"{name}: {each.text}", "warning") for each in answer.notices if each.level == "warning"]
+        warnings = (each.note for each in answer.notices if each.level == "warning")
+        found += [Remark(f"{name}: {say(note)}", "warning", note) for note in warnings]
         if not answer.verdict.causal.holds:
-            found.append(Notice(f"{name}: this is not causal. {answer.verdict.causal.reason}", "warning"))
+            reason = answer.verdict.causal.note
+            found.append(Remark(f"{name}: this is not causal. {say(reason)}", "warning", reason))
     if all(answer.verdict.causal.holds for answer in answers.values()):
-        found.append(Notice("Each answer is causal if its model's diagram is right."))
+        found.append(Remark("Each answer is causal if its model's diagram is right."))
     return found

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from pathmc_core.model.build import Model
-from pathmc_core.model.notice import Notice
 from pathmc_core.present.checks.view_figure import central_bands, view_figure
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.notes import say
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.present.words import LEVEL, number, percent
 from pathmc_core.questions.predictive import CheckAnswer, PredictiveCheck, PriorCheck, check_priors
 from pathmc_core.stats.arrays import Floats
@@ -18,20 +18,20 @@ LEAST_COVERED = 0.75
 def present_predictive_check(answer: CheckAnswer, _: float | None = None) -> Presentation:
     outcome = answer.views[0].along
     findings = answer.findings
-    remedies = answer.remedies
+    actions = [say(remedy.note) for remedy in answer.remedies]
     verdict = (
         f"The model does not reproduce {outcome} well."
         if findings
         else f"Data simulated from the model look like the real {outcome}."
     )
-    ending = [f"Next step: {remedies[0].action[0].lower()}{remedies[0].action[1:]}."] if remedies else []
+    ending = [f"Next step: {actions[0][0].lower()}{actions[0][1:]}."] if actions else []
     caveat = "No misfit was found in its spread or along its causes. That cannot show that the diagram is right."
     return Presentation(
         title=f"Predictive check of {outcome}",
-        sentences=(verdict, *([finding.text for finding in findings] or [caveat]), *ending),
+        sentences=(verdict, *([say(finding.note) for finding in findings] or [caveat]), *ending),
         figures=tuple(view_figure(view, answer.quantity, answer.is_probability) for view in answer.views),
         table=_statistics_table(answer.cells, answer.draws[0]),
-        notices=(Notice(HOW_TO_READ), *answer.notices),
+        notices=(Remark(HOW_TO_READ), *answer.notices),
     )
 
 
@@ -49,7 +49,7 @@ def prior_predictive_presentation(model: Model, outcome: str) -> Presentation:
         sentences=(verdict, _expected(check, model.event(outcome) is not None)),
         figures=(view_figure(check.view, check.quantity),),
         table=_statistics_table(check.cells, check.statistics),
-        notices=(Notice(f"{HOW_TO_READ} A wide range means weak priors, which let the data speak."),),
+        notices=(Remark(f"{HOW_TO_READ} A wide range means weak priors, which let the data speak."),),
     )
 
 

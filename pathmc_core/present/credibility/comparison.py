@@ -5,15 +5,14 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from pathmc_core.errors import listed
-from pathmc_core.model.notice import Notice
 from pathmc_core.present import theme
 from pathmc_core.present.escape import escape_plotly
 from pathmc_core.present.figures import add_reference
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.notes.design_tests import mostly
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.present.words import number, percent, value_text
 from pathmc_core.questions.credibility import InstrumentAnswer, InstrumentStrength, Overlap, OverlapAnswer
 from pathmc_core.thresholds import FIRST_STAGE_F, NO_COUNTERPART
-from pathmc_core.trust.design_tests import mostly
 from pathmc_core.trust.evidence import overlap_is_poor, overlap_is_thin
 from pathmc_core.trust.overlap import Positivity
 
@@ -44,11 +43,11 @@ def present_overlap(answer: OverlapAnswer, threshold: float | None) -> Presentat
         )
     sentences += filter(None, [mostly(found.who).strip()])
     if grade != "good" and found.has_levels and not found.outside:
-        sentences.append("The page Ask a question can answer for the rows that can be compared.")
+        sentences.append("You can ask for the effect among the rows that can be compared instead.")
     elif grade != "good":
         sentences.append("To be safer, keep only the kinds of row that occur at both, or compare closer values.")
     table, figure = _by_chance(found, low, high) if found.has_levels else _by_usual_value(found, treatment, low, high)
-    method = Notice(
+    method = Remark(
         f"A row has no counterpart if one of the values is {1 / NO_COUNTERPART:.0f} times rarer among rows like it "
         f"than among all rows. Worked out on {len(found.weights):,} rows."
     )

@@ -5,11 +5,11 @@ import pandas as pd
 from pathmc_core.data.table import counted
 from pathmc_core.errors import listed
 from pathmc_core.graph.draw import dag_dot
-from pathmc_core.model.notice import Notice
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.notes import say
+from pathmc_core.present.notes.concerns import claim_text
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.questions.credibility import DiagramCheck, DiagramCheckAnswer, Identifiability, IdentifiabilityAnswer
 from pathmc_core.trust.diagram import Tested
-from pathmc_core.trust.evidence import claim_text
 
 MOST_FAILURES_SHOWN = 5
 IF_HELD = {
@@ -39,7 +39,7 @@ def present_identifiability(answer: IdentifiabilityAnswer, threshold: float | No
     roles = [(name, role, IF_HELD[role]) for name, (role, _) in answer.roles.items()]
     return Presentation(
         title=f"Can the effect of {question.treatment} on {question.outcome} be worked out?",
-        sentences=(*filter(None, sentences), *answer.cautions),
+        sentences=(*filter(None, sentences), *map(say, answer.cautions)),
         diagram=dag_dot(answer.dag, open_path=found.open_path, marked=found.adjust_for),
         table=pd.DataFrame(roles, columns=["Variable", "Role", "Holding it equal"]) if roles else None,
         verdict=answer.verdict,
@@ -67,7 +67,7 @@ def present_diagram_check(answer: DiagramCheckAnswer, threshold: float | None) -
     notices = []
     if results.untested:
         cause = "too few rows, too many categories, or nothing left that varies"
-        notices.append(Notice(f"{counted(results.untested, 'claim')} could not be tested: {cause}.", "warning"))
+        notices.append(Remark(f"{counted(results.untested, 'claim')} could not be tested: {cause}.", "warning"))
     if not results.tested:
         sentences = (
             "This diagram makes no claim that these data can test.",
@@ -88,13 +88,13 @@ def present_diagram_check(answer: DiagramCheckAnswer, threshold: float | None) -
             "That does not prove it right: other diagrams make the same claims, and a small table hides small faults.",
         ]
     notices.append(
-        Notice(
+        Remark(
             f"Each missing arrow is a claim, tested on {results.rows:,} rows. The p-value is the chance of so strong a "
             "link if there were none, corrected for the number of claims. A missing curve can fail a claim too."
         )
     )
     if any(test.rough for test in failures):
-        notices.append(Notice("With unit effects beside a lagged outcome, a claim can fail wrongly.", "warning"))
+        notices.append(Remark("With unit effects beside a lagged outcome, a claim can fail wrongly.", "warning"))
     return Presentation(title=title, sentences=tuple(lead), table=_table(answer), notices=(*notices, *answer.notices))
 
 

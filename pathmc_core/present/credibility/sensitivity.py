@@ -5,11 +5,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from pathmc_core.errors import listed
-from pathmc_core.model.notice import Notice
 from pathmc_core.present import theme
 from pathmc_core.present.escape import escape_plotly
 from pathmc_core.present.figures import add_reference
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.present.words import LEVEL, estimate, number, percent, value_text
 from pathmc_core.questions.credibility import LinearSensitivityAnswer, RatioSensitivityAnswer, Sensitivity
 from pathmc_core.questions.summary import flat_draws
@@ -43,7 +42,7 @@ def _linear(answer: LinearSensitivityAnswer, change: str) -> Presentation:
         else f"The {LEVEL} interval reaches zero even with no hidden cause.",
         _yardstick(found, x),
     )
-    method = Notice(
+    method = Remark(
         f"By Cinelli and Hazlett's method, on one least-squares regression. It puts the difference in "
         f"{answer.quantity} for {change} at {number(found.estimate)}. The model's own answer can differ if it has "
         "curves or interactions."

@@ -7,10 +7,10 @@ from typing import cast
 import pandas as pd
 
 from pathmc_core.errors import listed
-from pathmc_core.model.notice import Notice
 from pathmc_core.present.arrows import LINK_SCALES
 from pathmc_core.present.figures import forest_figure
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.notes import say
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.present.words import LEVEL
 from pathmc_core.questions.effects.coefficients import PathCoefficients
 from pathmc_core.questions.question import Answer
@@ -30,7 +30,7 @@ _STANDARDISED = (
 @presents(PathCoefficients)
 def present_coefficients(answer: Answer, threshold: float | None) -> Presentation:
     question = cast(PathCoefficients, answer.question)
-    cells = answer.cells
+    cells = with_notes(answer.cells)
     summary = summarise(answer)
     drawn = cells[cells["kind"].isin(["coefficient", "defined", "correlation"])]
     shown = drawn.head(MOST_DRAWN)
@@ -39,7 +39,7 @@ def present_coefficients(answer: Answer, threshold: float | None) -> Presentatio
     if len(shown):
         labels = [_label(cell) for _, cell in shown.iterrows()]
         figures = [forest_figure(labels, flat_draws(answer)[:, shown.index], x_title=answer.quantity.capitalize())]
-    cut = Notice(f"The plot shows the first {MOST_DRAWN} of {len(drawn):,}; the table has them all.")
+    cut = Remark(f"The plot shows the first {MOST_DRAWN} of {len(drawn):,}; the table has them all.")
     return Presentation(
         title=f"{title} for {question.outcome}" if question.outcome else title,
         sentences=(*_finding(cells, summary), _STANDARDISED if question.standardised else _RAW, *_links(cells)),
@@ -49,6 +49,11 @@ def present_coefficients(answer: Answer, threshold: float | None) -> Presentatio
         verdict=answer.verdict,
         notices=(*[cut] * (len(drawn) > MOST_DRAWN), *answer.notices),
     )
+
+
+def with_notes(cells: pd.DataFrame) -> pd.DataFrame:
+    """The cells of a table of coefficients, with their marks in words as the column "note"."""
+    return cells.assign(note=["; ".join(map(say, marks)) for marks in cells["marks"]])
 
 
 def _label(cell: pd.Series) -> str:
@@ -65,7 +70,7 @@ def _equation_words(equation: str) -> str:
 
 
 def _finding(cells: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
-    estimated = summary[(cells["kind"] == "coefficient") & (cells["note"] == "")]
+    estimated = summary[(cells["kind"] == "coefficient") & (cells["marks"].map(len) == 0)]
     if count := len(estimated):
         equations = cells.loc[estimated.index, "equation"].unique()
         clear = int(((estimated["lower"] > 0) | (estimated["upper"] < 0)).sum())

@@ -7,12 +7,12 @@ import numpy as np
 
 from pathmc_core.errors import listed
 from pathmc_core.graph.draw import dag_dot
-from pathmc_core.model.notice import Notice
 from pathmc_core.present import phrases
 from pathmc_core.present.dates import with_dates
 from pathmc_core.present.figures import forest_figure
 from pathmc_core.present.layout import answer_table
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.notes import say
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.present.scales import Scale, scale_of
 from pathmc_core.present.spread import ALIKE
 from pathmc_core.present.words import estimate, percent
@@ -72,7 +72,7 @@ def _presentation(
     if not verdict.causal.holds:
         lacking = verdict.causal if verdict.identifiable.holds else verdict.identifiable
         sentences += phrases.caution("These are the model's numbers, and may not be what would happen.", lacking)
-    elif extra := [text for text in verdict.assumptions if text not in STANDING_ASSUMPTIONS]:
+    elif extra := [say(note) for note in verdict.assumed if note not in STANDING_ASSUMPTIONS]:
         sentences.append(f"This assumes more than the total effect does, namely: {' '.join(extra)}")
     # The empty name parts one arrow from the next, so that no arrow between them is lit.
     lit = [name for arrow in asked.arrows(answer.dag) for name in (*arrow, "")]
@@ -84,7 +84,7 @@ def _presentation(
         diagram=dag_dot(answer.dag, lit_path=lit),
         verdict=verdict,
         notices=(
-            Notice("The thick arrows are the routes asked about."),
+            Remark("The thick arrows are the routes asked about."),
             *phrases.held_notices(answer),
             *answer.notices,
         ),

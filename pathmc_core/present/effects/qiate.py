@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.errors import listed
-from pathmc_core.model.notice import Notice
 from pathmc_core.present import phrases, theme
 from pathmc_core.present.dates import with_dates, written
 from pathmc_core.present.figures import add_reference, band_figure
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.present.scales import Scale, scale_of
 from pathmc_core.present.words import LEVEL, number, percent
 from pathmc_core.questions.contrast import Contrast
@@ -128,14 +127,14 @@ def profile_table(answer: QiateAnswer) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Trait", heads[first + 1], "All rows", heads[second + 1]])
 
 
-def _remarks(answer: QiateAnswer, question: Qiate) -> Iterator[Notice]:
+def _remarks(answer: QiateAnswer, question: Qiate) -> Iterator[Remark]:
     if answer.source == "none":
         return
     if not question.bias_adjust and answer.source == "moderators":
-        yield Notice("Noise is left in the curve, so plain interactions make it look steeper than it is.", "warning")
+        yield Remark("Noise is left in the curve, so plain interactions make it look steeper than it is.", "warning")
     if question.smooth:
-        yield Notice("Smoothing flattens the two ends of the curve.")
-    yield Notice(SORTING)
+        yield Remark("Smoothing flattens the two ends of the curve.")
+    yield Remark(SORTING)
 
 
 def _curve(answer: QiateAnswer, scale: Scale, threshold: float | None) -> Any:

@@ -16,13 +16,13 @@ from pathmc_core.decisions.policy.records import (
     ThresholdSweep,
 )
 from pathmc_core.errors import listed
-from pathmc_core.model.notice import Notice
 from pathmc_core.model.variables import Variable
 from pathmc_core.present.escape import escape_plotly
 from pathmc_core.present.figures import bands
+from pathmc_core.present.notes import say
 from pathmc_core.present.policy.figures import lines_figure, time_figure, trade_off_figure
 from pathmc_core.present.policy.words import counted, measures, policy_sentence, scope, setup_sentence
-from pathmc_core.present.presentation import Presentation, presents
+from pathmc_core.present.presentation import Presentation, Remark, presents
 from pathmc_core.present.words import LEVEL, chance, estimate, number, value_text
 from pathmc_core.spec.expression import expression_words
 from pathmc_core.stats.arrays import Floats
@@ -200,7 +200,7 @@ def _table(answer: PolicyAnswer, setup: Setup, entry: str) -> pd.DataFrame:
         columns[f"{name}: Monte Carlo error"] = answer.errors[:, position]
     if any(answer.supports):
         columns["share of decisions hardly seen"] = [each.share if each else np.nan for each in answer.supports]
-        columns["where"] = [each.where if each else "" for each in answer.supports]
+        columns["where"] = [say(each.note) if each and each.note else "" for each in answer.supports]
     return pd.DataFrame(columns)
 
 
@@ -213,5 +213,5 @@ def _presentation(
         figures=tuple(figures),
         table=_table(answer, setup, entry),
         verdict=answer.verdict,
-        notices=(Notice(setup_sentence(setup, answer.timeline, answer.firsts)), *answer.notices),
+        notices=(Remark(setup_sentence(setup, answer.timeline, answer.firsts)), *answer.notices),
     )

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from pathmc_core.engine.subject import Subject
-from pathmc_core.errors import QueryError, listed, unknown
+from pathmc_core.errors import QueryError, unknown
 from pathmc_core.fit.result import Fit
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.catalog import Quantity
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.terms.base import Basis, Factor
 from pathmc_core.model.terms.column import Column
 from pathmc_core.questions.effects.noise import at_the_mean
@@ -25,10 +25,9 @@ from pathmc_core.spec.expression import evaluate
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.trust.judge import descriptive, standing_notices
 
-UNDETERMINED, NO_EFFECT, FIXED = "not determined by the data", "not an effect", "fixed"
-# Of `cells`. The kind is the quantity's, or "defined"; the scale is the link of the equation.
-COLUMNS = ("name", "kind", "equation", "term", "label", "scale", "note")
-_REASON = "Nothing is set: these are the model's own numbers. For an effect, ask about a path or a contrast."
+# Of `cells`. The kind is the quantity's, or "defined"; the scale is the link of the equation; the marks
+# are notes on why a number must not be read as it stands.
+COLUMNS = ("name", "kind", "equation", "term", "label", "scale", "marks")
 
 
 class PathCoefficients(Question, tag="pathcoefficients", frozen=True, kw_only=True):
@@ -64,7 +63,7 @@ def answer_coefficients(subject: Subject, question: PathCoefficients, progress: 
         question=question,
         cells=cells,
         draws=fit.by_chain(np.column_stack([entry.draws for entry in entries])),
-        verdict=descriptive(subject, _REASON),
+        verdict=descriptive(subject, Note("are_coefficients")),
         quantity="standardised coefficient" if question.standardised else "coefficient",
         notices=(*_notices(fit, question, list(cells["name"]), undefined, faults), *standing_notices(subject)),
     )
@@ -88,11 +87,15 @@ def _link(model: Model, quantity: Quantity) -> str:
 def _describe(fit: Fit, entry: _Entry, faulty: bool) -> tuple[Any, ...]:
     quantity = entry.quantity
     is_fixed = bool(quantity and quantity.term and quantity.term.fixed is not None)
-    marks = {UNDETERMINED: entry.name in fit.undetermined, NO_EFFECT: faulty, FIXED: is_fixed}
-    note = "; ".join(mark for mark, holds in marks.items() if holds)
+    applies = {
+        Note("is_undetermined"): entry.name in fit.undetermined,
+        Note("is_no_effect"): faulty,
+        Note("is_fixed"): is_fixed,
+    }
+    marks = tuple(mark for mark, holds in applies.items() if holds)
     if quantity is None:
         text = next(str(each.expression) for each in fit.model.spec.definitions if each.name == entry.name)
-        return entry.name, "defined", "", f"{entry.name} := {text}", entry.name, "", note
+        return entry.name, "defined", "", f"{entry.name} := {text}", entry.name, "", marks
     term = entry.name.removeprefix(f"{quantity.predictor} ~ ")
     term = {"intercept": "intercept", "other": quantity.meaning}.get(quantity.kind, term)
     return (
@@ -102,7 +105,7 @@ def _describe(fit: Fit, entry: _Entry, faulty: bool) -> tuple[Any, ...]:
         term,
         quantity.label or "",
         _link(fit.model, quantity),
-        note,
+        marks,
     )
 
 
@@ -154,20 +157,18 @@ def _standard_factors(fit: Fit) -> dict[str, float]:
 
 
 def _notices(
-    fit: Fit, question: PathCoefficients, shown: list[str], undefined: list[str], faults: dict[str, str]
+    fit: Fit, question: PathCoefficients, shown: list[str], undefined: list[str], faults: dict[str, Note]
 ) -> Iterator[Notice]:
     if guessed := [name for name in shown if name in fit.undetermined]:
-        words = f"The data cannot separate {listed(guessed)} from other parameters, so the priors decide these numbers."
-        yield Notice(words, "warning")
+        yield Notice(Note("undetermined_coefficients", names=guessed), "warning")
     for name in (name for name in shown if name in faults):
-        yield Notice(f"{name} is not an effect: {faults[name]}. Mediation gives the effect itself.", "warning")
+        yield Notice(Note("product_in_table", name=name, fault=faults[name]), "warning")
     if undefined:
-        words = f"{listed(undefined)} has no value in some draws. Look for the log or the root of a negative number."
-        yield Notice(words, "warning")
+        yield Notice(Note("undefined_values", names=undefined), "warning")
     left_out = [each.name for each in fit.model.spec.definitions if each.name not in (*shown, *undefined)]
     if left_out and question.outcome is None:
-        yield Notice(f"{listed(left_out)} mixes different units, so it has no standardised value.")
+        yield Notice(Note("not_standardised", names=left_out))
     outcomes = (each for name, each in fit.model.nodes.items() if question.outcome in (None, name))
     curves = {term.text: None for each in outcomes for term in each.terms if term.shrunk}
     if curves:
-        yield Notice(f"{listed(curves)} has no single coefficient. See it under Predictions or Contrasts.")
+        yield Notice(Note("curves_not_shown", terms=list(curves)))

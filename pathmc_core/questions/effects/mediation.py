@@ -23,12 +23,12 @@ from pathmc_core.graph.identify import Identification
 from pathmc_core.graph.mediation import identify_mediation, identify_path
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.questions.contrast import Varying
 from pathmc_core.questions.described import Described, answer_described
 from pathmc_core.questions.registry import answers
 from pathmc_core.stats.arrays import Floats
-from pathmc_core.trust.judge import Reach, verdict_from
+from pathmc_core.trust.judge import Reach, quoted, verdict_from
 from pathmc_core.trust.verdict import Verdict
 
 PARTS = ("total", "direct", "indirect")
@@ -72,7 +72,11 @@ class Routed(Varying, frozen=True, kw_only=True):
         )
         found = self.identification(model.dag, given, curved)
         split = verdict_from(
-            subject, self.treatments, found, next(filter(None, biases), None), Reach.between(self.variable, self.values)
+            subject,
+            self.treatments,
+            found,
+            quoted(next(filter(None, biases), None)),
+            Reach.between(self.variable, self.values),
         )
         # A moderator that is set needs its own effect to be identified too.
         return whole if self.treatments[1:] and split.causal.holds and not whole.causal.holds else split
@@ -102,8 +106,7 @@ class Mediation(Routed, tag="mediation", frozen=True, kw_only=True):
     def notices(self, subject: Subject, target: Target) -> list[Notice]:
         terms = (term for term in subject.model.nodes[self.outcome].terms)
         if any((self.variable, 0) in term.keys and (name, 0) in term.keys for term in terms for name in self.mediators):
-            words = f"The mediator and {self.variable} interact. What they do only together is counted as indirect."
-            return [Notice(words)]
+            return [Notice(Note("mediator_interacts", treatment=self.variable))]
         return []
 
 

@@ -5,6 +5,7 @@ from itertools import product
 
 from pathmc_core.fit.result import Fit
 from pathmc_core.model.node import Node
+from pathmc_core.model.notice import Note
 from pathmc_core.model.terms.base import Term
 from pathmc_core.model.terms.category import Category
 from pathmc_core.model.terms.column import Column
@@ -14,7 +15,7 @@ from pathmc_core.spec.expression import Apply, Expression, references, walk
 type Place = tuple[Node, Term]
 
 
-def product_faults(fit: Fit) -> dict[str, str]:
+def product_faults(fit: Fit) -> dict[str, Note]:
     """For each such name, what lies on its path. A value that builds on one is marked too."""
     places: dict[str, list[Place]] = {}
     for outcome in fit.model.nodes.values():
@@ -46,12 +47,12 @@ def _leads_to(first: Place, second: Place) -> bool:
     return any(name == first[0].name for name, _ in second[1].keys)
 
 
-def _faults(outcome: Node, labelled: Term, used: list[Place]) -> Iterator[str]:
+def _faults(outcome: Node, labelled: Term, used: list[Place]) -> Iterator[Note]:
     """An interaction that the value uses is allowed for: that gives a conditional effect, or the index of one."""
     if outcome.family.link != "identity":
-        yield f"{outcome.name} has a {outcome.family.link} link, so its coefficients are not in its own units"
+        yield Note("link_on_path", outcome=outcome.name, link=outcome.family.link)
     for term in (term for term in outcome.main.terms if labelled.keys and term.keys >= labelled.keys):
         if len({name for name, _ in term.keys}) > 1 and not any(term is other for _, other in used):
-            yield f"the interaction {term.text} lies on its path, so it holds only at particular values"
+            yield Note("interaction_on_path", term=term.text)
         elif not all(isinstance(factor, Column | Category) for factor in term.factors):
-            yield f"the transform {term.text} lies on its path, so no one slope describes that arrow"
+            yield Note("transform_on_path", term=term.text)

@@ -19,7 +19,7 @@ from pathmc_core.errors import QueryError
 from pathmc_core.fit.settings import Progress
 from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
-from pathmc_core.model.notice import Notice
+from pathmc_core.model.notice import Note, Notice
 from pathmc_core.questions.contrast import Contrast
 from pathmc_core.questions.described import Described, answer_described
 from pathmc_core.questions.effects.bands import shrinkage_weights, widened
@@ -158,7 +158,7 @@ def answer_qiate(subject: Subject, question: Qiate, progress: Progress | None = 
         groups = found if found.any() else groups
     if regrouped or job is not careful:
         ends = _ends(job, groups, progress)
-    fewer = [Notice(f"To be quick on this many rows, the curve uses {job.fit.n_draws:,} of the draws.")] * (step > 1)
+    fewer = [Notice(Note("fewer_draws", draws=job.fit.n_draws, is_curve=True))] * (step > 1)
     verdict = judge(
         subject, [question.outcome], [question.variable], read, reach=Reach.between(question.variable, question.values)
     )
