@@ -34,7 +34,7 @@ _BADGE_LOOKS: dict[str, tuple[Any, str]] = {
     "no": ("orange", ":material/warning:"),
     "neutral": ("gray", ":material/info:"),
 }
-_HELPFUL_PAGES: dict[NextStep, tuple[str, str]] = {
+HELPFUL_PAGES: dict[NextStep, tuple[str, str]] = {
     "design": ("guide", "Ask a question"),
     "diagram_tests": ("credibility", "Can it be believed"),
     "predictive_check": ("diagnostics", "Diagnostics"),
@@ -142,7 +142,7 @@ def show_warning(warning: Remark) -> None:
     """With a link to each other page where its next step can be taken."""
     st.warning(escape_markdown(warning.text), icon=":material/warning:")
     for step in next_steps(warning.note) if warning.note else ():
-        page, title = _HELPFUL_PAGES[step]
+        page, title = HELPFUL_PAGES[step]
         if not (st.context.url or "").endswith(f"/{page}"):
             session.link(page, f"Go to {title}")
 

@@ -17,12 +17,24 @@ from pathmc_core.questions.predictive import CheckAnswer, PredictiveCheck
 
 
 class CheckQuestions(Fitted):
+    """Whether a model reproduces its data."""
+
     def predictive_check(self, outcome: str | None = None) -> CheckAnswer:
-        """Its `findings` say how simulated data differ from the real; its `remedies` change a recipe to suit."""
+        """Compare the real `outcome` with values simulated from the fit.
+
+        Each of the result's `findings` has a `kind` and a `text`. Each of its `remedies` has an `action`, and is a
+        function from a recipe to a mended one.
+
+        >>> check = m.predictive_check("y")
+        >>> mended = pathmc.PathModel(check.remedies[0](m.recipe), data)
+        """
         return cast(CheckAnswer, self.ask(PredictiveCheck(outcome=self._outcome(outcome))))
 
     def loo(self, outcome: str | None = None, *, pointwise: bool = False) -> Any:
-        """This model's row of `compare`; with `pointwise`, a table of each fitted row's elpd and Pareto k."""
+        """How well `outcome` is predicted in rows that are left out: this model's row of `compare`.
+
+        pointwise: give a table of each fitted row's elpd and Pareto k instead.
+        """
         fit = self.subject.fit
         outcome = self._outcome(outcome)
         if not pointwise:
@@ -31,13 +43,19 @@ class CheckQuestions(Fitted):
         return pd.DataFrame({"elpd": found.left_out, "pareto_k": found.pareto_k}, fit.model.frame.index)
 
     def sample_prior_predictive(self, draws: int = REPLICATES, random_seed: int | None = None) -> Any:
-        """Each outcome by draw and row, from the priors alone and given its observed causes. Needs no fit."""
+        """Each outcome by draw and row, from the priors alone and given its observed causes. Needs no fit.
+
+        draws, random_seed: how many tables to simulate, and their seed.
+        """
         require_room(self.built, draws)
         rng = np.random.default_rng(random_seed or 0)
         return self._simulated(prior_draws(self.built, draws, rng), rng)
 
     def sample_posterior_predictive(self, draws: int = REPLICATES, random_seed: int | None = None) -> Any:
-        """Each outcome by draw and row, given its observed causes."""
+        """Each outcome by draw and row, from the fit and given its observed causes.
+
+        draws, random_seed: how many tables to simulate, and their seed.
+        """
         require_room(self.built, draws)
         return self._simulated(some_draws(self.subject.fit, draws), np.random.default_rng(random_seed or 0))
 
@@ -51,7 +69,14 @@ class CheckQuestions(Fitted):
 
 
 def compare(models: Mapping[str, Fitted], outcome: str | None = None, *, common_rows: bool = False) -> pd.DataFrame:
-    """Fitted models by their leave-one-out score, best first. `attrs["notices"]` has what a reader must know."""
+    """Fitted models by their leave-one-out score, best first. `attrs["notices"]` has what a reader must know.
+
+    models: the models by name.
+    outcome: what they are scored on; needed unless they share just one.
+    common_rows: where the models use different rows, refit them on those that they share.
+
+    >>> pathmc.compare({"line": line, "curve": curved}, outcome="y")
+    """
     if not isinstance(models, Mapping) or not models or not all(isinstance(each, Fitted) for each in models.values()):
         raise QueryError('Give the fitted models by name, such as compare({"line": m1, "curve": m2}, outcome="y").')
     fits = {name: each.subject.fit for name, each in models.items()}

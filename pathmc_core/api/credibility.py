@@ -18,7 +18,7 @@ from pathmc_core.trust.overlap import Positivity
 
 
 class DidResult(EstimandResult):
-    """The average effect on the treated rows, with its event study."""
+    """The average effect on the treated rows. `events` is its event study, and `pre_trend_p` tests parallel trends."""
 
     def __init__(self, answer: EffectAnswer) -> None:
         super().__init__(answer)
@@ -29,38 +29,56 @@ class DidResult(EstimandResult):
 
 
 class CredibilityQuestions(Fitted):
+    """Whether the effect of a `treatment` on an `outcome` can be believed."""
+
     def controls(
         self, outcome: str | None = None, treatment: str | None = None, names: Sequence[str] | None = None
     ) -> pd.DataFrame:
-        """What holding each variable equal does to the effect. By default, those of the outcome's equation."""
+        """What holding each variable equal does to the effect of `treatment` on `outcome`: its role, and why.
+
+        names: the variables; by default those of the outcome's equation.
+        """
         chosen = None if names is None else tuple(self.subject.dag.require(names))
         found = self._check(questions.Identifiability, outcome, treatment, controls=chosen)
         return pd.DataFrame(list(found.roles.values()), index=list(found.roles), columns=["role", "explanation"])
 
     def test_diagram(self, outcome: str | None = None, treatment: str | None = None) -> pd.DataFrame:
-        """A row for each implied independence, the worst first. Name an effect to see which failures bear on it."""
+        """A row for each independence that the diagram implies, tested on the data, the worst first.
+
+        outcome, treatment: name an effect, and the column `bears` says which failures bear on it.
+        """
         found = self.ask(questions.DiagramCheck(outcome=outcome, treatment=treatment))
         return cast(questions.DiagramCheckAnswer, found).table
 
     def overlap(
         self, outcome: str | None = None, treatment: str | None = None, values: Sequence[Any] | None = None
     ) -> Positivity:
-        """`.share` is the share of rows that have no counterpart at one of the two values."""
+        """Whether rows that are alike in what must be held equal are seen at both `values` of `treatment`.
+
+        The result's `share` is the share of rows that have no counterpart at one of the two.
+        """
         return self._check(questions.Overlap, outcome, treatment, values=_plain_pair(values)).support
 
     def instrument_strength(self, outcome: str | None = None, treatment: str | None = None) -> pd.DataFrame:
-        """The first-stage F and partial R² of each confounded cause, the weakest first."""
+        """For the effect of `treatment` on `outcome`: each first stage's F and partial R², the weakest first."""
         return pd.DataFrame(self._check(questions.InstrumentStrength, outcome, treatment).first_stages)
 
     def sensitivity(
         self, outcome: str | None = None, treatment: str | None = None, values: Sequence[Any] | None = None
     ) -> LinearSensitivity | questions.RatioSensitivityAnswer:
-        """`.robustness` for a linear outcome, else `.e_value`; both have `.benchmarks`."""
+        """How strong a hidden confounder must be to explain away the effect of `treatment` between two `values`.
+
+        The result has `robustness` for a linear `outcome`, and otherwise `e_value`. Both have `benchmarks`, which
+        give the measured confounders' strengths.
+        """
         found = self._check(questions.Sensitivity, outcome, treatment, values=_plain_pair(values))
         return found.linear if isinstance(found, questions.LinearSensitivityAnswer) else found
 
     def did(self, outcome: str | None = None, treatment: str | None = None) -> DidResult:
-        """Difference-in-differences on a panel. The other causes in the outcome's equation are its controls."""
+        """The effect of `treatment` on a panel's treated rows, by difference-in-differences.
+
+        The other causes in the equation of `outcome` are its controls.
+        """
         return DidResult(self._check(BeforeAndAfter, outcome, treatment))
 
     def _check(self, kind: Any, outcome: str | None, treatment: str | None, **fields: Any) -> Any:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathmc_core.api.fitted import Fitted, Settings
+from pathmc_core.api.fitted import Settings
 from pathmc_core.api.inputs import as_pair, as_settings, as_value
+from pathmc_core.api.interpretation import InterpretQuestions
 from pathmc_core.api.results import Badged, EstimandResult, as_dataset
 from pathmc_core.engine.population import variable_of
 from pathmc_core.engine.values import Formula, Over, Value
@@ -51,7 +52,7 @@ class QiateResult(Badged):
         self.qiate, self.mmed, self.mopp = (self.dataset[name] for name in curves)
 
     def summary(self, prob: float = HDI_PROB) -> pd.DataFrame:
-        """The mean, sd and HDI of each of the three, indexed by its name and the level."""
+        """The mean, sd and HDI (of mass `prob`) of each of the three, indexed by its name and the level."""
         tables = {
             name: summarise(replace(self.answer, draws=draws.to_numpy()), prob).set_axis(self.levels)
             for name, draws in self.dataset.items()
@@ -70,9 +71,14 @@ class QiateResult(Badged):
         return f"QiateResult({self.answer.quantity}, heterogeneous={self.heterogeneous}, causal={self.causal})"
 
 
-class EffectQuestions(Fitted):
+class EffectQuestions(InterpretQuestions):
+    """Through what an effect passes, and in whom it is large."""
+
     def coefficients(self, standardised: bool = False) -> pd.DataFrame:
-        """The coefficients and `:=` values, with a note on each that must not be read as it stands."""
+        """The coefficients and `:=` values, with a `note` on each that must not be read as it stands.
+
+        standardised: give them in standard deviations of the term and of the outcome.
+        """
         answer = self.ask(PathCoefficients(standardised=standardised))
         cells = with_notes(answer.cells).drop(columns="marks")
         return EstimandResult(replace(answer, cells=cells)).summary().set_index("name")
@@ -88,7 +94,16 @@ class EffectQuestions(Fitted):
         at: Settings = None,
         newdata: pd.DataFrame | None = None,
     ) -> MediationResult:
-        """`by` gives a column's subgroups; `at` sets moderators for everyone, to one value or to each of several."""
+        """The effect of `treatment` on `outcome`, split into what passes through the `mediators` and the rest.
+
+        values: the treatment's two values, as in `ate`.
+        by: a column, for an answer in each of its subgroups.
+        at: moderators to set for everyone, to one value or to each of several.
+        newdata: rows to ask about, in place of the fitted ones.
+
+        >>> split = m.mediation("sales", "coached", "skill", values=(0, 1))
+        >>> split.total.mean(), split.direct.mean(), split.indirect.mean()
+        """
         names = (mediators,) if isinstance(mediators, str) else tuple(dict.fromkeys(mediators))
         question = Mediation(outcome=outcome, mediators=names, **self._routed(treatment, values, by, at))
         return MediationResult(self.ask(question, newdata))  # type: ignore[arg-type]
@@ -102,7 +117,10 @@ class EffectQuestions(Fitted):
         at: Settings = None,
         newdata: pd.DataFrame | None = None,
     ) -> EstimandResult:
-        """The effect along one path, written as "x -> m -> y"."""
+        """The effect along one `path`. `values`, `by`, `at` and `newdata` are as in `mediation`.
+
+        >>> m.effect("coached -> skill -> sales").hdi()
+        """
         # An arrow inside backticks is part of a name.
         names = [name.strip().strip("`") for name in re.split(r"->(?=[^`]*(?:`[^`]*`[^`]*)*$)", path)]
         if len(names) < 2:
@@ -122,7 +140,17 @@ class EffectQuestions(Fitted):
         bandwidth: float = 1.0,
         bias_adjust: bool = True,
     ) -> QiateResult:
-        """Quantiles of the rows' mean effects, on the fitted rows or on `newdata`."""
+        """Who benefits: quantiles of the rows' mean effects of `treatment` on `outcome`.
+
+        values: the treatment's two values, as in `ate`.
+        newdata: another population, in place of the fitted rows.
+        quantiles: how many levels, from 2 to 999.
+        smooth, bandwidth: average over neighbouring ranks, and how widely. That flattens the tails.
+        bias_adjust: shrink plain interactions by as much as noise explains, and widen the bands.
+
+        >>> curve = m.qiate("sales", "coached", values=(0, 1))
+        >>> curve.heterogeneous, curve.summary(), curve.profile()
+        """
         treatment = self._treatment(treatment)
         question = Qiate(
             outcome=self._outcome(outcome),
@@ -145,7 +173,13 @@ class EffectQuestions(Fitted):
         by: str | None = None,
         **options: Any,
     ) -> EstimandResult:
-        """The average effect in each subgroup of the column `by`, or with moderators set as in `condition`."""
+        """The average effect for some rows, or under some condition. Other arguments are as in `ate`.
+
+        by: a column, for the effect in each of its subgroups.
+        condition: moderators to set for everyone.
+
+        >>> m.cate("sales", "coached", by="region").summary()
+        """
         if not (condition or by or options.get("among") is not None):
             raise QueryError('Say for whom: by="column", among=a condition, or condition={"column": value}.')
         return self.ate(outcome, treatment, values, conditional=condition, average_by=by or "all", **options)
@@ -153,13 +187,13 @@ class EffectQuestions(Fitted):
     def att(
         self, outcome: str | None = None, treatment: str | None = None, values: Values = None, **options: Any
     ) -> EstimandResult:
-        """The average effect among the rows that had the second value."""
+        """The average effect among the rows that had the second of `values`. Arguments are as in `ate`."""
         return self._among_those_with(1, outcome, self._treatment(treatment), values, options)
 
     def atu(
         self, outcome: str | None = None, treatment: str | None = None, values: Values = None, **options: Any
     ) -> EstimandResult:
-        """The average effect among the rows that had the first value."""
+        """The average effect among the rows that had the first of `values`. Arguments are as in `ate`."""
         return self._among_those_with(0, outcome, self._treatment(treatment), values, options)
 
     def _among_those_with(

@@ -29,11 +29,13 @@ class WrittenModel(PathModel):
 
     @property
     def subject(self) -> Subject:
+        """The fit, which is made now if there is none."""
         if self._fit is None:
             self.fit()
         return super().subject
 
     def ask(self, question: Question, newdata: pd.DataFrame | None = None) -> Answer:
+        """Answer a question record, for the fitted rows or for `newdata`. The main question needs no fit."""
         if isinstance(question, finding.FindEffect) and self._fit is None:
             return worded_answer(finding.find_effect(self.built.sample.source, question))
         return super().ask(question, newdata)
@@ -98,7 +100,7 @@ def find_effect(
     post, start: where `treatment` only names the group, the column that says when, and its first treated value.
     values, comparison: two values to compare, and "diff", "ratio_of_means" or "lift_of_means".
 
-    >>> find_effect(data, "coupon", "spend", confounders=["age", "last_year"]).hdi()  # doctest: +SKIP
+    >>> pathmc.find_effect(data, "coupon", "spend", confounders=["age", "last_year"]).hdi()
     """
     data = with_text_names(data)
     roles = {"treatment": str(treatment), "outcome": str(outcome), "unit": unit, "time": time, "rows": rows}

@@ -16,6 +16,7 @@ from pathmc_core.spec.expression import Expression
 
 
 def as_recipe(spec: str, options: Mapping[str, Any]) -> Recipe:
+    """The recipe for a model's text and the options of `model`."""
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(given.get("latent"), str):
         given["latent"] = [given["latent"]]
@@ -55,6 +56,7 @@ def _plain(value: Any) -> Any:
 
 
 def as_value(value: Any) -> Value:
+    """A number, a category's text, a date or an expression, as questions hold it."""
     value = _plain(value)
     if isinstance(value, Expression):
         return Formula(str(value))
@@ -68,6 +70,7 @@ def as_value(value: Any) -> Value:
 
 
 def as_pair(values: Sequence[Any]) -> tuple[Value, Value]:
+    """The two values that a question compares."""
     if isinstance(values, str) or not hasattr(values, "__len__") or len(values) != 2:
         raise QueryError("Give the two values to compare as a pair, such as (0, 1).")
     low, high = values

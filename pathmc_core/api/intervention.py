@@ -40,19 +40,22 @@ class DoResult(Badged):
     _draws: Callable[[str], Floats]
 
     def draws(self, variable: str | None = None) -> Floats:
-        """Of the last outcome, unless another is named."""
+        """Of `variable`, by default the last outcome: (samples,), or (samples, rows) with kind="predictive"."""
         if variable is not None and variable not in self.variables:
             raise QueryError(unknown("outcome", variable, self.variables))
         return self._draws(variable or self.variables[-1])
 
     def mean(self, variable: str | None = None) -> float:
+        """The mean of all `draws(variable)`."""
         return float(self.draws(variable).mean())
 
     def hdi(self, variable: str | None = None, prob: float = HDI_PROB) -> Floats:
+        """The narrowest interval that holds `prob` of all `draws(variable)`."""
         return hdi(self.draws(variable).ravel(), prob)
 
     @property
     def dataset(self) -> Any:
+        """Every outcome's draws as an xarray Dataset."""
         import xarray as xr
 
         found = {name: self.draws(name) for name in self.variables}
@@ -71,6 +74,7 @@ class DoResult(Badged):
 
 
 def intervene(subject: Subject, values: Mapping[str, Value], kind: str, random_seed: int | None) -> DoResult:
+    """What `do` returns within one period, with variables set to these `values`."""
     if kind not in ("mean", "predictive"):
         raise QueryError(unknown("kind", kind, ("mean", "predictive")))
     fit = subject.fit

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pathmc_core import model as model_package
 from pathmc_core.api.checks import CheckQuestions
 from pathmc_core.api.credibility import CredibilityQuestions
 from pathmc_core.api.effects import EffectQuestions
@@ -34,7 +35,22 @@ class Questions(EffectQuestions, CheckQuestions, CredibilityQuestions):
         random_seed: int | None = None,
         **over_time: Any,
     ) -> Any:
-        """With policy= or simulate_over="time", a simulation of a panel: see `simulate_over_time` for its options."""
+        """Every outcome when some variables are set, whatever usually decides them. Two results can be subtracted.
+
+        set: for each variable a number, a category's text, or an expression of the row.
+        kind: "mean" for averages over the rows, or "predictive" for a simulated value in each row.
+        random_seed: the seed of what is simulated.
+
+        With simulate_over="time", a panel is run period by period, and a list in `set` is a schedule. That takes:
+
+        policy: a TreatmentPolicy, which gives a PolicyRun. horizon: the number of periods, which a policy needs.
+        initial: each lagged variable's value before the first period, as one number or by unit.
+        n_simulations: how many in each draw. keep_trajectories: keep every unit's paths under a policy.
+        units: "all", or "complete" to leave out those that lack an input.
+        progress: called with the share done and a few words.
+
+        >>> (m.do(set={"x": 1}) - m.do(set={"x": 0})).mean("y")
+        """
         if over_time:
             return simulate_over_time(self.subject, set, kind=kind, random_seed=random_seed, **over_time)
         values, grid = as_settings(set)
@@ -54,6 +70,12 @@ class AdjustmentModel(Questions):
 
 
 class PathModel(Questions):
+    """A path model, as `pathmc_core.model` makes it. Call `fit`, and then ask it questions.
+
+    recipe: the model's text and options, such as another model's `recipe` after a remedy.
+    data: the table; with None, the model has its diagram and its identification only.
+    """
+
     def __init__(self, recipe: Recipe, data: pd.DataFrame | None) -> None:
         super().__init__(None if data is None else build_model(recipe, data))
         self.recipe = recipe
@@ -65,6 +87,7 @@ class PathModel(Questions):
         return undetermined(self.built)
 
     def graph(self) -> Any:
+        """The diagram, as a Graphviz Digraph."""
         import graphviz
 
         drawn = graphviz.Digraph()
@@ -72,14 +95,23 @@ class PathModel(Questions):
         return drawn
 
     def equations(self) -> str:
-        """As LaTeX."""
+        """The model's equations, as LaTeX."""
         return "\n".join(f"$${display}$$" for display in equations_latex(self.built))
 
     def adjustment_sets(self, treatment: str, outcome: str) -> list[set[str]]:
-        """All minimal sets: [set()] if none is needed, [] if none works."""
+        """Each minimal set to hold equal for the effect of `treatment` on `outcome`.
+
+        That is [set()] if nothing is needed, and [] if no set works.
+        """
         return adjustment_sets(self.dag, treatment, outcome)
 
     def identify(self, treatment: str | Sequence[str], outcome: str, given: Sequence[str] = ()) -> Identification:
+        """Whether the diagram lets data tell the effect of setting `treatment` on `outcome`. Needs no data.
+
+        given: variables within whose subgroups the effect is wanted.
+
+        The result's `method` is None if it does not, and its `reason` says why.
+        """
         curved = (
             self._model.not_gaussian if self._model else [n for n, f in self.recipe.families.items() if f != "gaussian"]
         )
@@ -87,7 +119,12 @@ class PathModel(Questions):
         return identify(self.dag, treatments, outcome, given=given, nonlinear=curved)
 
     def adjustment_model(self, query: str) -> AdjustmentModel:
-        """For "treatment -> outcome"."""
+        """One regression for the effect in `query`, with a valid adjustment set from the diagram.
+
+        >>> adjusted = m.adjustment_model("x -> y")
+        >>> adjusted.fit()
+        >>> adjusted.ate(values=(0, 1)).mean()
+        """
         names = [name.strip().strip("`") for name in query.split("->")]
         if len(names) != 2:
             raise QueryError('Name the effect as "treatment -> outcome".')
@@ -108,10 +145,10 @@ def model(
     counts: str | None = None,
     robust: bool = True,
 ) -> PathModel:
-    """A path model. Without data it has its diagram and its identification, and no numbers.
-
-    weights: a column of sampling weights. counts: a column that says how many people each row stands for.
-    """
     options = {"families": families, "latent": latent, "priors": priors, "panel": panel, "pooling": pooling}
     about_rows = {"cluster": cluster, "weights": weights, "counts": counts, "robust": robust}
     return PathModel(as_recipe(spec, options | about_rows), data)
+
+
+# `pathmc_core.model` is the package, which passes calls on to this function. So help() and editors read its docstring.
+model.__doc__ = model_package.__doc__

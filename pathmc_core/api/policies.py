@@ -70,7 +70,13 @@ class _CurrentPractice:
 
 @dataclass(frozen=True, eq=False)
 class TreatmentPolicy:
-    """How a treatment is decided in each period: by an expression, a TimeSchedule or one number or label."""
+    """How a treatment is decided in each period. Run it with `do(policy=..., simulate_over="time", horizon=...)`.
+
+    name: what results call it. treatment: the variable that it decides.
+    rule: an expression of `current`, `previous` and `where`; a TimeSchedule; or one number or label.
+
+    >>> pathmc.TreatmentPolicy("responsive", "water", pathmc.where(pathmc.previous("stress") > 0.5, 1, 0))
+    """
 
     name: str
     treatment: str
@@ -87,10 +93,11 @@ class TreatmentPolicy:
 
     @classmethod
     def current_practice(cls, treatment: str, name: str = "current practice") -> "TreatmentPolicy":
-        """The treatment's own fitted equation decides."""
+        """The policy, called `name`, in which the fitted equation of `treatment` decides."""
         return cls(name, treatment, _CurrentPractice())
 
     def action(self) -> Action:
+        """The rule as a simulation takes it: an expression, a value for each period, or None for current practice."""
         if isinstance(self.rule, _CurrentPractice):
             return None
         return self.rule.values if isinstance(self.rule, TimeSchedule) else as_expression(self.rule)
@@ -111,7 +118,7 @@ def simulate_over_time(
     units: Literal["all", "complete"] = "all",
     progress: Progress | None = None,
 ) -> PolicyRun | TimePath:
-    """A policy's run, or without one the path that follows from what is `set`. See docs/policies.md."""
+    """A policy's run, or without one the path that follows from what is `set`. `do` lists the options."""
     require_structural(subject)
     if policy is not None and not isinstance(policy, TreatmentPolicy):
         raise QueryError("policy must be a TreatmentPolicy, such as TreatmentPolicy(name, treatment, rule).")

@@ -66,49 +66,60 @@ class PolicyRun(Badged):
 
     @property
     def random_seed(self) -> int:
+        """The seed that was used. Pass it to another run, so that the two can be subtracted."""
         return self.runs.first.seed
 
     @property
     def n_simulations(self) -> int:
+        """How many simulations each draw's means rest on."""
         return self.runs.first.simulations
 
     @property
     def horizon(self) -> int:
+        """The number of periods."""
         return len(self.runs.first.timeline.periods)
 
     @cached_property
     def dataset(self) -> Any:
-        """(time, chain, draw)"""
+        """Every variable's mean as an xarray Dataset, by time, chain and draw."""
         return _over_time(self.runs.first, self.means).assign_attrs(policy=self.name, random_seed=self.random_seed)
 
     @cached_property
     def trajectories(self) -> Any:
-        """(chain, draw, simulation, unit, time)"""
+        """Every unit's paths by chain, draw, simulation, unit and time. It needs keep_trajectories=True."""
         if self.kept is None:
             raise QueryError("Unit paths were not kept. Run the policy with keep_trajectories=True.")
         return _dataset(self.runs.first, self.kept, ("simulation", "unit", "time"))
 
     def draws(self, var: str) -> Floats:
-        """(samples, periods)"""
+        """The mean of the variable `var` over units and simulations, as (samples, periods)."""
         if var not in self.means:
             raise QueryError(unknown("simulated variable", var, self.means))
         return self.means[var]
 
     def mean(self, var: str) -> Floats:
+        """The posterior mean of `var` in each period."""
         return self.draws(var).mean(axis=0)
 
     def hdi(self, var: str, prob: float = HDI_PROB) -> Floats:
+        """In each period, the narrowest interval that holds `prob` of the draws of `var`."""
         return hdi(self.draws(var), prob)
 
     def simulation_mcse(self, var: str) -> Any:
-        """The Monte Carlo standard error within each draw, as (time, chain, draw)."""
+        """The Monte Carlo standard error of `var` within each draw, as (time, chain, draw)."""
         self.draws(var)
         if var not in self.errors:
             self.errors[var] = self.runs.error(var)
         return _over_time(self.runs.first, {var: self.errors[var]})[var]
 
     def aggregate_time(self, var: str, reduction: str = "sum", window: Sequence[Any] | None = None) -> "PolicyTotal":
-        """ "sum", "mean" or "last", over all periods or from the first of `window` to its last."""
+        """The variable `var` as one number in each draw. Two such results can be subtracted.
+
+        reduction: "sum", "mean" or "last".
+        window: the labels of the first and the last period to count; by default, all count.
+
+        >>> (responsive.aggregate_time("growth") - scheduled.aggregate_time("growth")).hdi()
+        """
         weights = self.runs.first.timeline.time_weights(reduction, window)
         answer = _total(self.runs.first, self, self.draws(var) @ weights, f"{REDUCTIONS[reduction]} {var}")
         return PolicyTotal(answer, self.runs, var, reduction, weights)
@@ -147,14 +158,16 @@ class PolicyTotal(EstimandResult):
 
     @property
     def random_seed(self) -> int:
+        """The seed of the runs."""
         return self._runs.first.seed
 
     @property
     def dataset(self) -> Any:
+        """The draws as an xarray Dataset, by chain and draw."""
         return _dataset(self._runs.first, {self.variable: self.draws()}, ())
 
     def simulation_mcse(self, var: str | None = None) -> Any:
-        """The Monte Carlo standard error within each draw, as (chain, draw)."""
+        """The Monte Carlo standard error within each draw, as (chain, draw). `var` can only be its own variable."""
         if var not in (None, self.variable):
             raise QueryError(f"This result holds {self.variable} only. Call aggregate_time for {var}.")
         return _dataset(self._runs.first, {self.variable: self._error}, ())[self.variable]
@@ -192,24 +205,30 @@ class TimePath(DoResult):
 
     @property
     def dataset(self) -> Any:
+        """Every variable's draws as an xarray Dataset, over time; with kind="predictive", for each unit."""
         if self.draws().ndim == 3:
             return _dataset(self._scenario, self._paths, ("unit", "time"))
         return _over_time(self._scenario, self._paths)
 
     def by_time(self, variable: str | None = None) -> Floats:
-        """The average over the units, as (samples, periods)."""
+        """The average of `variable` over the units, as (samples, periods). By default, of the last outcome."""
         draws = self.draws(variable)
         return self._scenario.timeline.weights @ draws if draws.ndim == 3 else draws
 
     def mean(self, variable: str | None = None) -> float:
-        """Over all periods."""
+        """The posterior mean of `variable`, averaged over all units and periods."""
         return float(self.by_time(variable).mean())
 
     def hdi(self, variable: str | None = None, prob: float = HDI_PROB) -> Floats:
-        """Of the average over all periods."""
+        """The narrowest interval that holds `prob` of the draws of `variable`'s average over all units and periods."""
         return hdi(self.by_time(variable).mean(axis=1), prob)
 
     def aggregate_time(self, var: str, reduction: str = "sum", window: Sequence[Any] | None = None) -> EstimandResult:
+        """The variable `var` as one number in each draw.
+
+        reduction: "sum", "mean" or "last".
+        window: the labels of the first and the last period to count; by default, all count.
+        """
         draws = self.by_time(var) @ self._scenario.timeline.time_weights(reduction, window)
         return EstimandResult(_total(self._scenario, self, draws, f"{REDUCTIONS[reduction]} {var}"))
 

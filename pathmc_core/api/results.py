@@ -25,18 +25,25 @@ class Badged:
 
     @property
     def interventional(self) -> bool:
+        """Whether something was set, so that the result is more than a description of the data."""
         return bool(self.verdict.interventional.holds)
 
     @property
     def identifiable(self) -> bool | None:
+        """Whether data can tell this effect, by the diagram or the design. None if nothing is set, or over time."""
         return self.verdict.identifiable.holds
 
     @property
     def causal(self) -> bool:
+        """Whether the result is identified, this estimator gives it, and the data raise no doubt.
+
+        Reading it runs any checks that are still to be made. `verdict.causal.reason` says why.
+        """
         return bool(self.verdict.causal.holds)
 
     @property
     def estimator(self) -> Estimator:
+        """How it was estimated, such as "structural" or "regression_adjustment"."""
         return self.verdict.estimator
 
 
@@ -46,6 +53,7 @@ def weaker(a: WordedVerdict, b: WordedVerdict) -> WordedVerdict:
 
 
 def as_dataset(name: str, draws: Floats, dims: tuple[str, ...], coords: Any = None) -> Any:
+    """Draws by chain, draw and `dims`, as an xarray Dataset with one variable."""
     import xarray as xr
 
     sample = {"chain": np.arange(draws.shape[0]), "draw": np.arange(draws.shape[1])}
@@ -55,7 +63,10 @@ def as_dataset(name: str, draws: Floats, dims: tuple[str, ...], coords: Any = No
 
 
 class EstimandResult(Badged):
-    """One number in each posterior draw, or one for each subgroup or grid point."""
+    """One number in each posterior draw, or one for each subgroup or grid point. Two can be subtracted.
+
+    `verdict` has the badges' reasons and the `assumptions`. Each of `notices` has a `text` and a `level`.
+    """
 
     def __init__(self, answer: Answer) -> None:
         self.answer = worded_answer(answer)
@@ -64,24 +75,29 @@ class EstimandResult(Badged):
         self._lone = answer.cells.columns.empty
 
     def draws(self) -> Floats:
-        """(samples,) or (samples, cells)."""
+        """The posterior draws, as (samples,); or as (samples, cells) for subgroups or grid points."""
         draws = flat_draws(self.answer)
         return draws[:, 0] if self._lone else draws
 
     def mean(self) -> Any:
+        """The posterior mean: a number, or one for each cell."""
         return float(self.draws().mean()) if self._lone else self.draws().mean(axis=0)
 
     def hdi(self, prob: float = HDI_PROB) -> Floats:
+        """The narrowest interval that holds `prob` of the draws: its two ends, or those for each cell."""
         return hdi(self.draws(), prob)
 
     def prob_above(self, threshold: float = 0.0) -> Any:
+        """The share of the draws that lie above `threshold`: a number, or one for each cell."""
         return (self.draws() > threshold).mean(axis=0)
 
     def summary(self, prob: float = HDI_PROB) -> pd.DataFrame:
+        """A row for each cell, with its mean, its sd and its HDI of mass `prob`."""
         return pd.concat([self.answer.cells, summarise(self.answer, prob)], axis=1)
 
     @property
     def dataset(self) -> Any:
+        """The draws as an xarray Dataset, by chain, draw and any cells."""
         name = getattr(self.answer.question, "outcome", "value")
         cells = self.answer.cells
         if self._lone:
@@ -118,25 +134,27 @@ class InterpretResult(Badged):
     _average: Callable[[], EstimandResult]
 
     def draws(self) -> Floats:
-        """(samples, rows)"""
+        """The posterior draws, as (samples, rows)."""
         return self._by_row(lambda draws: draws)
 
     def mean(self, dim: str | None = None) -> Any:
-        """Each row's posterior mean; with "unit", the average over the rows as an EstimandResult."""
+        """Each row's posterior mean; with `dim="unit"`, the average over the rows as an EstimandResult."""
         if dim not in (None, "unit"):
             raise QueryError('mean() gives each row\'s mean, and mean("unit") the average over the rows.')
         return self._average() if dim else self._by_row(lambda draws: draws.mean(axis=0))
 
     def hdi(self, prob: float = HDI_PROB) -> Floats:
-        """(rows, 2)"""
+        """For each row, the narrowest interval that holds `prob` of its draws, as (rows, 2)."""
         return self._by_row(lambda draws: hdi(draws, prob).T).T
 
     def summary(self, prob: float = HDI_PROB) -> pd.DataFrame:
+        """Each row's mean, sd and HDI of mass `prob`."""
         found = self._by_row(lambda draws: np.vstack([draws.mean(axis=0), draws.std(axis=0), hdi(draws, prob).T]))
         return pd.DataFrame(found.T, columns=["mean", "sd", "lower", "upper"])
 
     @cached_property
     def dataset(self) -> Any:
+        """The draws as an xarray Dataset, by chain, draw and row ("unit")."""
         draws = self.draws()
         return as_dataset(self.name, draws.reshape(self.chains, -1, draws.shape[1]), ("unit",))
 

@@ -17,7 +17,12 @@ from pathmc_core.stats.derived import following
 
 
 def datagrid(frame: pd.DataFrame, /, **axes: Any) -> pd.DataFrame:
-    """Every combination of the values. Other numbers are at their mean; categories and 0/1 columns at their mode."""
+    """Rows for `newdata`: every combination of the values that `axes` gives for each column of `frame`.
+
+    Other numbers are at their mean; categories and 0/1 columns at their mode.
+
+    >>> m.predictions("y", newdata=pathmc.datagrid(data, x=[0, 1], age=[30, 50, 70]))
+    """
     grid = _grid({name: _typical(frame[name]) for name in frame.columns}, axes)
     # Only a model knows which numbers are codes, so it is told what it may hold in its own way.
     grid.attrs["held"] = {str(name): grid[name].iloc[0] for name in frame.columns if name not in axes}
