@@ -16,6 +16,7 @@ from pathmc_core.engine.values import Value
 from pathmc_core.engine.worlds import Route, Target, World
 from pathmc_core.errors import QueryError, unknown
 from pathmc_core.model.derived import flow_of
+from pathmc_core.present.worded import WordedVerdict, worded_verdict
 from pathmc_core.questions.prediction import Prediction
 from pathmc_core.questions.registry import answer
 from pathmc_core.questions.summary import flat_draws
@@ -24,7 +25,6 @@ from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import HDI_PROB
 from pathmc_core.stats.posterior import hdi
 from pathmc_core.trust.judge import Reach, judge
-from pathmc_core.trust.verdict import Verdict
 from pathmc_core.trust.yardsticks import Plausible
 
 MOST_SIMULATED = 200_000_000
@@ -35,24 +35,27 @@ class DoResult(Badged):
     """Each outcome's average over the rows in each draw; with kind="predictive", each row's simulated value."""
 
     variables: tuple[str, ...]
-    verdict: Verdict
+    verdict: WordedVerdict
     chains: int
     _draws: Callable[[str], Floats]
 
     def draws(self, variable: str | None = None) -> Floats:
-        """Of the last outcome, unless another is named."""
+        """Of `variable`, by default the last outcome: (samples,), or (samples, rows) with kind="predictive"."""
         if variable is not None and variable not in self.variables:
             raise QueryError(unknown("outcome", variable, self.variables))
         return self._draws(variable or self.variables[-1])
 
     def mean(self, variable: str | None = None) -> float:
+        """The mean of all `draws(variable)`."""
         return float(self.draws(variable).mean())
 
     def hdi(self, variable: str | None = None, prob: float = HDI_PROB) -> Floats:
+        """The narrowest interval that holds `prob` of all `draws(variable)`."""
         return hdi(self.draws(variable).ravel(), prob)
 
     @property
     def dataset(self) -> Any:
+        """Every outcome's draws as an xarray Dataset."""
         import xarray as xr
 
         found = {name: self.draws(name) for name in self.variables}
@@ -71,6 +74,7 @@ class DoResult(Badged):
 
 
 def intervene(subject: Subject, values: Mapping[str, Value], kind: str, random_seed: int | None) -> DoResult:
+    """What `do` returns within one period, with variables set to these `values`."""
     if kind not in ("mean", "predictive"):
         raise QueryError(unknown("kind", kind, ("mean", "predictive")))
     fit = subject.fit
@@ -88,7 +92,7 @@ def intervene(subject: Subject, values: Mapping[str, Value], kind: str, random_s
     )
     if kind == "mean":
         averages = cache(lambda name: flat_draws(answer(subject, Prediction(outcome=name, set=dict(values))))[:, 0])
-        return DoResult(names, verdict, fit.settings.chains, averages)
+        return DoResult(names, worded_verdict(verdict), fit.settings.chains, averages)
     if fit.n_draws * len(rows) * len(names) > MOST_SIMULATED:
         raise QueryError(
             'A simulated value for every row and draw would not fit in memory. Use kind="mean" or fewer draws.'
@@ -98,4 +102,4 @@ def intervene(subject: Subject, values: Mapping[str, Value], kind: str, random_s
     simulated = tile.simulate(fit.params, (fit.n_draws, len(rows)), np.random.default_rng(random_seed or 0))
     for name in (name for name in names if name not in values):
         Plausible(fit.model, Target(Reference(name)), list(world.set.items()))(simulated[name].mean(axis=-1))
-    return DoResult(names, verdict, fit.settings.chains, simulated.__getitem__)
+    return DoResult(names, worded_verdict(verdict), fit.settings.chains, simulated.__getitem__)
