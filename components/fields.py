@@ -35,8 +35,7 @@ def saved(
         field.edition = field.edition + 1
     key = f"{name}-{field.edition}"
 
-    def changed() -> None:
-        entered = st.session_state[key]
+    def changed(entered: Any) -> None:
         callback(save, entered)()
         field.held = entered
 
@@ -49,9 +48,14 @@ def saved(
     else:
         look["value"] = value
     # Streamlit drops a callback when another click follows at once, and has none after a restart.
-    if widget(label, key=key, on_change=changed, **look) != field.held:
-        changed()
+    if (entered := widget(label, key=key, on_change=_on_change(key, changed), **look)) != field.held:
+        changed(entered)
         st.rerun()
+
+
+def _on_change(key: str, changed: Callable[[Any], None]) -> Callable[[], None]:
+    """A slow browser may still report a widget that has left the page. Streamlit then calls back, but has no value."""
+    return callback(lambda: changed(st.session_state[key]) if key in st.session_state else None)
 
 
 def _starting_choice(options: Sequence[Any], value: Any) -> dict[str, Any]:
@@ -72,10 +76,10 @@ def remembered(widget: Callable[..., Any], label: str, key: str, **look: Any) ->
         for value in _decoded(open_tab.forms[key][0], look):
             st.session_state[key] = value
 
-    def changed() -> None:
-        open_tab.remember({key: [_plain(st.session_state[key])]})
+    def changed(entered: Any) -> None:
+        open_tab.remember({key: [_plain(entered)]})
 
-    return widget(label, key=key, on_change=callback(changed), persist_state="session", **look)
+    return widget(label, key=key, on_change=_on_change(key, changed), persist_state="session", **look)
 
 
 def recalled(key: str, start: str) -> Any:
