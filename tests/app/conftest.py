@@ -10,9 +10,9 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
-from tests.app.harness import ROOT, TIMEOUT_MS, App, Server
+from tests.app.harness import ROOT, App, Server
 
 BROWSERS = ["chromium", "chromium-browser", "google-chrome", "chrome"]
 FLAGS = [
@@ -30,7 +30,6 @@ def browser():
     path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("BROWSER TESTS NOT RUN: no Chromium is on PATH")
-    expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 

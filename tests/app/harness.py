@@ -21,6 +21,7 @@ from tests.project.seeding import eventually, seed_project
 
 ROOT = Path(__file__).parents[2]
 TIMEOUT_MS = 60_000
+expect.set_options(timeout=TIMEOUT_MS)
 
 _FIELDS = {
     "new_session": ForwardMsg.NEW_SESSION_FIELD_NUMBER,
