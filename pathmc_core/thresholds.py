@@ -54,6 +54,8 @@ SERIES_BLOCK_PRICE, SERIES_COLUMN_PRICE = 6.0, 2.5
 BEND_PRICE = 8.0
 # Made-up dates overlap, so their z-scores have a root mean square of up to this by chance alone.
 USUAL_ROUGHNESS = 1.15
+# Blanks are filled in only where every column has this many values to learn from, and so many for each predictor.
+LEAST_TO_FILL, ROWS_PER_FILLING_COLUMN = 30, 3
 
 
 # --- The model that the app writes or suggests

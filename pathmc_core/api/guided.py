@@ -14,7 +14,7 @@ from pathmc_core.designs.writing import recipe_for
 from pathmc_core.engine.subject import Subject
 from pathmc_core.errors import ModelError
 from pathmc_core.model.build import with_text_names
-from pathmc_core.model.recipe import Averaged, Decided
+from pathmc_core.model.recipe import Averaged, Decided, Missing
 from pathmc_core.present.notes import say
 from pathmc_core.present.worded import worded_answer
 from pathmc_core.questions import find_effect as finding
@@ -78,6 +78,7 @@ def find_effect(
     weights: str | None = None,
     counts: str | None = None,
     cluster: str | None = None,
+    missing: Missing = "keep",
     decided: Decided | None = None,
     score: str | None = None,
     cutoff: float | None = None,
@@ -92,9 +93,10 @@ def find_effect(
 
     It is the contrast for two values, each arm against the `control` for several, and the slope for an amount.
 
-    confounders: what may influence both, and was settled first. mediators: what lies between; they shape `.model` only.
+    confounders: what may influence both, and was settled first. mediators: what lies between, and is not held equal.
     unit, time: whose row it is, and when. rows: average over "all" rows, the "treated" or the "comparable".
     weights: sampling weights. counts: how many people each row stands for.
+    missing: "keep" fills in the blanks of independent rows by multiple imputation; "drop" leaves those rows out.
     decided: "random", "choice", "date", "cutoff" or "nudge". By default, what the data and the next options show.
     score, cutoff: the score whose cut-off decided it. instruments: what nudged it.
     post, start: where `treatment` only names the group, the column that says when, and its first treated value.
@@ -108,6 +110,7 @@ def find_effect(
         "weights": weights,
         "counts": counts,
         "cluster": cluster,
+        "missing": missing,
         "decided": decided,
         "score": score,
         "post": post,

@@ -65,6 +65,8 @@ def _number_clock(numbers: np.ndarray) -> Clock | None:
     for parts, slack in [(2, 0), (4, 0), (5, 0), (10, 0), (12, 0.05), (100, 0), (52, 0.03), (1000, 0), (10**6, 0)]:
         if np.abs(numbers * parts - np.round(numbers * parts)).max() <= slack + 1e-6:
             break
+    if np.abs(numbers * parts).max() >= 2**63:
+        return None
     return Clock(np.round(numbers * parts).astype(np.int64), lambda ticks: ticks / parts)
 
 

@@ -69,7 +69,7 @@ def follow_amount(cases: Cases, groupings: Mapping[str, Ints]) -> tuple[Found, F
         response=response,
         whose="all",
         tests=(Test("explained", explained, tuple(dict.fromkeys(cases.sources))),) if cases.sources else (),
-        plot=_curve_plot(cases, response),
+        plot=curve_plot(cases, response),
         n_used=len(cases),
         cluster=cases.cluster,
         facts={"curved": share},
@@ -95,7 +95,7 @@ def _averaged(fits: list[Regression], slope: Floats) -> tuple[Estimates, float]:
     return Mixture.over(shares, values, covariances, parts[0].df), float(1 - shares[0])
 
 
-def _curve_plot(cases: Cases, response: Response) -> Plot:
+def curve_plot(cases: Cases, response: Response) -> Plot:
     """The change in the outcome from the amount's median."""
     middle = np.median(cases.t, keepdims=True)
     low, high = np.quantile(cases.t, [0.02, 0.98])

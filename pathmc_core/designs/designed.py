@@ -1,22 +1,43 @@
 """A design's finding, with as much of its rows as later questions need."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from pathmc_core.designs.cases import Cases
+from pathmc_core.designs.blanks import Blanks, fillable
+from pathmc_core.designs.cases import Cases, read_cases
+from pathmc_core.designs.changes import Pair, change_of
 from pathmc_core.designs.findings import Found
+from pathmc_core.designs.pooling import pooled
 from pathmc_core.designs.redundancy import set_aside_notices
-from pathmc_core.designs.routes import cases_of, estimate
+from pathmc_core.designs.routes import estimate, settled
+from pathmc_core.errors import PathError
 from pathmc_core.memo import memoised
 from pathmc_core.model.build import Model
 from pathmc_core.model.recipe import Study
+from pathmc_core.stats.estimate import Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Filled:
+    # How many blanks of each column were filled in, and how many times over.
+    cells: tuple[tuple[str, int], ...]
+    times: int
+    # From the complete rows alone; None if those give no answer.
+    complete: "Designed | None"
 
 
 @dataclass(frozen=True, eq=False)
 class Designed:
     cases: Cases
     found: Found
+    filled: Filled | None = None
+
+    def effect(self, pair: Pair | None) -> Estimate:
+        """The difference that a pair of values makes, or with none the average slope."""
+        return self.found.response.coefficients.mapped(change_of(self.cases, self.found, pair)[None])[0]
 
     @classmethod
     def of(cls, cases: Cases, found: Found | None = None) -> "Designed":
@@ -26,7 +47,25 @@ class Designed:
         return cls(replace(cases, covariates=np.zeros((len(cases), 0))), replace(found, notices=notices))
 
 
+def design(study: Study, frame: pd.DataFrame) -> Designed:
+    """By the design that suits the study, with blanks filled in where they can be."""
+    study, frame = settled(study, frame)
+    blanks = fillable(study, frame)
+    return _over_fillings(blanks) if blanks else Designed.of(read_cases(study, frame))
+
+
+def _over_fillings(blanks: Blanks) -> Designed:
+    each = [Designed.of(read_cases(blanks.study, table)) for table in blanks.fillings()]
+    cases = replace(each[0].cases, table=blanks.table)
+    complete = None
+    with suppress(PathError):
+        complete = Designed.of(read_cases(blanks.study, blanks.table))
+    cells = tuple((name, int(blank.sum())) for name, blank in blanks.by_column.items() if blank.any())
+    found = pooled(cases, [one.found for one in each], [one.cases.rows for one in each])
+    return Designed(cases, found, Filled(cells, len(each), complete))
+
+
 @memoised
 def designed_on(model: Model, study: Study) -> Designed:
     """On the model's table. Other values and comparisons of one study then cost nothing."""
-    return Designed.of(cases_of(study, model.sample.source))
+    return design(study, model.sample.source)

@@ -28,13 +28,18 @@ from pathmc_core.thresholds import ENOUGH_BEFORE, ENOUGH_DONORS, FEW_TREATED
 
 
 def cases_of(study: Study, frame: pd.DataFrame) -> Cases:
+    return read_cases(*settled(study, frame))
+
+
+def settled(study: Study, frame: pd.DataFrame) -> tuple[Study, pd.DataFrame]:
+    """The study with all that it left to the data, and the table with a row for each person."""
     roles = {study.treatment, study.outcome, *study.confounders, *study.mediators, *study.instruments}
     roles |= {name for name in (study.unit, study.time, study.weights, study.cluster, study.score, study.post) if name}
     frame = a_row_a_person(with_text_names(frame), study.counts, roles)
     study = completed(study, frame)
     if study.post and study.treatment != study.post and not study.unit:
         study = structs.replace(study, unit=study.treatment)
-    return read_cases(study, frame)
+    return study, frame
 
 
 def estimate(cases: Cases) -> Found:

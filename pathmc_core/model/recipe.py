@@ -31,6 +31,7 @@ class Pooling(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 type Decided = Literal["random", "choice", "date", "cutoff", "nudge"]
 type Averaged = Literal["all", "treated", "comparable"]
+type Missing = Literal["keep", "drop"]
 
 
 class Study(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -57,6 +58,8 @@ class Study(Struct, frozen=True, kw_only=True, omit_defaults=True):
     start: float | str | None = None
     instruments: tuple[str, ...] = ()
     rows: Averaged = "all"
+    # What becomes of rows with blanks, where those can be filled in.
+    missing: Missing = "keep"
     # The value that the others are compared with; by default the first.
     control: float | str | None = None
     # Whether numbers are groups or an amount; None goes by how many there are.

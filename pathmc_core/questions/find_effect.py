@@ -1,6 +1,7 @@
 """The main question: the effect of a treatment, by the design that suits how it was decided. It needs no fit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,12 +10,11 @@ import pandas as pd
 
 from pathmc_core.data.structure import suggest_panel
 from pathmc_core.designs.cases import Cases
-from pathmc_core.designs.changes import change_of, default_pairs, stored
-from pathmc_core.designs.designed import Designed
+from pathmc_core.designs.changes import Pair, change_of, default_pairs, stored
+from pathmc_core.designs.designed import Designed, design
 from pathmc_core.designs.findings import Found
-from pathmc_core.designs.routes import cases_of
 from pathmc_core.engine.values import Value
-from pathmc_core.errors import QueryError
+from pathmc_core.errors import PathError, QueryError
 from pathmc_core.model.notice import Note, Notice
 from pathmc_core.model.recipe import Study
 from pathmc_core.model.variables import Variable, kind_of, level_text
@@ -51,7 +51,7 @@ class EffectAnswer(Described):
 
 
 def find_effect(frame: pd.DataFrame, question: FindEffect) -> EffectAnswer:
-    return as_asked(question, Designed.of(cases_of(question.study, frame)))
+    return as_asked(question, design(question.study, frame))
 
 
 def as_asked(question: FindEffect, designed: Designed, concerns: Iterable[Concern] = ()) -> EffectAnswer:
@@ -94,11 +94,11 @@ def effect_answer(
         question=question,
         cells=pd.DataFrame({study.treatment: pd.Series(arms, dtype=object)}) if arms else pd.DataFrame(index=[0]),
         draws=draws.reshape(CHAINS, DRAWS, -1),
-        verdict=judge_design(study, found, [*concerns, *beyond]),
+        verdict=judge_design(study, found, [*concerns, *beyond], filled=bool(designed.filled)),
         quantity=quantity,
         quantity_kind=kind,
         is_probability=kind == "event",
-        notices=(*found.notices, *_notices(cases, found)),
+        notices=(*found.notices, *_about_blanks(designed, pairs), *_notices(cases, found)),
         asked=asked,
         variables={study.treatment: cases.treatment, study.outcome: cases.outcome},
         observed=_raw_means(cases) if arms else None,
@@ -120,9 +120,27 @@ def _quantity(cases: Cases) -> tuple[str, QuantityKind]:
 
 
 def _raw_means(cases: Cases) -> Observed:
+    """Of the rows whose treatment and outcome were not filled in."""
+    study = cases.study
+    seen = cases.table[[study.treatment, study.outcome]].notna().all(axis=1).to_numpy()[cases.rows]
     arms = cases.t.astype(np.intp)
-    means = np.bincount(arms, cases.weights * cases.y) / np.bincount(arms, cases.weights)
-    return Observed(pd.DataFrame({cases.study.treatment: cases.treatment.levels}), means, np.bincount(arms))
+    totals = np.bincount(arms, cases.weights * seen)
+    means = np.bincount(arms, cases.weights * seen * cases.y) / np.where(totals > 0, totals, np.nan)
+    sizes = np.bincount(arms[seen], minlength=len(totals))
+    return Observed(pd.DataFrame({study.treatment: cases.treatment.levels}), means, sizes)
+
+
+def _about_blanks(designed: Designed, pairs: Sequence[Pair | None]) -> Iterator[Notice]:
+    if not (filled := designed.filled):
+        return
+    yield Notice(Note("blanks_filled", cells=filled.cells, times=filled.times))
+    # The complete rows may lack an arm.
+    with suppress(PathError):
+        if complete := filled.complete:
+            found = ((pair and pair[1], complete.effect(pair)) for pair in pairs)
+            effects = [(arm, each.value, *each.interval()) for arm, each in found]
+            is_chance = len(designed.cases.outcome.levels) == 2
+            yield Notice(Note("complete_rows_alone", rows=complete.found.n_used, effects=effects, is_chance=is_chance))
 
 
 def _notices(cases: Cases, found: Found) -> Iterator[Notice]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import linalg, optimize, special
 
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.least_squares import chi_square
@@ -119,3 +119,34 @@ class Mixture(Estimates):
         return Estimate(
             whole.value, float(whole.se * optimize.brentq(excess, 0, 10 * usual, rtol=1e-8) / usual), self.df
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled(Estimates):
+    """Those of a table's several fillings, end to end. A weighted sum has weights for each, and is pooled over them."""
+
+    parts: Sequence[Estimates]
+
+    @classmethod
+    def over(cls, parts: Sequence[Estimates]) -> "Pooled":
+        covariance = linalg.block_diag(*(part.covariance for part in parts))
+        return cls(np.concatenate([part.values for part in parts]), covariance, min(part.df for part in parts), parts)
+
+    def mapped(self, loadings: Floats) -> Estimates:
+        """By Rubin's rules, with the degrees of freedom of Barnard and Rubin."""
+        blocks = np.hsplit(loadings, np.cumsum([len(part.values) for part in self.parts])[:-1])
+        found = [part.mapped(block) for part, block in zip(self.parts, blocks, strict=True)]
+        count = len(found)
+        values = np.array([each.values for each in found])
+        between = (1 + 1 / count) * np.atleast_2d(np.cov(values, rowvar=False))
+        total = between + np.mean([_as_shown(each) for each in found], axis=0)
+        missing = min(float(np.max(np.diag(between) / (np.diag(total) + 1e-300))), 0.999)
+        seen_df = (1 - missing) * self.df * (self.df + 1) / (self.df + 3)
+        return Estimates(values.mean(axis=0), total, 1 / (missing**2 / (count - 1) + 1 / max(seen_df, LEAST_DF)))
+
+
+def _as_shown(estimates: Estimates) -> Floats:
+    """The covariance, scaled to the standard errors that their intervals use."""
+    sizes = np.sqrt(np.maximum(np.diag(estimates.covariance), 1e-300))
+    factors = np.array([estimates[at].se for at in range(len(sizes))]) / sizes
+    return estimates.covariance * np.outer(factors, factors)

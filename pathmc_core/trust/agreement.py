@@ -45,3 +45,14 @@ def is_too_sure(gap: Estimate, model_sd: float, rests_on_few: bool) -> bool:
 def rests_on_few(found: Found) -> bool:
     """Whether the effect rests on a few treated units, or on one course of time."""
     return found.design in ("synthetic", "two_groups", "series")
+
+
+def could_bias(lost: float, rows: int) -> bool:
+    """Whether leaving out this share of rows, if they differ by a whole sd, moves a mean by its standard error."""
+    return bool(lost * np.sqrt(rows) > 1)
+
+
+def rows_matter(on_all: Estimate, on_complete: Estimate, lost: float) -> bool:
+    """Were the `lost` share of rows left out by chance, the gap would have at most that share of the variance."""
+    narrow, wide = sorted(sd_of(each.interval()) for each in (on_all, on_complete))
+    return bool(abs(on_all.value - on_complete.value) > np.hypot(CLEAR_GAP * np.sqrt(lost) * wide, narrow))

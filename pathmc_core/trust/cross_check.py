@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from pathmc_core.designs.blanks import compares_independent_rows
 from pathmc_core.designs.cases import Cases
-from pathmc_core.designs.changes import Pair, change_of, default_pairs
-from pathmc_core.designs.designed import Designed
+from pathmc_core.designs.changes import Pair, default_pairs
+from pathmc_core.designs.designed import Designed, designed_on
 from pathmc_core.designs.findings import STEP
 from pathmc_core.designs.routes import cases_of
 from pathmc_core.engine.jobs import Job, Measure
@@ -24,6 +25,7 @@ from pathmc_core.model.build import Model
 from pathmc_core.model.derived import flow_of
 from pathmc_core.model.notice import Note
 from pathmc_core.model.ops import HISTORY
+from pathmc_core.model.recipe import Study
 from pathmc_core.stats.arrays import Floats
 from pathmc_core.stats.estimate import Estimate
 from pathmc_core.stats.groups import membership
@@ -49,17 +51,15 @@ def cross_check(fit: Fit, parent: Model, treatment: str, outcome: str, pairs: Se
     gaps: dict[Pair | None, Estimate] = {}
     for pair in pairs:
         with suppress(PathError):
-            gaps[pair] = _effect(left, pair)
-    gaps = gaps or {each: _effect(left, each) for each in default_pairs(left.cases, left.found)[:MOST_PAIRS]}
+            gaps[pair] = left.effect(pair)
+    gaps = gaps or {each: left.effect(each) for each in default_pairs(left.cases, left.found)[:MOST_PAIRS]}
     for each, gap in gaps.items():
         with suppress(PathError):
             if found := _disagreement(fit, parent, left, each, gap):
                 return [*concerns, found]
+    with suppress(PathError):
+        concerns += _rows_left_out(fit, parent, left.cases.study, list(gaps))
     return concerns
-
-
-def _effect(designed: Designed, pair: Pair | None) -> Estimate:
-    return designed.found.response.coefficients.mapped(change_of(designed.cases, designed.found, pair)[None])[0]
 
 
 def _thinned(fit: Fit) -> Fit:
@@ -119,9 +119,9 @@ def _on_residuals(fit: Fit, parent: Model, treatment: str, outcome: str) -> Desi
 
 
 @memoised
-def _on_outcomes(model: Model, treatment: str, outcome: str) -> Designed:
-    """As `find_effect` would find it."""
-    cases = _cases(model, treatment, outcome, model.frame if model.dag.lagged else model.sample.source)
+def _on_outcomes(model: Model, treatment: str, outcome: str, complete: bool) -> Designed:
+    """As `find_effect` would find it with no blank filled in; if `complete`, from the model's own rows alone."""
+    cases = _cases(model, treatment, outcome, model.frame if complete else model.sample.source)
     assert cases is not None
     return Designed.of(cases)
 
@@ -147,9 +147,32 @@ def _disagreement(fit: Fit, parent: Model, left: Designed, pair: Pair | None, ga
     if not (disagrees or ((few or overlooked) and agreement.is_too_sure(gap, model_sd, few))):
         return None
 
-    theirs = _effect(_on_outcomes(parent, treatment, outcome), pair)
+    theirs = _on_outcomes(parent, treatment, outcome, bool(parent.dag.lagged)).effect(pair)
+    numbers = _two_estimates(fit, parent, left.cases.study, pair, theirs)
+    if not overlooked and left.found.design in ("comparable", "within", "instrument"):
+        return Concern(Note("shape_free_disagrees", numbers=numbers), decisive=True, misshapen=(treatment, outcome))
+    note = Note("design_disagrees", numbers=numbers, rows_repeat=bool(overlooked), only_less_sure=not disagrees)
+    return Concern(note, decisive=True)
+
+
+def _rows_left_out(fit: Fit, parent: Model, study: Study, pairs: Sequence[Pair | None]) -> list[Concern]:
+    """A model reads complete rows only. One design, on those and on all rows, shows whether that moves the effect."""
+    lost = 1 - parent.n_used / len(parent.sample.source)
+    if parent.dag.lagged or not compares_independent_rows(study) or not agreement.could_bias(lost, parent.n_used):
+        return []
+    on_all = designed_on(parent, study)
+    on_complete = _on_outcomes(parent, study.treatment, study.outcome, True)
+    for pair in pairs:
+        if agreement.rows_matter(kept := on_all.effect(pair), on_complete.effect(pair), lost):
+            numbers = _two_estimates(fit, parent, study, pair, kept)
+            return [Concern(Note("blanks_matter", numbers=numbers), decisive=True)]
+    return []
+
+
+def _two_estimates(fit: Fit, parent: Model, study: Study, pair: Pair | None, theirs: Estimate) -> Note:
+    treatment, outcome = study.treatment, study.outcome
     ours = _by_model(fit, treatment, outcome, pair)
-    numbers = Note(
+    return Note(
         "two_estimates",
         treatment=treatment,
         outcome=outcome,
@@ -159,7 +182,3 @@ def _disagreement(fit: Fit, parent: Model, left: Designed, pair: Pair | None, ga
         is_chance=bool(fit.model.event(outcome)),
         is_count=bool(parent.nodes[outcome].trials),
     )
-    if not overlooked and left.found.design in ("comparable", "within", "instrument"):
-        return Concern(Note("shape_free_disagrees", numbers=numbers), decisive=True, misshapen=(treatment, outcome))
-    note = Note("design_disagrees", numbers=numbers, rows_repeat=bool(overlooked), only_less_sure=not disagrees)
-    return Concern(note, decisive=True)

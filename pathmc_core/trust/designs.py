@@ -29,11 +29,13 @@ def overlooked(panel: PanelSuggestion) -> Concern:
     return Concern(Note("overlooked_panel", panel=panel), prominent=True)
 
 
-def judge_design(study: Study, found: Found, others: Iterable[Concern] = ()) -> Verdict:
+def judge_design(study: Study, found: Found, others: Iterable[Concern] = (), filled: bool = False) -> Verdict:
     """`others` are concerns from outside the design, such as a diagram that the data contradict."""
     assumptions = _assumptions(study, found.design)
     if held := [name for name in study.confounders if name not in (study.score, study.time, study.unit)]:
         assumptions.append(Note("confounders_come_first", treatment=study.treatment, confounders=held))
+    if filled:
+        assumptions.append(Note("missing_at_random"))
     concerns = [*(each for test in found.tests for each in graded(test, study).concerns), *others]
     if found.design == "comparable" and study.decided != "random" and not (study.confounders or found.within):
         concerns.append(nothing_adjusted(study.treatment))

@@ -163,10 +163,10 @@ def test_a_covariate_that_jumps_at_the_cutoff_and_instruments_that_disagree_are_
     assert not pathmc.find_effect(data.assign(y=data.y + b / 2), "t", "y", instruments=["a", "b"]).causal
 
 
-def test_rows_with_blanks_are_counted():
+def test_rows_that_are_left_out_for_blanks_are_counted():
     data = draw("small_curved").data
     data.loc[:19, "c0"] = np.nan
-    found = pathmc.find_effect(data, "t", "y", confounders=["c0", "c1"])
+    found = pathmc.find_effect(data, "t", "y", confounders=["c0", "c1"], missing="drop")
     assert (found.n_used, "20 of the 120 rows are left out" in " ".join(present(found.answer).warnings)) == (100, True)
 
 

@@ -193,6 +193,15 @@ def shape_free_disagrees(numbers: Note) -> str:
 
 @leads_to("design")
 @wording
+def blanks_matter(numbers: Note) -> str:
+    return (
+        "This model leaves out the rows with blanks, and an estimate that keeps them clearly disagrees. "
+        f"{say(numbers)} Find the effect by its design."
+    )
+
+
+@leads_to("design")
+@wording
 def design_disagrees(numbers: Note, rows_repeat: bool, only_less_sure: bool) -> str:
     which = "that allows for how the rows repeat" if rows_repeat else "that suits how the treatment began"
     how = "is far less sure" if only_less_sure else "clearly disagrees"

@@ -9,6 +9,7 @@ from pathmc_core.model.notice import Note
 from pathmc_core.model.recipe import Study
 from pathmc_core.model.variables import level_text, short_text
 from pathmc_core.present.notes import say, wording
+from pathmc_core.present.words import interval, number
 
 _SHAPE_FREE = (
     "The confounders are held equal by a regression whose curves and interactions the data choose, with boosted trees "
@@ -167,6 +168,36 @@ def few_design_clusters(cluster: str, count: int) -> str:
 @wording
 def rows_left_out(lost: int, total: int, weighted: bool) -> str:
     return f"{lost:,} of the {total:,} rows are left out, for a blank cell{' or a weight of zero' * weighted}."
+
+
+@wording
+def blanks_filled(cells: Sequence[tuple[str, int]], times: int) -> str:
+    where = listed((f"{name} ({count:,})" for name, count in cells), 5)
+    return (
+        f"Blanks in {where} are filled in from the rest of their rows, {times} times over, and the interval allows "
+        "for that. This assumes that they are missing at random."
+    )
+
+
+@wording
+def missing_at_random() -> str:
+    return (
+        "Blanks are missing at random: the rest of a row may tell whether a cell is blank, but the value that it hides "
+        "tells nothing more."
+    )
+
+
+@wording
+def complete_rows_alone(rows: int, effects: Sequence[tuple[Any, float, float, float]], is_chance: bool) -> str:
+    """Each effect has the arm that it is for, or None for a slope, then its value and its interval."""
+    factor, unit = (100, " percentage points") if is_chance else (1, "")
+    texts = [
+        f"{number(factor * value, factor * (high - low))}{unit} ({interval(factor * low, factor * high)})"
+        + f" for {level_text(arm)}" * (len(effects) > 1)
+        for arm, value, low, high in effects
+    ]
+    what = "slope" if effects[0][0] is None else "difference"
+    return f"The {rows:,} complete rows alone would give a {what} of {listed(texts, 5)}."
 
 
 @wording
