@@ -98,7 +98,7 @@ def effect_answer(
         quantity=quantity,
         quantity_kind=kind,
         is_probability=kind == "event",
-        notices=(*found.notices, *_about_blanks(designed, pairs), *_notices(cases, found)),
+        notices=(*found.notices, *_notices(cases, found), *_about_blanks(designed, pairs)),
         asked=asked,
         variables={study.treatment: cases.treatment, study.outcome: cases.outcome},
         observed=_raw_means(cases) if arms else None,

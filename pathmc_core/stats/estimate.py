@@ -130,7 +130,8 @@ class Pooled(Estimates):
     @classmethod
     def over(cls, parts: Sequence[Estimates]) -> "Pooled":
         covariance = linalg.block_diag(*(part.covariance for part in parts))
-        return cls(np.concatenate([part.values for part in parts]), covariance, min(part.df for part in parts), parts)
+        df = float(np.median([part.df for part in parts]))
+        return cls(np.concatenate([part.values for part in parts]), covariance, df, parts)
 
     def mapped(self, loadings: Floats) -> Estimates:
         """By Rubin's rules, with the degrees of freedom of Barnard and Rubin."""

@@ -198,11 +198,21 @@ def ridge_logit(design: Floats, y: Floats, weights: Floats, ridge: float) -> Flo
     response = Response("logit", y, weights)
     penalty = np.r_[ROUNDING, np.full(design.shape[1] - 1, ridge)]
     coefficients = np.r_[special.logit(np.average(y, weights=weights)), np.zeros(len(penalty) - 1)]
+
+    def loss(at: Floats) -> float:
+        return response.loss(design @ at, 1.0) + float(penalty @ at**2) / 2
+
+    least = loss(coefficients)
     for _ in range(NEWTON_STEPS):
         score, curvature, _ = response.derivatives(design @ coefficients, 1.0)
         gradient = design.T @ (weights * score) - penalty * coefficients
         step = np.linalg.solve((design.T * (weights * curvature)) @ design + np.diag(penalty), gradient)
-        coefficients = coefficients + step
+        # With a rare answer and a long-tailed column, a whole step can overshoot and never return.
+        for _ in range(HALVINGS):
+            if (lower := loss(coefficients + step)) <= least:
+                break
+            step /= 2
+        coefficients, least = coefficients + step, lower
         if step @ gradient < 1e-4:
             break
     return coefficients

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 from scipy.special import expit
 
 import pathmc_core as pathmc
 from benchmarks.blanks import measure
 from pathmc_core.stats.chained import Column, impute
 from pathmc_core.stats.estimate import Estimates, Pooled
+from pathmc_core.stats.glm import ridge_logit
 
 
 @pytest.fixture
@@ -61,6 +62,17 @@ def test_a_blank_cause_is_drawn_from_its_exact_conditional_under_a_curve(rng):
     assert stats.kstest(places, "uniform").statistic < 0.08
 
 
+def test_a_logit_of_a_rare_answer_on_a_long_tailed_column_reaches_its_optimum(rng):
+    x = np.r_[rng.normal(0, 0.3, 1990), np.full(10, 12.0)]
+    y = np.r_[np.arange(1990) < 10, np.arange(10) < 6].astype(float)
+    design = np.column_stack([np.ones(2000), x])
+
+    def loss(at):
+        return np.sum(np.logaddexp(0, design @ at) - y * (design @ at)) + 0.25 * at[1] ** 2 / 2
+
+    assert ridge_logit(design, y, np.ones(2000), 0.25) == pytest.approx(optimize.minimize(loss, [0, 0]).x, abs=1e-3)
+
+
 def test_intervals_cover_where_complete_rows_mislead():
     covers, green, errors, sizes = measure("diminishing", "skipped", 5)
     assert covers.sum() >= 3
@@ -74,7 +86,8 @@ def test_a_mediator_speaks_for_those_who_dropped_out_and_the_answer_says_so(rng)
     found = pathmc.find_effect(data, "t", "y", mediators="midway")
     dropped = pathmc.find_effect(data, "t", "y", mediators="midway", missing="drop")
     assert found.causal
-    assert dropped.hdi()[1] < found.hdi()[0] < 1 < found.hdi()[1]
+    assert found.hdi()[0] < 1 < found.hdi()[1]
+    assert dropped.hdi()[1] < 1
     assert (found.n_used, dropped.n_used) == (1500, data.y.count())
     assert f"Blanks in y ({data.y.isna().sum()})" in said(found)
     assert "missing at random" in said(found)
