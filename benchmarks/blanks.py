@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 import pathmc_core as pathmc
+from benchmarks.designs import against
 from benchmarks.studies import STUDIES
 
 
@@ -40,7 +41,7 @@ NAMES = ["rugged", "small_curved", "lognormal", "rare", "treated", "weighted", "
 
 
 def measure(name, way, tries, missing="keep"):
-    """By try that has an answer: whether the interval covers, whether the badge is green, the error and its size."""
+    """Each part of `against`, for the tries that have an answer."""
     rows = []
     for seed in range(tries):
         rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
@@ -50,8 +51,7 @@ def measure(name, way, tries, missing="keep"):
         data = drawn.data.assign(**WAYS[way](rng, own, confounders))
         with suppress(pathmc.PathError):
             answer = pathmc.find_effect(data, "t", "y", missing=missing, **drawn.roles)
-            low, high = answer.hdi()
-            rows.append((low <= drawn.truth <= high, answer.causal, answer.mean() - drawn.truth, (high - low) / 3.762))
+            rows.append(against(drawn.truth, answer))
     return np.array(rows, float).T
 
 

@@ -12,16 +12,21 @@ import pathmc_core as pathmc
 from benchmarks.studies import STUDIES
 
 
+def against(truth, answer):
+    """Whether the interval covers, whether the badge is green, the error and the standard error."""
+    low, high = answer.hdi()
+    return low <= truth <= high, answer.causal, answer.mean() - truth, (high - low) / 3.762
+
+
 def measure(name, tries):
-    """By try: whether the interval covers, whether the badge is green, the error and the standard error."""
+    """Each part of `against`, by try."""
     design, _, _, draw = STUDIES[name]
     rows = []
     for seed in range(tries):
         drawn = draw(np.random.default_rng([seed, zlib.crc32(name.encode())]))
         answer = pathmc.find_effect(drawn.data, "t", "y", **drawn.roles)
         assert answer.design == design, (name, seed, answer.design)
-        low, high = answer.hdi()
-        rows.append((low <= drawn.truth <= high, answer.causal, answer.mean() - drawn.truth, (high - low) / 3.762))
+        rows.append(against(drawn.truth, answer))
     return np.array(rows, float).T
 
 

@@ -98,7 +98,7 @@ def effect_answer(
         quantity=quantity,
         quantity_kind=kind,
         is_probability=kind == "event",
-        notices=(*found.notices, *_notices(cases, found), *_about_blanks(designed, pairs)),
+        notices=(*found.notices, *_notices(cases, found), *_about_blanks(designed, pairs, kind == "event")),
         asked=asked,
         variables={study.treatment: cases.treatment, study.outcome: cases.outcome},
         observed=_raw_means(cases) if arms else None,
@@ -130,7 +130,7 @@ def _raw_means(cases: Cases) -> Observed:
     return Observed(pd.DataFrame({study.treatment: cases.treatment.levels}), means, sizes)
 
 
-def _about_blanks(designed: Designed, pairs: Sequence[Pair | None]) -> Iterator[Notice]:
+def _about_blanks(designed: Designed, pairs: Sequence[Pair | None], is_chance: bool) -> Iterator[Notice]:
     if not (filled := designed.filled):
         return
     yield Notice(Note("blanks_filled", cells=filled.cells, times=filled.times))
@@ -139,7 +139,6 @@ def _about_blanks(designed: Designed, pairs: Sequence[Pair | None]) -> Iterator[
         if complete := filled.complete:
             found = ((pair and pair[1], complete.effect(pair)) for pair in pairs)
             effects = [(arm, each.value, *each.interval()) for arm, each in found]
-            is_chance = len(designed.cases.outcome.levels) == 2
             yield Notice(Note("complete_rows_alone", rows=complete.found.n_used, effects=effects, is_chance=is_chance))
 
 

@@ -28,7 +28,8 @@ SEARCHED_ROWS, TAUGHT_ROWS = 5_000, 50_000
 ROWS_PER_TERM, MOST_TERMS = 20, 20
 # Between two fillings the chain runs until so small a share of the first is remembered, or for so many sweeps.
 REMEMBERED, MOST_SWEEPS_BETWEEN = 0.15, 12
-TILE_CELLS = 1 << 20
+# Rows times candidates times columns that are scored at once, to bound the memory.
+MOST_TRIED_CELLS = 1 << 20
 
 type Equation = Category | Number
 
@@ -121,7 +122,7 @@ class _Chain:
                 for effort in efforts if following else [1]:
                     count = effort * CANDIDATES if following else 1
                     worst = np.argsort(fits, kind="stable")[: -(-len(blank) // effort)]
-                    for tile in spans(len(worst), TILE_CELLS // (count * len(self.sources))):
+                    for tile in spans(len(worst), MOST_TRIED_CELLS // (count * len(self.sources))):
                         fits[worst[tile]] = self._redraw(j, blank[worst[tile]], count, own, following)
 
     def _inputs(self, j: int, table: Floats) -> Floats:

@@ -4,9 +4,9 @@ Each Newton step is a weighted regression of the working response on the columns
 projected out within that regression, so that thousands of them cost no more than one column.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, pairwise, starmap
 from typing import Literal, NamedTuple
 
@@ -207,15 +207,25 @@ def ridge_logit(design: Floats, y: Floats, weights: Floats, ridge: float) -> Flo
         score, curvature, _ = response.derivatives(design @ coefficients, 1.0)
         gradient = design.T @ (weights * score) - penalty * coefficients
         step = np.linalg.solve((design.T * (weights * curvature)) @ design + np.diag(penalty), gradient)
-        # With a rare answer and a long-tailed column, a whole step can overshoot and never return.
-        for _ in range(HALVINGS):
-            if (lower := loss(coefficients + step)) <= least:
-                break
-            step /= 2
-        coefficients, least = coefficients + step, lower
+        if (found := _downhill(loss, coefficients, step, least)) is None:
+            break
+        step, least = found
+        coefficients = coefficients + step
         if step @ gradient < 1e-4:
             break
     return coefficients
+
+
+def _downhill(loss: Callable[[Floats], float], at: Floats, step: Floats, height: float) -> tuple[Floats, float] | None:
+    """The step, halved until it does not raise the loss above `height`, and the loss there; None if it always does.
+
+    With a rare answer and a long-tailed column, a whole Newton step can overshoot and never return.
+    """
+    for _ in range(HALVINGS):
+        if (lower := loss(at + step)) <= height:
+            return step, lower
+        step = step / 2
+    return None
 
 
 def _stepped(basis: Floats, response: Response, eta: Floats, residual: Floats, weights: Floats) -> Floats:
@@ -230,12 +240,9 @@ def _newton(basis: Floats, response: Response, eta: Floats, shape: float) -> Flo
         score, curvature, _ = response.derivatives(eta, shape)
         curvature = np.maximum(curvature, LEAST_CURVATURE)
         step = _stepped(basis, response, eta, score / curvature, response.weights * curvature) - eta
-        for _ in range(HALVINGS):
-            if (lower := response.loss(eta + step, shape)) <= loss:
-                break
-            step /= 2
-        else:
+        if (found := _downhill(partial(response.loss, shape=shape), eta, step, loss)) is None:
             break
+        step, lower = found
         eta, loss, gain = eta + step, lower, loss - lower
         if gain < 1e-6 * len(eta):
             break
